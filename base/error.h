@@ -1,0 +1,24 @@
+/* Making errors, and writing to the host's log. */
+#ifndef HC_BASE_ERROR_H
+#define HC_BASE_ERROR_H
+
+#include <hostcall/base.h>
+
+#define HC_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define HC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Needs no memory itself. */
+hc_status hc_fail_memory(hc_error **error);
+/* "MESSAGE: the text of errno_value", as HC_ERR_SYSTEM (or HC_ERR_NO_MEMORY for ENOMEM). */
+hc_status hc_fail_errno(hc_error **error, int errno_value, const char *format, ...) HC_PRINTF(3);
+/* Puts "CONTEXT: " before the message of a set error, and returns `status`. */
+hc_status hc_error_context(hc_error **error, hc_status status, const char *format, ...)
+    HC_PRINTF(3);
+/* Moves `cause` into *error, or frees it if there is no room. Returns its status. */
+hc_status hc_error_pass(hc_error **error, hc_error *cause);
+void hc_error_clear(hc_error **error);
+
+/* Control characters in the message are escaped, so it may quote a guest. */
+void hc_log(hc_log_level level, const char *format, ...) HC_PRINTF(2);
+
+#endif

@@ -1,0 +1,79 @@
+/* For backend authors: turn a provider's primitives into a sandbox. */
+#ifndef HOSTCALL_BACKEND_H
+#define HOSTCALL_BACKEND_H
+
+#include <hostcall/sandbox.h>
+
+HC_BEGIN_DECLS
+
+/* Bytes that a callback hands back. */
+typedef struct hc_reply hc_reply;
+
+/* Returns HC_ERR_LIMIT once the reply is full, having kept what fits: stop reading then. */
+HC_API hc_status hc_reply_append(hc_reply *reply, const void *bytes, size_t size);
+
+/* One exec. The library allocates it, so later releases may add members at the end. */
+typedef struct hc_exec {
+    const char *script; /* run it as `sh -c SCRIPT` */
+    const void *input;  /* its stdin; empty unless the backend has HC_EXEC_STDIN */
+    size_t input_size;
+    hc_reply *out;
+    hc_reply *err;
+    int exit_code; /* set by the backend; 128+N for signal N */
+} hc_exec;
+
+/* A running exec. The library reads and writes the descriptors, makes them non-blocking and closes
+ * them, and then calls `close`, which ends the provider's side promptly. */
+typedef struct hc_stream {
+    int to_guest;
+    int from_guest;
+    void (*close)(void *state);
+    void *state;
+} hc_stream;
+
+enum {
+    HC_EXEC_STDIN = 1,  /* exec passes `input` on */
+    HC_EXEC_BINARY = 2, /* exec carries any bytes, not only text */
+    HC_KEEPS_BOUNDS = 4 /* every callback returns by its bound, so none needs a watching thread */
+};
+
+/* Callbacks block, and are called on many threads at once. Only `exec` is required: the file
+ * primitives that are NULL are derived from it.
+ *
+ * Fail with HC_ERR_BACKEND when trying again may help, HC_ERR_SANDBOX_GONE when it cannot,
+ * HC_ERR_BACKEND_TIMEOUT for a time limit of the provider's own, and HC_ERR_TIMEOUT or
+ * HC_ERR_CANCELLED at the bound. */
+typedef struct hc_sandbox_ops {
+    size_t size; /* sizeof(hc_sandbox_ops) */
+    unsigned flags;
+    size_t max_exec_output; /* where the provider cuts an exec's stdout; 0 if it does not */
+
+    /* Returns when the shell exits, and leaves the shell's background children running. */
+    hc_status (*exec)(void *self, hc_exec *exec, hc_bound bound, hc_error **error);
+    /* As hc_sandbox_stat. */
+    hc_status (*stat)(void *self, const char *path, hc_bound bound, hc_file_info *info,
+                      hc_error **error);
+    /* Appends up to `size` bytes from `offset` of a regular file; HC_ERR_NOT_FOUND if absent. */
+    hc_status (*read)(void *self, const char *path, uint64_t offset, size_t size, hc_bound bound,
+                      hc_reply *bytes, hc_error **error);
+    /* As hc_sandbox_write. It need not be atomic. */
+    hc_status (*write)(void *self, const char *path, const void *bytes, size_t size, hc_bound bound,
+                       hc_error **error);
+    /* Starts `sh -c SCRIPT` with its stdin and stdout left open. Enables the stream channel. */
+    hc_status (*open_stream)(void *self, const char *script, hc_bound bound, hc_stream *stream,
+                             hc_error **error);
+    /* Ends the sandbox and all in it. Give it only for a sandbox that is hostcall's to end: it is
+     * called, at most once, when a run cannot be confirmed stopped and reclaimed. */
+    void (*dispose)(void *self);
+    /* Called once, after the last callback has returned. */
+    void (*release)(void *self);
+} hc_sandbox_ops;
+
+/* Copies `ops`. Takes `self` whatever it returns. `work_root` is the absolute guest directory
+ * under which runs are made. */
+HC_API hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work_root,
+                                hc_sandbox **sandbox, hc_error **error);
+
+HC_END_DECLS
+
+#endif

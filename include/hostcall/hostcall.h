@@ -1,0 +1,9 @@
+/* hostcall: programs in any sandbox call functions on the host. */
+#ifndef HOSTCALL_HOSTCALL_H
+#define HOSTCALL_HOSTCALL_H
+
+#include <hostcall/kind.h>
+#include <hostcall/run.h>
+#include <hostcall/tools_file.h>
+
+#endif

@@ -1,0 +1,102 @@
+/* The one door: the tools that a guest may call, and what the host declares about them. */
+#ifndef HOSTCALL_REGISTRY_H
+#define HOSTCALL_REGISTRY_H
+
+#include <hostcall/value.h>
+
+HC_BEGIN_DECLS
+
+typedef struct hc_registry hc_registry;
+typedef struct hc_tool hc_tool;
+typedef struct hc_call hc_call;
+typedef struct hc_aggregate hc_aggregate;
+
+/* Why a call was refused: the `code` of the guest's HostToolError. */
+typedef enum hc_refusal {
+    HC_REFUSAL_NONE,
+    HC_REFUSAL_UNKNOWN_TOOL,
+    HC_REFUSAL_INVALID_ARGUMENTS,
+    HC_REFUSAL_LIMIT,
+    HC_REFUSAL_DENIED,
+    HC_REFUSAL_FAILED,
+    HC_REFUSAL_TIMEOUT,
+    HC_REFUSAL_UNAVAILABLE
+} hc_refusal;
+
+HC_API const char *hc_refusal_name(hc_refusal refusal);
+
+/* ---- A call, as its tool sees it ---- */
+
+/* Runs on a worker thread. It ends the call with hc_call_return or hc_call_fail, before it
+ * returns or, after hc_call_defer, later from any thread. Returning with neither fails the call. */
+typedef void (*hc_tool_fn)(hc_call *call, void *user);
+
+HC_API const char *hc_call_run_id(const hc_call *call);
+HC_API uint64_t hc_call_number(const hc_call *call);
+HC_API const char *hc_call_tool_name(const hc_call *call);
+/* An object; NULL only for an observer, when the request could not be read. */
+HC_API const hc_value *hc_call_arguments(const hc_call *call);
+/* When the tool should give up. It is told, never torn down. */
+HC_API hc_bound hc_call_bound(hc_call *call);
+HC_API void hc_call_defer(hc_call *call);
+/* These two end the call, which must not be used afterwards. This one takes `value`; NULL fails
+ * the call for want of memory. */
+HC_API void hc_call_return(hc_call *call, hc_value *value);
+/* The guest may read `message`; `detail` goes to the log only. Either may be NULL. */
+HC_API void hc_call_fail(hc_call *call, hc_refusal refusal, const char *message,
+                         const char *detail);
+
+/* ---- Describing a tool ---- */
+
+typedef enum hc_source { HC_SOURCE_NONE, HC_SOURCE_TRUSTED, HC_SOURCE_UNTRUSTED } hc_source;
+typedef enum hc_identity { HC_IDENTITY_NONE, HC_IDENTITY_APP, HC_IDENTITY_USER } hc_identity;
+
+/* The caller owns a new tool until hc_registry_add. Setters copy what they are given and accept a
+ * NULL tool; a bad setting or a lack of memory is reported by hc_registry_add. */
+HC_API hc_tool *hc_tool_new(const char *name, hc_tool_fn body, void *user);
+/* Runs the NULL-terminated `argv` without a shell in `directory` (NULL: the host's), with the
+ * arguments as JSON on stdin and the value as JSON on stdout. Such tools are concurrent. */
+HC_API hc_tool *hc_tool_new_command(const char *name, const char *const *argv,
+                                    const char *directory);
+HC_API void hc_tool_free(hc_tool *tool);
+HC_API void hc_tool_set_description(hc_tool *tool, const char *description);
+/* Answers all three questions. HC_SOURCE_NONE, a NULL sink and HC_IDENTITY_NONE are answers. */
+HC_API void hc_tool_declare(hc_tool *tool, hc_source source, const char *sink,
+                            hc_identity identity);
+/* Otherwise a tool takes one call at a time, across all runs. */
+HC_API void hc_tool_set_concurrent(hc_tool *tool, bool concurrent);
+/* The default is 60 s for a command, and the run's deadline for a function. */
+HC_API void hc_tool_set_timeout(hc_tool *tool, double seconds);
+/* `release` gets the tool's user data once the tool is freed and its last call has ended. */
+HC_API void hc_tool_set_release(hc_tool *tool, void (*release)(void *user));
+
+/* ---- The registry ---- */
+
+/* Empty. The caller owns it; runs that use it keep it alive. NULL means no memory. */
+HC_API hc_registry *hc_registry_new(void);
+HC_API void hc_registry_free(hc_registry *registry);
+/* Refuses tools without a declaration from now on, and fails if it holds one already. */
+HC_API hc_status hc_registry_require_declared(hc_registry *registry, hc_error **error);
+/* Takes `tool` whatever it returns. */
+HC_API hc_status hc_registry_add(hc_registry *registry, hc_tool *tool, hc_error **error);
+
+/* Brackets every call, refusals too, on any thread. What `begin` returns is handed to `end`,
+ * which comes before the guest's answer. Either may be NULL. Fails once the registry is sealed. */
+typedef void *(*hc_call_begin_fn)(const hc_call *call, void *user);
+typedef void (*hc_call_end_fn)(const hc_call *call, hc_refusal refusal, void *span, void *user);
+HC_API hc_status hc_registry_observe(hc_registry *registry, hc_call_begin_fn begin,
+                                     hc_call_end_fn end, void *user, hc_error **error);
+
+/* Derives the policy of the whole surface and seals the registry, as its first run also does. */
+HC_API const hc_aggregate *hc_registry_aggregate(hc_registry *registry);
+/* The weakest source; HC_SOURCE_NONE if no tool is one. */
+HC_API hc_source hc_aggregate_result_integrity(const hc_aggregate *aggregate);
+/* The distinct sink labels, sorted; NULL past the last. */
+HC_API const char *hc_aggregate_outbound_cap(const hc_aggregate *aggregate, size_t index);
+HC_API bool hc_aggregate_has_identity(const hc_aggregate *aggregate, hc_identity identity);
+HC_API bool hc_aggregate_requires_approval(const hc_aggregate *aggregate);
+HC_API bool hc_aggregate_has_undeclared(const hc_aggregate *aggregate);
+
+HC_END_DECLS
+
+#endif

@@ -1,0 +1,121 @@
+/* Running a program that calls host tools. */
+#ifndef HOSTCALL_RUN_H
+#define HOSTCALL_RUN_H
+
+#include <hostcall/registry.h>
+#include <hostcall/sandbox.h>
+
+HC_BEGIN_DECLS
+
+typedef struct hc_run_options hc_run_options;
+typedef struct hc_result hc_result;
+
+typedef enum hc_language { HC_PYTHON } hc_language;
+
+typedef enum hc_channel { HC_CHANNEL_AUTO, HC_CHANNEL_STREAM, HC_CHANNEL_POLL } hc_channel;
+
+HC_API const char *hc_language_name(hc_language language);
+HC_API hc_status hc_language_parse(const char *name, hc_language *language, hc_error **error);
+HC_API const char *hc_channel_name(hc_channel channel);
+HC_API hc_status hc_channel_parse(const char *name, hc_channel *channel, hc_error **error);
+
+/* Each is a whole number above zero. */
+typedef enum hc_limit {
+    HC_LIMIT_CALLS,          /* calls of a run, refusals included: 256 */
+    HC_LIMIT_PARALLEL,       /* calls running at once: 16 */
+    HC_LIMIT_MESSAGE_BYTES,  /* one request or response: 8 MiB */
+    HC_LIMIT_RESPONSE_BYTES, /* all responses of a run: 32 MiB */
+    HC_LIMIT_NESTING,        /* depth of a value: 100 */
+    HC_LIMIT_OUTPUT_KEPT,    /* bytes kept of each output stream: 1 MiB */
+    HC_LIMIT_OUTPUT_STOP     /* bytes of one stream at which the program is stopped: 256 MiB */
+} hc_limit;
+
+typedef enum hc_output_stream { HC_STDOUT, HC_STDERR } hc_output_stream;
+
+/* Gets exactly the bytes that the result keeps, on the thread that started the run: the first
+ * half of the cap as it arrives, and the rest when the program has ended. */
+typedef void (*hc_output_fn)(hc_output_stream stream, const char *bytes, size_t size, void *user);
+
+/* The caller owns the result. Setters copy, and a bad setting or a lack of memory is reported
+ * when a run starts. Several runs may share one set of options. */
+HC_API hc_run_options *hc_run_options_new(void);
+HC_API void hc_run_options_free(hc_run_options *options);
+HC_API void hc_run_options_set_language(hc_run_options *options, hc_language language);
+/* A name on the guest's PATH, or an absolute guest path. */
+HC_API void hc_run_options_set_interpreter(hc_run_options *options, const char *interpreter);
+HC_API void hc_run_options_set_env(hc_run_options *options, const char *name, const char *value);
+/* Covers upload, launch and the program. The default is 120 s. */
+HC_API void hc_run_options_set_timeout(hc_run_options *options, double seconds);
+HC_API void hc_run_options_set_limit(hc_run_options *options, hc_limit limit, uint64_t value);
+HC_API void hc_run_options_set_channel(hc_run_options *options, hc_channel channel);
+HC_API void hc_run_options_on_output(hc_run_options *options, hc_output_fn on_output, void *user);
+
+/* Runs `code` in a fresh directory of the sandbox, serves its calls, stops what it started and
+ * removes the directory. `options` and `cancel` may be NULL.
+ *
+ * It fails only if the sandbox was never touched. Whatever happens later, a timeout or a broken
+ * backend included, is HC_OK and told by the result. */
+HC_API hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *code,
+                             size_t size, const hc_run_options *options, hc_cancel *cancel,
+                             hc_result **result, hc_error **error);
+
+typedef enum hc_run_status {
+    HC_RUN_EXITED,
+    HC_RUN_TIMEOUT,
+    HC_RUN_CANCELLED,
+    HC_RUN_LIMIT,
+    HC_RUN_ERROR
+} hc_run_status;
+
+typedef enum hc_count {
+    HC_CALLS_TOTAL,
+    HC_CALLS_REFUSED,   /* turned away by a gate */
+    HC_CALLS_FAILED,    /* the tool ran, and gave no value that could be returned */
+    HC_CALLS_UNFINISHED /* still running 10 s after the program ended */
+} hc_count;
+
+typedef enum hc_stop_signal {
+    HC_SIGNAL_NOT_NEEDED,
+    HC_SIGNAL_SENT,
+    HC_SIGNAL_REFUSED,    /* the guest's kill failed, or the pid now names another process */
+    HC_SIGNAL_ABSENT,     /* no program was started */
+    HC_SIGNAL_UNRECORDED, /* the launcher's report named nothing that may be signalled */
+    HC_SIGNAL_UNKNOWN     /* the backend failed, so nothing is known */
+} hc_stop_signal;
+
+typedef enum hc_stop_reach {
+    HC_REACH_NOTHING,
+    HC_REACH_PROGRAM,
+    HC_REACH_GROUP,
+    HC_REACH_RUN /* also descendants that left the group */
+} hc_stop_reach;
+
+HC_API hc_run_status hc_result_status(const hc_result *result);
+/* 128+N for signal N; -1 if the program did not exit by itself. */
+HC_API int hc_result_exit_code(const hc_result *result);
+/* Why the status is not HC_RUN_EXITED; otherwise NULL. */
+HC_API const hc_error *hc_result_error(const hc_result *result);
+/* NUL-terminated raw bytes; past the cap, the head and then the tail. `size` may be NULL. */
+HC_API const char *hc_result_output(const hc_result *result, hc_output_stream stream, size_t *size);
+/* How many bytes are missing between head and tail. */
+HC_API uint64_t hc_result_output_dropped(const hc_result *result, hc_output_stream stream);
+HC_API uint64_t hc_result_calls(const hc_result *result, hc_count count);
+/* HC_CHANNEL_AUTO if the run ended before one was chosen. */
+HC_API hc_channel hc_result_channel(const hc_result *result);
+HC_API hc_stop_signal hc_result_stop_signal(const hc_result *result);
+HC_API hc_stop_reach hc_result_stop_reach(const hc_result *result);
+/* Whether the run's processes were seen gone. */
+HC_API bool hc_result_stop_confirmed(const hc_result *result);
+/* Whether the run's directory is gone; after hc_dispatch_over_exec, the transport's part of it. */
+HC_API bool hc_result_reclaimed(const hc_result *result);
+/* The host's remarks, such as a promise that this guest weakens; NULL past the last. */
+HC_API const char *hc_result_note(const hc_result *result, size_t index);
+/* The object that `hostcall run --json` prints. */
+HC_API hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error);
+/* The result of a run that `cause` kept from starting, for front ends that report both alike. */
+HC_API hc_status hc_result_from_error(const hc_error *cause, hc_result **result, hc_error **error);
+HC_API void hc_result_free(hc_result *result);
+
+HC_END_DECLS
+
+#endif

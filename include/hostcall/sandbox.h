@@ -1,0 +1,94 @@
+/* A sandbox as hosts and kinds use it. Backend authors see backend.h too. */
+#ifndef HOSTCALL_SANDBOX_H
+#define HOSTCALL_SANDBOX_H
+
+#include <hostcall/base.h>
+
+HC_BEGIN_DECLS
+
+typedef struct hc_sandbox hc_sandbox;
+typedef struct hc_sandbox_options hc_sandbox_options;
+typedef struct hc_exec_result hc_exec_result;
+
+/* Weakest first. */
+typedef enum hc_isolation {
+    HC_ISOLATION_NONE,
+    HC_ISOLATION_RUNTIME,
+    HC_ISOLATION_OS_PROCESS,
+    HC_ISOLATION_CONTAINER,
+    HC_ISOLATION_HARDENED_CONTAINER,
+    HC_ISOLATION_MICROVM,
+    HC_ISOLATION_VM
+} hc_isolation;
+
+typedef enum hc_egress {
+    HC_EGRESS_CLOSED = 1,
+    HC_EGRESS_ALLOWLIST = 2,
+    HC_EGRESS_UNRESTRICTED = 4
+} hc_egress;
+
+HC_API const char *hc_isolation_name(hc_isolation isolation);
+HC_API hc_status hc_isolation_parse(const char *name, hc_isolation *isolation, hc_error **error);
+HC_API const char *hc_egress_name(hc_egress egress);
+HC_API hc_status hc_egress_parse(const char *name, hc_egress *egress, hc_error **error);
+
+/* ---- Opening one of the built-in sandboxes ---- */
+
+/* The floor starts as `container` and egress as `closed`. The caller owns the result. Setters
+ * copy, and a bad setting or a lack of memory is reported by hc_sandbox_open. */
+HC_API hc_sandbox_options *hc_sandbox_options_new(void);
+HC_API void hc_sandbox_options_free(hc_sandbox_options *options);
+HC_API void hc_sandbox_options_set_min_isolation(hc_sandbox_options *options, hc_isolation floor);
+HC_API void hc_sandbox_options_set_egress(hc_sandbox_options *options, hc_egress egress);
+/* The guest directory under which runs are made. */
+HC_API void hc_sandbox_options_set_work_root(hc_sandbox_options *options, const char *path);
+/* A setting of the chosen backend. One that it does not know is refused. */
+HC_API void hc_sandbox_options_set(hc_sandbox_options *options, const char *key, const char *value);
+
+/* `name` is as for the command's --sandbox; `options` may be NULL. A sandbox stays warm until it
+ * is freed, and takes several runs at once. */
+HC_API hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options,
+                                 hc_bound bound, hc_sandbox **sandbox, hc_error **error);
+/* Lets go of the sandbox. One that hc_sandbox_open made is disposed of with its last user. */
+HC_API void hc_sandbox_free(hc_sandbox *sandbox);
+HC_API const char *hc_sandbox_work_root(const hc_sandbox *sandbox);
+
+/* ---- Primitives ----
+ * Each returns soon after its bound, with HC_ERR_TIMEOUT or HC_ERR_CANCELLED, even if the backend
+ * does not. Paths are absolute guest paths. */
+
+typedef enum hc_file_type {
+    HC_FILE_ABSENT,
+    HC_FILE_REGULAR,
+    HC_FILE_DIRECTORY,
+    HC_FILE_LINK,
+    HC_FILE_OTHER
+} hc_file_type;
+
+typedef struct hc_file_info {
+    hc_file_type type;
+    int64_t size; /* of a regular file; -1 if the backend cannot tell */
+} hc_file_info;
+
+/* Runs `script` with the guest's sh. A non-zero exit is a result, not an error. */
+HC_API hc_status hc_sandbox_exec(hc_sandbox *sandbox, const char *script, hc_bound bound,
+                                 hc_exec_result **result, hc_error **error);
+HC_API int hc_exec_result_exit_code(const hc_exec_result *result);
+/* NUL-terminated. `size` may be NULL. */
+HC_API const char *hc_exec_result_stdout(const hc_exec_result *result, size_t *size);
+HC_API const char *hc_exec_result_stderr(const hc_exec_result *result, size_t *size);
+HC_API void hc_exec_result_free(hc_exec_result *result);
+
+/* Does not follow a link at `path`. An absent file is a result, not an error. */
+HC_API hc_status hc_sandbox_stat(hc_sandbox *sandbox, const char *path, hc_bound bound,
+                                 hc_file_info *info, hc_error **error);
+/* Reads a regular file whole, or fails with HC_ERR_LIMIT. Free `bytes` with hc_free. */
+HC_API hc_status hc_sandbox_read(hc_sandbox *sandbox, const char *path, size_t max_size,
+                                 hc_bound bound, char **bytes, size_t *size, hc_error **error);
+/* Creates or replaces a file, and makes its parents. */
+HC_API hc_status hc_sandbox_write(hc_sandbox *sandbox, const char *path, const void *bytes,
+                                  size_t size, hc_bound bound, hc_error **error);
+
+HC_END_DECLS
+
+#endif

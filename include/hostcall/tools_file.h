@@ -1,0 +1,15 @@
+/* The tools file: commands that a guest may call, and their policy. */
+#ifndef HOSTCALL_TOOLS_FILE_H
+#define HOSTCALL_TOOLS_FILE_H
+
+#include <hostcall/registry.h>
+
+HC_BEGIN_DECLS
+
+/* Adds all of the file's tools, or none of them. */
+HC_API hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bound,
+                                  hc_error **error);
+
+HC_END_DECLS
+
+#endif

@@ -1,0 +1,51 @@
+/* What the layers above need of a sandbox, beyond its public primitives. Like those, each call
+ * returns soon after its bound. None confines its path or tries again. */
+#ifndef HC_SANDBOX_SANDBOX_H
+#define HC_SANDBOX_SANDBOX_H
+
+#include <hostcall/backend.h>
+
+#include "base/buffer.h"
+
+/* The longest script that is sure to fit in one argument. */
+enum { HC_MAX_SCRIPT_BYTES = 100 * 1024 };
+
+struct hc_exec_result {
+    int exit_code;
+    hc_buffer out;
+    hc_buffer err;
+};
+
+/* The backend's own table: a derived primitive is NULL here. */
+const hc_sandbox_ops *hc_sandbox_backend_ops(const hc_sandbox *sandbox);
+
+/* `input` needs HC_EXEC_STDIN. Stdout past `max_out` is HC_ERR_LIMIT. Clear `result` afterwards,
+ * whatever the status. */
+hc_status hc_sandbox_run(hc_sandbox *sandbox, const char *script, const void *input,
+                         size_t input_size, size_t max_out, hc_bound bound, hc_exec_result *result,
+                         hc_error **error);
+void hc_exec_result_clear(hc_exec_result *result);
+
+hc_status hc_sandbox_stat_raw(hc_sandbox *sandbox, const char *path, hc_bound bound,
+                              hc_file_info *info, hc_error **error);
+/* Appends up to `size` bytes from `offset`; fewer only at the end of the file. */
+hc_status hc_sandbox_read_raw(hc_sandbox *sandbox, const char *path, uint64_t offset, size_t size,
+                              hc_bound bound, hc_buffer *bytes, hc_error **error);
+hc_status hc_sandbox_write_raw(hc_sandbox *sandbox, const char *path, const void *bytes,
+                               size_t size, hc_bound bound, hc_error **error);
+
+/* HC_ERR_UNSUPPORTED without the backend's open_stream. The descriptors come non-blocking. */
+hc_status hc_sandbox_open_stream(hc_sandbox *sandbox, const char *script, hc_bound bound,
+                                 hc_stream *stream, hc_error **error);
+void hc_stream_close(hc_stream *stream);
+
+/* Ends a sandbox that is hostcall's to end, and says whether it was one. Later calls on it fail
+ * with HC_ERR_SANDBOX_GONE. */
+bool hc_sandbox_dispose(hc_sandbox *sandbox);
+
+/* A handle on the same sandbox that counts the backend callbacks made through it. Free it with
+ * hc_sandbox_free. NULL means no memory. */
+hc_sandbox *hc_sandbox_meter(hc_sandbox *sandbox);
+uint64_t hc_sandbox_op_count(const hc_sandbox *meter);
+
+#endif
