@@ -1,0 +1,90 @@
+# shellcheck shell=bash disable=SC2034 # the scripts that source this file use its variables
+# Shared by the scripts in this folder, which then run in the project's root.
+set -euo pipefail
+
+caller_dir=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+root=$PWD
+build_dir=$root/build
+# Debian's own, because its python3-* packages are invisible to any other.
+python=${HOSTCALL_PYTHON:-/usr/bin/python3}
+
+build_packages=(
+    gcc libc6-dev cmake ninja-build pkg-config
+    libuv1-dev libmsgpack-dev libsodium-dev libutf8proc-dev
+    bubblewrap python3
+)
+test_packages=(
+    libcmocka-dev python3-pytest python3-pytest-xdist
+    git busybox-static mksh yash
+)
+
+say() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+}
+
+die() {
+    say "$@"
+    exit 1
+}
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+# Prints a path that the user gave as one that holds in any directory.
+absolute() {
+    (cd "$caller_dir" && realpath -m -- "$1")
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+    have dpkg-query || return 0 # elsewhere, CMake names what it lacks
+    local installed package missing=() as_root=()
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+    for package; do
+        [[ $installed$'\n' == *"installed $package"$'\n'* &&
+            $installed$'\n' != *"-installed $package"$'\n'* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    local remedy="as root, run: apt-get install ${missing[*]}"
+    if ((EUID != 0)); then
+        have sudo || die "packages are missing and there is no sudo; $remedy"
+        as_root=(sudo)
+    fi
+    say "installing Debian packages${as_root[*]:+ with sudo}: ${missing[*]}"
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+        apt-get -qq -o DPkg::Lock::Timeout=300)
+    "${apt[@]}" update >&2 || say "cannot update the package lists; trying the old ones"
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 ||
+        die "the packages could not be installed; $remedy"
+}
+
+# Installs the package $2 unless the command $1 is there, from whatever source.
+need_command() {
+    have "$1" || need_packages "$2"
+    have "$1" || die "$1 is missing; install it and put it on PATH"
+}
+
+# Configures the build directory $1 with the CMake flags that follow.
+configure() {
+    local dir=$1 first_time=()
+    shift
+    if [[ ! -f $dir/CMakeCache.txt ]]; then
+        first_time=(-G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo)
+        if have ccache && [[ -w ${CCACHE_DIR:-${HOME:-}} ]]; then
+            first_time+=(-DCMAKE_C_COMPILER_LAUNCHER=ccache)
+        fi
+    fi
+    cmake -S "$root" -B "$dir" --log-level=WARNING "${first_time[@]}" "$@" >/dev/null
+}
+
+# Builds in the directory $1, and shows the compiler's output only if that fails.
+compile() {
+    local output
+    output=$(cmake --build "$@" 2>&1) || {
+        printf '%s\n' "$output" >&2
+        die "the build failed"
+    }
+}
