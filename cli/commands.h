@@ -1,0 +1,18 @@
+/* The subcommands. main.c holds their table. */
+#ifndef HC_CLI_COMMANDS_H
+#define HC_CLI_COMMANDS_H
+
+#include "settings.h"
+
+typedef struct cli_command {
+    const char *name;
+    const char *operand; /* as the usage line shows it; NULL if there is none */
+    const char *summary;
+    const char *details; /* the end of its --help */
+    unsigned option_groups;
+    int (*execute)(const cli_settings *settings); /* returns the exit status */
+} cli_command;
+
+extern const cli_command run_command;
+
+#endif

@@ -1,0 +1,226 @@
+#include "options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "console.h"
+#include "numbers.h"
+#include "report.h"
+
+/* A handler uses only the parameters that it needs. */
+#define UNUSED __attribute__((unused))
+#define HANDLER(name)                                                                              \
+    static hc_status name(cli_settings *settings, const char *value UNUSED, size_t detail UNUSED,  \
+                          hc_error **error UNUSED)
+#define FIELD(member) offsetof(cli_settings, member)
+
+HANDLER(set_switch)
+{
+    *(bool *)((char *)settings + detail) = true;
+    return HC_OK;
+}
+
+HANDLER(set_text)
+{
+    *(const char **)((char *)settings + detail) = value;
+    return HC_OK;
+}
+
+HANDLER(add_tools_file)
+{
+    if (settings->tools_file_count == MAX_TOOLS_FILES)
+        return hc_fail(error, HC_ERR_INVALID, "give at most %d files", MAX_TOOLS_FILES);
+    settings->tools_files[settings->tools_file_count++] = value;
+    return HC_OK;
+}
+
+HANDLER(set_language)
+{
+    hc_language language;
+    hc_status status = hc_language_parse(value, &language, error);
+    if (status == HC_OK)
+        hc_run_options_set_language(settings->run, language);
+    return status;
+}
+
+HANDLER(set_interpreter)
+{
+    hc_run_options_set_interpreter(settings->run, value);
+    return HC_OK;
+}
+
+/* Splits NAME[=VALUE]. The caller frees `name`; `value` is NULL without an equals sign. */
+static hc_status split_pair(const char *pair, char **name, const char **value, hc_error **error)
+{
+    size_t length = strcspn(pair, "=");
+    *value = pair[length] ? pair + length + 1 : NULL;
+    *name = NULL;
+    if (length == 0)
+        return hc_fail(error, HC_ERR_INVALID, "put a name before the equals sign");
+    *name = strndup(pair, length);
+    return *name ? HC_OK : fail_memory(error);
+}
+
+HANDLER(add_variable)
+{
+    char *name;
+    const char *content;
+    hc_status status = split_pair(value, &name, &content, error);
+    if (!name)
+        return status;
+    if (!content)
+        content = getenv(name);
+    if (content)
+        hc_run_options_set_env(settings->run, name, content);
+    else
+        console_note("--env %s: not set here, so the program does not get it", name);
+    free(name);
+    return HC_OK;
+}
+
+HANDLER(add_sandbox_option)
+{
+    char *key;
+    const char *content;
+    hc_status status = split_pair(value, &key, &content, error);
+    if (!key)
+        return status;
+    if (content)
+        hc_sandbox_options_set(settings->sandbox, key, content);
+    else
+        status = hc_fail(error, HC_ERR_INVALID, "'%s' has no value; write KEY=VALUE", key);
+    free(key);
+    return status;
+}
+
+HANDLER(set_min_isolation)
+{
+    hc_isolation floor;
+    hc_status status = hc_isolation_parse(value, &floor, error);
+    if (status == HC_OK)
+        hc_sandbox_options_set_min_isolation(settings->sandbox, floor);
+    return status;
+}
+
+HANDLER(set_egress)
+{
+    hc_egress egress;
+    hc_status status = hc_egress_parse(value, &egress, error);
+    if (status == HC_OK)
+        hc_sandbox_options_set_egress(settings->sandbox, egress);
+    return status;
+}
+
+HANDLER(set_work_root)
+{
+    hc_sandbox_options_set_work_root(settings->sandbox, value);
+    return HC_OK;
+}
+
+HANDLER(set_channel)
+{
+    hc_channel channel;
+    hc_status status = hc_channel_parse(value, &channel, error);
+    if (status == HC_OK)
+        hc_run_options_set_channel(settings->run, channel);
+    return status;
+}
+
+HANDLER(set_timeout)
+{
+    double seconds;
+    hc_status status = parse_seconds(value, &seconds, error);
+    if (status == HC_OK)
+        hc_run_options_set_timeout(settings->run, seconds);
+    return status;
+}
+
+HANDLER(set_count_limit)
+{
+    uint64_t count;
+    hc_status status = parse_count(value, &count, error);
+    if (status == HC_OK)
+        hc_run_options_set_limit(settings->run, (hc_limit)detail, count);
+    return status;
+}
+
+HANDLER(set_size_limit)
+{
+    uint64_t bytes;
+    hc_status status = parse_size(value, &bytes, error);
+    if (status == HC_OK)
+        hc_run_options_set_limit(settings->run, (hc_limit)detail, bytes);
+    return status;
+}
+
+static const cli_option tools[] = {
+    {"--tools", "FILE", "a JSON file of the tools to offer; may be repeated", add_tools_file, 0},
+    {"--require-declared", NULL, "refuse a tool that omits its source, sink and identity",
+     set_switch, FIELD(require_declared)},
+    {0},
+};
+
+static const cli_option program[] = {
+    {"--lang", "LANGUAGE", "python (the default)", set_language, 0},
+    {"--interpreter", "PATH", "a name on the guest's PATH, or an absolute guest path",
+     set_interpreter, 0},
+    {"--env", "NAME[=VALUE]", "set a variable, or pass on the host's; may be repeated",
+     add_variable, 0},
+    {0},
+};
+
+static const cli_option sandbox[] = {
+    {"--sandbox", "NAME", "bwrap (the default), or local: a plain child process", set_text,
+     FIELD(sandbox_name)},
+    {"--sandbox-opt", "KEY=VALUE", "a setting of that sandbox; may be repeated", add_sandbox_option,
+     0},
+    {"--min-isolation", "RUNG",
+     "the weakest sandbox to accept: none, runtime, os_process, container (the default), "
+     "hardened_container, microvm or vm",
+     set_min_isolation, 0},
+    {"--egress", "MODE", "the guest's network: closed (the default) or unrestricted", set_egress,
+     0},
+    {"--work-root", "GUEST_DIR", "the guest directory under which runs are made", set_work_root, 0},
+    {"--channel", "CHANNEL", "how calls travel: auto (the default), stream or poll", set_channel,
+     0},
+    {0},
+};
+
+static const cli_option limits[] = {
+    {"--timeout", "SECONDS", "the whole run (120)", set_timeout, 0},
+    {"--max-calls", "N", "calls in a run, refused ones included (256)", set_count_limit,
+     HC_LIMIT_CALLS},
+    {"--max-parallel", "N", "calls running at once (16)", set_count_limit, HC_LIMIT_PARALLEL},
+    {"--max-message", "BYTES", "one request or response (8M)", set_size_limit,
+     HC_LIMIT_MESSAGE_BYTES},
+    {"--max-responses", "BYTES", "all responses of a run (32M)", set_size_limit,
+     HC_LIMIT_RESPONSE_BYTES},
+    {"--max-nesting", "N", "depth of a value (100)", set_count_limit, HC_LIMIT_NESTING},
+    {"--max-output", "BYTES", "output kept of each stream, as head and tail (1M)", set_size_limit,
+     HC_LIMIT_OUTPUT_KEPT},
+    {"--stop-at-output", "BYTES", "output on one stream that stops the program (256M)",
+     set_size_limit, HC_LIMIT_OUTPUT_STOP},
+    {0},
+};
+
+static const cli_option result[] = {
+    {"--json", NULL, "print one JSON object in place of live output, also on failure", set_switch,
+     FIELD(json)},
+    {0},
+};
+
+static const cli_option general[] = {
+    {"--verbose", NULL, "also log notices and debugging detail", set_switch, FIELD(verbose)},
+    {"--help", NULL, "show this help", set_switch, FIELD(help)},
+    {0},
+};
+
+const cli_option_group option_groups[] = {
+    {OPTIONS_TOOLS, "Tools", tools},
+    {OPTIONS_PROGRAM, "Program", program},
+    {OPTIONS_SANDBOX, "Sandbox", sandbox},
+    {OPTIONS_LIMITS, "Limits (BYTES may end in K, M or G)", limits},
+    {OPTIONS_RESULT, "Result", result},
+    {OPTIONS_GENERAL, "General", general},
+    {0},
+};

@@ -1,0 +1,51 @@
+#include "settings.h"
+
+#include "report.h"
+
+/* Setting up comes before the run, so --timeout does not cover it. */
+enum { SETUP_SECONDS = 120 };
+
+hc_status settings_init(cli_settings *settings, hc_error **error)
+{
+    *settings = (cli_settings){
+        .sandbox_name = "bwrap",
+        .sandbox = hc_sandbox_options_new(),
+        .run = hc_run_options_new(),
+    };
+    return settings->sandbox && settings->run ? HC_OK : fail_memory(error);
+}
+
+void settings_release(cli_settings *settings)
+{
+    hc_sandbox_options_free(settings->sandbox);
+    hc_run_options_free(settings->run);
+}
+
+hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
+                              hc_registry **registry, hc_error **error)
+{
+    hc_registry *loaded = hc_registry_new();
+    hc_status status = loaded ? HC_OK : fail_memory(error);
+    if (status == HC_OK && settings->require_declared)
+        status = hc_registry_require_declared(loaded, error);
+    hc_bound bound = hc_within(SETUP_SECONDS, cancel);
+    for (size_t i = 0; status == HC_OK && i < settings->tools_file_count; i++)
+        status = hc_registry_load(loaded, settings->tools_files[i], bound, error);
+    if (status == HC_OK)
+        *registry = loaded;
+    else
+        hc_registry_free(loaded);
+    return status;
+}
+
+hc_status settings_open_sandbox(const cli_settings *settings, hc_cancel *cancel,
+                                hc_sandbox **sandbox, hc_error **error)
+{
+    hc_status status = hc_sandbox_open(settings->sandbox_name, settings->sandbox,
+                                       hc_within(SETUP_SECONDS, cancel), sandbox, error);
+    if (status != HC_ERR_ISOLATION && status != HC_ERR_EGRESS)
+        return status;
+    return reword(error, "",
+                  "; choose another --sandbox, or opt down with --min-isolation and --egress "
+                  "(--sandbox local needs --min-isolation os_process --egress unrestricted)");
+}

@@ -1,0 +1,33 @@
+/* What the command line asks for. */
+#ifndef HC_CLI_SETTINGS_H
+#define HC_CLI_SETTINGS_H
+
+#include <hostcall/hostcall.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { MAX_TOOLS_FILES = 64 };
+
+/* Strings are borrowed from argv. */
+typedef struct cli_settings {
+    const char *operand;
+    const char *tools_files[MAX_TOOLS_FILES];
+    size_t tools_file_count;
+    const char *sandbox_name;
+    hc_sandbox_options *sandbox;
+    hc_run_options *run;
+    bool require_declared;
+    bool json;
+    bool verbose;
+    bool help;
+} cli_settings;
+
+hc_status settings_init(cli_settings *settings, hc_error **error);
+void settings_release(cli_settings *settings);
+
+hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
+                              hc_registry **registry, hc_error **error);
+hc_status settings_open_sandbox(const cli_settings *settings, hc_cancel *cancel,
+                                hc_sandbox **sandbox, hc_error **error);
+
+#endif

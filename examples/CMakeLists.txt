@@ -1,0 +1,5 @@
+foreach(name host kind)
+  add_executable(example_${name} ${name}.c)
+  target_link_libraries(example_${name} PRIVATE hostcall_shared)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+endforeach()
