@@ -41,6 +41,11 @@ typedef struct hc_capture {
 hc_status hc_process_capture(const hc_command *command, hc_capture *capture, hc_bound bound,
                              hc_error **error);
 
+/* A close-on-exec pipe that stays clear of descriptors 0 to 2, which a host may have closed. */
+hc_status hc_pipe_open(int ends[2], hc_error **error);
+/* Closes *fd unless it is -1, and makes it -1. */
+void hc_descriptor_close(int *fd);
+
 /* write(2) to a pipe or socket that gives EPIPE, and never SIGPIPE, when the reader is gone. */
 ssize_t hc_write_quietly(int fd, const void *bytes, size_t size);
 

@@ -1,0 +1,177 @@
+/* The pipes to and from a child. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/bound.h"
+#include "base/process_exit.h"
+
+enum { READ_BYTES = 64 * 1024, STREAM_COUNT = 3 };
+
+void hc_descriptor_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+hc_status hc_pipe_open(int ends[2], hc_error **error)
+{
+    ends[0] = ends[1] = -1;
+    int failure = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
+    for (int i = 0; i < 2 && !failure; i++) {
+        if (ends[i] > STDERR_FILENO)
+            continue;
+        int moved = fcntl(ends[i], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        failure = moved < 0 ? errno : 0;
+        close(ends[i]);
+        ends[i] = moved;
+    }
+    if (!failure)
+        return HC_OK;
+    hc_descriptor_close(&ends[0]);
+    hc_descriptor_close(&ends[1]);
+    return hc_fail_errno(error, failure, "cannot make a pipe");
+}
+
+ssize_t hc_write_quietly(int fd, const void *bytes, size_t size)
+{
+    sigset_t sigpipe;
+    sigset_t before;
+    sigset_t pending;
+    sigemptyset(&sigpipe);
+    sigemptyset(&pending);
+    sigaddset(&sigpipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &sigpipe, &before);
+    if (sigismember(&before, SIGPIPE))
+        sigpending(&pending);
+    ssize_t written = write(fd, bytes, size);
+    int saved = errno;
+    /* A write that is cut short by the reader's leaving raises the signal too. */
+    bool may_have_raised = written < 0 ? saved == EPIPE : (size_t)written < size;
+    if (may_have_raised && !sigismember(&pending, SIGPIPE))
+        while (sigtimedwait(&sigpipe, NULL, &(struct timespec){0}) < 0 && errno == EINTR)
+            continue;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = saved;
+    return written;
+}
+
+typedef struct capture_state {
+    hc_capture *capture;
+    int fds[STREAM_COUNT]; /* our ends of the child's stdin, stdout and stderr */
+    size_t sent;
+} capture_state;
+
+static void feed(capture_state *state)
+{
+    const hc_capture *capture = state->capture;
+    ssize_t written =
+        hc_write_quietly(state->fds[STDIN_FILENO], (const char *)capture->input + state->sent,
+                         capture->input_size - state->sent);
+    if (written > 0)
+        state->sent += (size_t)written;
+    if (state->sent == capture->input_size || (written < 0 && errno != EAGAIN && errno != EINTR))
+        hc_descriptor_close(&state->fds[STDIN_FILENO]);
+}
+
+/* Reads what the pipe holds now, and no more: a grandchild may write to it for ever. */
+static hc_status drain(capture_state *state, int stream, hc_error **error)
+{
+    hc_capture *capture = state->capture;
+    hc_buffer *kept = stream == STDOUT_FILENO ? &capture->out : &capture->err;
+    size_t limit = stream == STDOUT_FILENO ? capture->max_out : capture->max_err;
+    int waiting = 0;
+    if (state->fds[stream] < 0)
+        return HC_OK;
+    if (ioctl(state->fds[stream], FIONREAD, &waiting) != 0)
+        return hc_fail_errno(error, errno, "cannot read a child's output");
+    do {
+        size_t wanted = waiting > READ_BYTES ? READ_BYTES : (size_t)waiting + 1;
+        if (!hc_buffer_reserve(kept, wanted))
+            return hc_fail_memory(error);
+        ssize_t size = read(state->fds[stream], kept->data + kept->size, wanted);
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
+            return HC_OK;
+        if (size < 0)
+            return hc_fail_errno(error, errno, "cannot read a child's output");
+        hc_buffer_commit(kept, (size_t)size);
+        if (size == 0) {
+            hc_descriptor_close(&state->fds[stream]);
+            return HC_OK;
+        }
+        if (kept->size > limit) {
+            hc_buffer_truncate(kept, limit);
+            if (stream == STDOUT_FILENO)
+                return hc_fail(error, HC_ERR_LIMIT, "the output is over %zu bytes", limit);
+        }
+        waiting -= (int)size;
+    } while (waiting > 0);
+    return HC_OK;
+}
+
+static hc_status pump(capture_state *state, int exit_fd, hc_bound bound, hc_error **error)
+{
+    for (;;) {
+        struct pollfd watched[] = {{state->fds[STDIN_FILENO], POLLOUT, 0},
+                                   {state->fds[STDOUT_FILENO], POLLIN, 0},
+                                   {state->fds[STDERR_FILENO], POLLIN, 0},
+                                   {exit_fd, POLLIN, 0},
+                                   {hc_cancel_fd(bound.cancel), POLLIN, 0}};
+        if (poll(watched, HC_COUNT(watched), hc_bound_remaining_ms(bound)) < 0 && errno != EINTR)
+            return hc_fail_errno(error, errno, "cannot wait for a child");
+        bool exited = watched[STREAM_COUNT].revents != 0;
+        if (watched[STDIN_FILENO].revents)
+            feed(state);
+        hc_status status = HC_OK;
+        for (int stream = STDOUT_FILENO; stream < STREAM_COUNT && status == HC_OK; stream++)
+            if (exited || watched[stream].revents)
+                status = drain(state, stream, error);
+        if (status == HC_OK && !exited)
+            status = hc_bound_check(bound, error);
+        if (status != HC_OK || exited)
+            return status;
+    }
+}
+
+static hc_status open_pipes(capture_state *state, int *child_fds, hc_error **error)
+{
+    int first = state->capture->input_size ? STDIN_FILENO : STDOUT_FILENO;
+    for (int stream = first; stream < STREAM_COUNT; stream++) {
+        int ends[2];
+        hc_status status = hc_pipe_open(ends, error);
+        if (status != HC_OK)
+            return status;
+        state->fds[stream] = ends[stream == STDIN_FILENO];
+        child_fds[stream] = ends[stream != STDIN_FILENO];
+        if (fcntl(state->fds[stream], F_SETFL, O_NONBLOCK) != 0)
+            return hc_fail_errno(error, errno, "cannot set up a pipe");
+    }
+    return HC_OK;
+}
+
+hc_status hc_process_capture(const hc_command *command, hc_capture *capture, hc_bound bound,
+                             hc_error **error)
+{
+    capture_state state = {capture, {-1, -1, -1}, 0};
+    int child_fds[STREAM_COUNT] = {-1, -1, -1};
+    hc_process *process = NULL;
+    hc_status status = hc_bound_check(bound, error);
+    if (status == HC_OK)
+        status = open_pipes(&state, child_fds, error);
+    if (status == HC_OK)
+        status = hc_process_start(command, child_fds, STREAM_COUNT, &process, error);
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        hc_descriptor_close(&child_fds[stream]);
+    if (status == HC_OK)
+        status = pump(&state, hc_process_exit_fd(process), bound, error);
+    if (status == HC_OK)
+        status = hc_process_collect(process, capture->ends_group, &capture->exit_code, error);
+    hc_process_free(process);
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        hc_descriptor_close(&state.fds[stream]);
+    return status;
+}
