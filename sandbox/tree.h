@@ -8,6 +8,8 @@
  * needs only rm, uses chmod for unreadable directories where there is one, and follows no link at
  * or below PATH. */
 extern const char hc_guest_remove_tree_sh[];
+/* Appends that definition and a call of it, with no check of `path`. */
+void hc_append_removal_script(hc_buffer *script, const char *path);
 
 /* Refuses a path that is not canonical and strictly under the work root. HC_ERR_NOT_RECLAIMED if
  * something is left. */

@@ -1,0 +1,53 @@
+/* One backend callback, made within a bound whether or not the backend keeps it. */
+#ifndef HC_SANDBOX_CALL_H
+#define HC_SANDBOX_CALL_H
+
+#include <stdatomic.h>
+
+#include "sandbox/sandbox.h"
+
+struct hc_reply {
+    hc_buffer bytes;
+    size_t limit;
+    bool drops_excess; /* for stderr, whose length must not fail an exec */
+    bool overflowed;
+};
+
+struct hc_sandbox {
+    atomic_int owners;
+    atomic_uint_fast64_t op_count;
+    hc_sandbox *metered; /* in a meter, the handle that it was made from */
+    hc_sandbox *root;    /* the handle whose members below are set */
+
+    hc_sandbox_ops ops;
+    void *self;
+    char *work_root;
+    atomic_bool disposed;
+};
+
+typedef enum hc_backend_op {
+    HC_OP_EXEC,
+    HC_OP_STAT,
+    HC_OP_READ,
+    HC_OP_WRITE,
+    HC_OP_OPEN_STREAM
+} hc_backend_op;
+
+typedef struct hc_backend_call {
+    hc_backend_op op;
+    const char *text; /* the script or the path */
+    const void *input;
+    size_t input_size;
+    uint64_t offset;
+
+    hc_reply out; /* the caller sets the limits and frees the bytes, whatever the status */
+    hc_reply err;
+    int exit_code;
+    hc_file_info info;
+    hc_stream stream;
+} hc_backend_call;
+
+hc_status hc_backend_invoke(hc_sandbox *sandbox, hc_backend_call *call, hc_bound bound,
+                            hc_error **error);
+
+#endif

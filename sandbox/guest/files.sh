@@ -1,0 +1,85 @@
+# shellcheck shell=sh
+# File primitives for a backend that has only exec. Paths are absolute, so none reads as an option.
+
+# Started as sh, yash hides each built-in that has no namesake on PATH.
+# shellcheck disable=SC3040
+case ${YASH_VERSION-} in ?*) set +o posixlycorrect ;; esac
+
+fail() {
+    echo "$1" >&2
+    exit 1
+}
+
+need() {
+    command -v "$1" >/dev/null || fail "the guest has no $1 on its PATH"
+}
+
+# ls does not open the file, so it takes no longer for a huge one.
+print_size() {
+    unset BLOCK_SIZE LS_BLOCK_SIZE
+    LC_ALL=C ls -ldn "$1" 2>/dev/null | {
+        read -r _ _ _ _ size _
+        echo "regular $size"
+    }
+}
+
+stat_file() {
+    if [ -h "$1" ]; then
+        echo link
+    elif [ -f "$1" ]; then
+        print_size "$1"
+    elif [ -d "$1" ]; then
+        echo directory
+    elif [ -e "$1" ]; then
+        echo other
+    else
+        echo absent
+    fi
+}
+
+# copy_range FIRST_BYTE SIZE
+copy_range() {
+    if [ "$1" = 1 ]; then
+        head -c "$2"
+    else
+        tail -c "+$1" | head -c "$2"
+    fi
+}
+
+# read_file PATH FIRST_BYTE SIZE raw|base64
+# The closing dot shows the host that the output is whole. Exit code 44 means absent.
+read_file() {
+    [ -h "$1" ] || [ -e "$1" ] || exit 44
+    if [ -h "$1" ] || [ ! -f "$1" ]; then
+        fail "not a regular file"
+    fi
+    need head
+    [ "$2" = 1 ] || need tail
+    if [ "$4" = raw ]; then
+        copy_range "$2" "$3" <"$1" || exit 1
+    else
+        need base64
+        { copy_range "$2" "$3" <"$1" || echo '!'; } | base64 || exit 1
+    fi
+    echo .
+}
+
+# write_file PATH replace|append raw|base64, with the content on stdin
+write_file() {
+    if [ "$3" = raw ]; then need cat; else need base64; fi
+    [ -d "${1%/*}/" ] || mkdir -p "${1%/*}" || exit 1
+    if [ -h "$1" ] || { [ -e "$1" ] && [ ! -f "$1" ]; }; then
+        [ "$2" = replace ] || fail "not a regular file"
+        rm -f "$1" || exit 1
+    fi
+    case $2-$3 in
+    replace-raw) cat >"$1" ;;
+    replace-base64) base64 -d >"$1" ;;
+    append-base64) base64 -d >>"$1" ;;
+    esac
+}
+
+# write_text PATH replace|append BASE64
+write_text() {
+    echo "$3" | write_file "$1" "$2" base64
+}

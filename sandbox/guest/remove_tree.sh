@@ -1,0 +1,11 @@
+# shellcheck shell=sh
+
+# Succeeds only if the path is gone. Neither rm -r nor chmod -R follows a link that it meets, but
+# chmod follows one that it is given.
+remove_tree() {
+    rm -rf -- "$1" 2>/dev/null || {
+        [ ! -h "$1" ] && chmod -R u+rwX -- "$1" 2>/dev/null
+        rm -rf -- "$1"
+    } || return 1
+    ! { [ -e "$1" ] || [ -h "$1" ]; } 2>/dev/null
+}

@@ -1,0 +1,207 @@
+/* Exec, stat, read, write and streams: the backend's own where it has them, else derived. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "base/guest_path.h"
+#include "base/process.h"
+#include "sandbox/call.h"
+#include "sandbox/exec_files.h"
+
+enum { MAX_STDOUT_BYTES = 64 * 1024 * 1024, MAX_STDERR_BYTES = 1024 * 1024 };
+
+hc_status hc_sandbox_run(hc_sandbox *sandbox, const char *script, const void *input,
+                         size_t input_size, size_t max_out, hc_bound bound, hc_exec_result *result,
+                         hc_error **error)
+{
+    *result = (hc_exec_result){0};
+    if (input_size && !(hc_sandbox_backend_ops(sandbox)->flags & HC_EXEC_STDIN))
+        return hc_fail(error, HC_ERR_UNSUPPORTED, "this sandbox's exec has no stdin");
+    hc_backend_call call = {.op = HC_OP_EXEC,
+                            .text = script,
+                            .input = input,
+                            .input_size = input_size,
+                            .out = {.limit = max_out},
+                            .err = {.limit = MAX_STDERR_BYTES, .drops_excess = true}};
+    hc_status status = hc_backend_invoke(sandbox, &call, bound, error);
+    *result = (hc_exec_result){call.exit_code, call.out.bytes, call.err.bytes};
+    return status;
+}
+
+void hc_exec_result_clear(hc_exec_result *result)
+{
+    hc_buffer_free(&result->out);
+    hc_buffer_free(&result->err);
+    result->exit_code = 0;
+}
+
+hc_status hc_sandbox_exec(hc_sandbox *sandbox, const char *script, hc_bound bound,
+                          hc_exec_result **result, hc_error **error)
+{
+    *result = NULL;
+    if (!script)
+        return hc_fail(error, HC_ERR_INVALID, "an exec needs a script");
+    hc_exec_result *made = malloc(sizeof *made);
+    if (!made)
+        return hc_fail_memory(error);
+    hc_status status =
+        hc_sandbox_run(sandbox, script, NULL, 0, MAX_STDOUT_BYTES, bound, made, error);
+    if (status == HC_OK)
+        *result = made;
+    else
+        hc_exec_result_free(made);
+    return status;
+}
+
+int hc_exec_result_exit_code(const hc_exec_result *result)
+{
+    return result->exit_code;
+}
+
+static const char *text_and_size(const hc_buffer *buffer, size_t *size)
+{
+    if (size)
+        *size = buffer->size;
+    return hc_buffer_text(buffer);
+}
+
+const char *hc_exec_result_stdout(const hc_exec_result *result, size_t *size)
+{
+    return text_and_size(&result->out, size);
+}
+
+const char *hc_exec_result_stderr(const hc_exec_result *result, size_t *size)
+{
+    return text_and_size(&result->err, size);
+}
+
+void hc_exec_result_free(hc_exec_result *result)
+{
+    if (result)
+        hc_exec_result_clear(result);
+    free(result);
+}
+
+hc_status hc_sandbox_stat_raw(hc_sandbox *sandbox, const char *path, hc_bound bound,
+                              hc_file_info *info, hc_error **error)
+{
+    *info = (hc_file_info){HC_FILE_ABSENT, -1};
+    if (!hc_sandbox_backend_ops(sandbox)->stat)
+        return hc_stat_by_exec(sandbox, path, bound, info, error);
+    hc_backend_call call = {.op = HC_OP_STAT, .text = path, .info = *info};
+    hc_status status = hc_backend_invoke(sandbox, &call, bound, error);
+    if (status == HC_OK)
+        *info = call.info;
+    return status;
+}
+
+hc_status hc_sandbox_read_raw(hc_sandbox *sandbox, const char *path, uint64_t offset, size_t size,
+                              hc_bound bound, hc_buffer *bytes, hc_error **error)
+{
+    size_t start = bytes->size;
+    hc_status status = HC_OK;
+    if (hc_sandbox_backend_ops(sandbox)->read) {
+        hc_backend_call call = {
+            .op = HC_OP_READ, .text = path, .offset = offset, .out = {.limit = size}};
+        status = hc_backend_invoke(sandbox, &call, bound, error);
+        hc_buffer_append(bytes, hc_buffer_text(&call.out.bytes), call.out.bytes.size);
+        hc_buffer_free(&call.out.bytes);
+    } else {
+        status = hc_read_by_exec(sandbox, path, offset, size, bound, bytes, error);
+    }
+    if (status == HC_OK && bytes->failed)
+        status = hc_fail_memory(error);
+    if (status != HC_OK)
+        hc_buffer_truncate(bytes, start);
+    return status;
+}
+
+hc_status hc_sandbox_write_raw(hc_sandbox *sandbox, const char *path, const void *bytes,
+                               size_t size, hc_bound bound, hc_error **error)
+{
+    if (!hc_sandbox_backend_ops(sandbox)->write)
+        return hc_write_by_exec(sandbox, path, size ? bytes : "", size, bound, error);
+    hc_backend_call call = {.op = HC_OP_WRITE, .text = path, .input = bytes, .input_size = size};
+    return hc_backend_invoke(sandbox, &call, bound, error);
+}
+
+hc_status hc_sandbox_stat(hc_sandbox *sandbox, const char *path, hc_bound bound, hc_file_info *info,
+                          hc_error **error)
+{
+    hc_buffer clean = {0};
+    hc_status status = hc_guest_path_clean(path, "the guest path", &clean, error);
+    if (status == HC_OK)
+        status = hc_sandbox_stat_raw(sandbox, clean.data, bound, info, error);
+    hc_buffer_free(&clean);
+    return status;
+}
+
+hc_status hc_sandbox_read(hc_sandbox *sandbox, const char *path, size_t max_size, hc_bound bound,
+                          char **bytes, size_t *size, hc_error **error)
+{
+    *bytes = NULL;
+    hc_buffer clean = {0};
+    hc_buffer content = {0};
+    size_t one_more = max_size < SIZE_MAX ? max_size + 1 : max_size;
+    hc_status status = hc_guest_path_clean(path, "the guest path", &clean, error);
+    if (status == HC_OK)
+        status = hc_sandbox_read_raw(sandbox, clean.data, 0, one_more, bound, &content, error);
+    if (status == HC_OK && content.size > max_size)
+        status = hc_fail(error, HC_ERR_LIMIT, "%s is over %zu bytes", clean.data, max_size);
+    if (status == HC_OK) {
+        *bytes = hc_buffer_take(&content, size);
+        status = *bytes ? HC_OK : hc_fail_memory(error);
+    }
+    hc_buffer_free(&content);
+    hc_buffer_free(&clean);
+    return status;
+}
+
+hc_status hc_sandbox_write(hc_sandbox *sandbox, const char *path, const void *bytes, size_t size,
+                           hc_bound bound, hc_error **error)
+{
+    hc_buffer clean = {0};
+    hc_status status = hc_guest_path_clean(path, "the guest path", &clean, error);
+    if (status == HC_OK)
+        status = hc_sandbox_write_raw(sandbox, clean.data, bytes, size, bound, error);
+    hc_buffer_free(&clean);
+    return status;
+}
+
+static bool make_non_blocking(int fd)
+{
+    int flags = fcntl(fd, F_GETFL);
+    return flags >= 0 && fcntl(fd, F_SETFL, flags | O_NONBLOCK) == 0 &&
+           fcntl(fd, F_SETFD, FD_CLOEXEC) == 0;
+}
+
+hc_status hc_sandbox_open_stream(hc_sandbox *sandbox, const char *script, hc_bound bound,
+                                 hc_stream *stream, hc_error **error)
+{
+    *stream = (hc_stream){.to_guest = -1, .from_guest = -1};
+    if (!hc_sandbox_backend_ops(sandbox)->open_stream)
+        return hc_fail(error, HC_ERR_UNSUPPORTED, "this sandbox has no streaming exec");
+    hc_backend_call call = {.op = HC_OP_OPEN_STREAM, .text = script, .stream = *stream};
+    hc_status status = hc_backend_invoke(sandbox, &call, bound, error);
+    if (status != HC_OK)
+        return status;
+    *stream = call.stream;
+    if (make_non_blocking(stream->to_guest) && make_non_blocking(stream->from_guest))
+        return HC_OK;
+    status = hc_fail_errno(error, errno, "cannot use the sandbox's stream");
+    hc_stream_close(stream);
+    return status;
+}
+
+void hc_stream_close(hc_stream *stream)
+{
+    /* One socket may serve both ways. */
+    if (stream->from_guest == stream->to_guest)
+        stream->from_guest = -1;
+    hc_descriptor_close(&stream->to_guest);
+    hc_descriptor_close(&stream->from_guest);
+    if (stream->close)
+        stream->close(stream->state);
+    stream->close = NULL;
+    stream->state = NULL;
+}

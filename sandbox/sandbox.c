@@ -1,0 +1,105 @@
+/* The life of a sandbox and of the handles on it. */
+#include "sandbox/sandbox.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/guest_path.h"
+#include "sandbox/call.h"
+#include "sandbox/exec_files.h"
+
+/* Members that the caller's table lacks are NULL, and those that this release lacks are ignored. */
+static hc_sandbox_ops copy_ops(const hc_sandbox_ops *ops)
+{
+    hc_sandbox_ops copy = {0};
+    if (ops) {
+        size_t size = ops->size < sizeof copy ? ops->size : sizeof copy;
+        memcpy(&copy, ops, size - size % sizeof(void *));
+    }
+    copy.size = sizeof copy;
+    return copy;
+}
+
+static hc_status check_ops(const hc_sandbox_ops *ops, hc_error **error)
+{
+    if (!ops->exec)
+        return hc_fail(error, HC_ERR_INVALID,
+                       "a backend needs `exec`, and `size` set to sizeof(hc_sandbox_ops)");
+    if (ops->max_exec_output && ops->max_exec_output < HC_MIN_EXEC_OUTPUT)
+        return hc_fail(error, HC_ERR_INVALID, "`max_exec_output` must be 0 or at least %d",
+                       HC_MIN_EXEC_OUTPUT);
+    return HC_OK;
+}
+
+hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work_root,
+                         hc_sandbox **sandbox, hc_error **error)
+{
+    hc_sandbox_ops table = copy_ops(ops);
+    hc_buffer clean = {0};
+    hc_status status = check_ops(&table, error);
+    if (status == HC_OK)
+        status = hc_guest_path_clean(work_root, "the work root", &clean, error);
+    hc_sandbox *made = status == HC_OK ? calloc(1, sizeof *made) : NULL;
+    *sandbox = made;
+    if (!made) {
+        hc_buffer_free(&clean);
+        if (table.release)
+            table.release(self);
+        return status == HC_OK ? hc_fail_memory(error) : status;
+    }
+    atomic_init(&made->owners, 1);
+    made->root = made;
+    made->ops = table;
+    made->self = self;
+    made->work_root = clean.data;
+    return HC_OK;
+}
+
+void hc_sandbox_free(hc_sandbox *sandbox)
+{
+    while (sandbox && atomic_fetch_sub(&sandbox->owners, 1) == 1) {
+        hc_sandbox *metered = sandbox->metered;
+        if (sandbox->ops.release)
+            sandbox->ops.release(sandbox->self);
+        free(sandbox->work_root);
+        free(sandbox);
+        sandbox = metered;
+    }
+}
+
+const char *hc_sandbox_work_root(const hc_sandbox *sandbox)
+{
+    return sandbox->root->work_root;
+}
+
+const hc_sandbox_ops *hc_sandbox_backend_ops(const hc_sandbox *sandbox)
+{
+    return &sandbox->root->ops;
+}
+
+bool hc_sandbox_dispose(hc_sandbox *sandbox)
+{
+    hc_sandbox *root = sandbox->root;
+    if (!root->ops.dispose)
+        return false;
+    if (!atomic_exchange(&root->disposed, true))
+        root->ops.dispose(root->self);
+    return true;
+}
+
+hc_sandbox *hc_sandbox_meter(hc_sandbox *sandbox)
+{
+    hc_sandbox *meter = calloc(1, sizeof *meter);
+    if (!meter)
+        return NULL;
+    atomic_init(&meter->owners, 1);
+    atomic_fetch_add(&sandbox->owners, 1);
+    meter->metered = sandbox;
+    meter->root = sandbox->root;
+    return meter;
+}
+
+uint64_t hc_sandbox_op_count(const hc_sandbox *meter)
+{
+    return atomic_load(&meter->op_count);
+}
