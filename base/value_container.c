@@ -118,21 +118,22 @@ size_t hc_node_index_keys(hc_value *object)
     return member;
 }
 
-/* Counts one more item or member, which the caller must then fill in. */
-static bool grow(hc_value *container)
+/* Counts one more item or member, and returns the children for the caller to fill it in. */
+static hc_value *grow(hc_value *container)
 {
     if (container->size >= HC_NODE_MAX_COUNT)
-        return false;
+        return NULL;
     hc_value grown = *container;
     grown.size++;
     grown.roomy = true;
-    if (container->size == capacity_of(container)) {
-        grown.children = realloc(container->children, hc_node_block_size(&grown));
-        if (!grown.children)
-            return false;
-    }
+    hc_value *children = container->children;
+    if (container->size == capacity_of(container))
+        children = realloc(children, hc_node_block_size(&grown));
+    if (!children)
+        return NULL;
     *container = grown;
-    return true;
+    container->children = children;
+    return children;
 }
 
 static bool add_member(hc_value *object, const char *key, size_t key_size, hc_value item)
@@ -143,12 +144,13 @@ static bool add_member(hc_value *object, const char *key, size_t key_size, hc_va
         return false;
     size_t member = object->size;
     bool was_full = member == capacity_of(object);
-    if (!grow(object)) {
+    hc_value *children = grow(object);
+    if (!children) {
         hc_node_clear(&name);
         return false;
     }
-    object->children[2 * member] = name;
-    object->children[2 * member + 1] = item;
+    children[2 * member] = name;
+    children[2 * member + 1] = item;
     if (was_full)
         hc_node_index_keys(object);
     else
@@ -178,9 +180,10 @@ hc_status hc_value_append(hc_value *array, hc_value *item)
     hc_status status = check_insertion(array, HC_ARRAY, item);
     if (status != HC_OK)
         return release_item(array, item, status);
-    if (!grow(array))
+    hc_value *children = grow(array);
+    if (!children)
         return release_item(array, item, HC_ERR_NO_MEMORY);
-    array->children[array->size - 1] = *item;
+    children[array->size - 1] = *item;
     return release_item(array, item, HC_OK);
 }
 
