@@ -81,7 +81,8 @@ static hc_status find_program(const hc_command *command, hc_buffer *path, hc_err
         append_absolute(path, directory, strlen(directory), name);
     if (path->failed)
         return hc_fail_memory(error);
-    if (is_program(path->data))
+    /* Such a path means one of the child's descriptors, so it cannot be checked from here. */
+    if (strstr(name, "/proc/self/fd/") == name || is_program(path->data))
         return HC_OK;
     if (access(path->data, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return hc_fail(error, HC_ERR_NOT_FOUND, "cannot run %s: no such file", name);

@@ -46,6 +46,18 @@ hc_status hc_pipe_open(int ends[2], hc_error **error);
 /* Closes *fd unless it is -1, and makes it -1. */
 void hc_descriptor_close(int *fd);
 
+/* The steps of a capture, for a child that something else starts. Start `fds` and `child_fds` as
+ * -1, and close them afterwards. Without input there is no pipe for stdin. */
+typedef struct hc_capture_pipes {
+    hc_capture *capture;
+    int fds[3]; /* our ends of the child's stdin, stdout and stderr */
+    size_t sent;
+} hc_capture_pipes;
+
+hc_status hc_capture_open(hc_capture_pipes *state, int *child_fds, hc_error **error);
+/* Returns once `exit_fd` is readable and the pipes are drained. */
+hc_status hc_capture_pump(hc_capture_pipes *state, int exit_fd, hc_bound bound, hc_error **error);
+
 /* write(2) to a pipe or socket that gives EPIPE, and never SIGPIPE, when the reader is gone. */
 ssize_t hc_write_quietly(int fd, const void *bytes, size_t size);
 

@@ -60,13 +60,7 @@ ssize_t hc_write_quietly(int fd, const void *bytes, size_t size)
     return written;
 }
 
-typedef struct capture_state {
-    hc_capture *capture;
-    int fds[STREAM_COUNT]; /* our ends of the child's stdin, stdout and stderr */
-    size_t sent;
-} capture_state;
-
-static void feed(capture_state *state)
+static void feed(hc_capture_pipes *state)
 {
     const hc_capture *capture = state->capture;
     ssize_t written =
@@ -79,7 +73,7 @@ static void feed(capture_state *state)
 }
 
 /* Reads what the pipe holds now, and no more: a grandchild may write to it for ever. */
-static hc_status drain(capture_state *state, int stream, hc_error **error)
+static hc_status drain(hc_capture_pipes *state, int stream, hc_error **error)
 {
     hc_capture *capture = state->capture;
     hc_buffer *kept = stream == STDOUT_FILENO ? &capture->out : &capture->err;
@@ -113,7 +107,7 @@ static hc_status drain(capture_state *state, int stream, hc_error **error)
     return HC_OK;
 }
 
-static hc_status pump(capture_state *state, int exit_fd, hc_bound bound, hc_error **error)
+hc_status hc_capture_pump(hc_capture_pipes *state, int exit_fd, hc_bound bound, hc_error **error)
 {
     for (;;) {
         struct pollfd watched[] = {{state->fds[STDIN_FILENO], POLLOUT, 0},
@@ -137,7 +131,7 @@ static hc_status pump(capture_state *state, int exit_fd, hc_bound bound, hc_erro
     }
 }
 
-static hc_status open_pipes(capture_state *state, int *child_fds, hc_error **error)
+hc_status hc_capture_open(hc_capture_pipes *state, int *child_fds, hc_error **error)
 {
     int first = state->capture->input_size ? STDIN_FILENO : STDOUT_FILENO;
     for (int stream = first; stream < STREAM_COUNT; stream++) {
@@ -156,18 +150,18 @@ static hc_status open_pipes(capture_state *state, int *child_fds, hc_error **err
 hc_status hc_process_capture(const hc_command *command, hc_capture *capture, hc_bound bound,
                              hc_error **error)
 {
-    capture_state state = {capture, {-1, -1, -1}, 0};
+    hc_capture_pipes state = {capture, {-1, -1, -1}, 0};
     int child_fds[STREAM_COUNT] = {-1, -1, -1};
     hc_process *process = NULL;
     hc_status status = hc_bound_check(bound, error);
     if (status == HC_OK)
-        status = open_pipes(&state, child_fds, error);
+        status = hc_capture_open(&state, child_fds, error);
     if (status == HC_OK)
         status = hc_process_start(command, child_fds, STREAM_COUNT, &process, error);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         hc_descriptor_close(&child_fds[stream]);
     if (status == HC_OK)
-        status = pump(&state, hc_process_exit_fd(process), bound, error);
+        status = hc_capture_pump(&state, hc_process_exit_fd(process), bound, error);
     if (status == HC_OK)
         status = hc_process_collect(process, capture->ends_group, &capture->exit_code, error);
     hc_process_free(process);

@@ -23,6 +23,7 @@ typedef struct builtin {
 } builtin;
 
 static const builtin builtins[] = {
+    {"bwrap", HC_ISOLATION_CONTAINER, HC_EGRESS_CLOSED | HC_EGRESS_UNRESTRICTED, hc_bwrap_open},
     {"local", HC_ISOLATION_OS_PROCESS, HC_EGRESS_UNRESTRICTED, hc_local_open},
 };
 

@@ -9,6 +9,9 @@
 /* Serve an exec or a stream with `command`, which has the script among its arguments. */
 hc_status hc_host_exec(const hc_command *command, hc_exec *exec, hc_bound bound, hc_error **error);
 hc_status hc_host_open_stream(const hc_command *command, hc_stream *stream, hc_error **error);
+/* The capture that serves `exec`, and the move of its results into `exec`. */
+hc_capture hc_host_capture_for(const hc_exec *exec);
+void hc_host_hand_back(const hc_capture *capture, hc_exec *exec);
 /* Logs a failure. */
 void hc_host_remove_tree(const char *path);
 

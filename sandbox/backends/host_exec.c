@@ -6,16 +6,26 @@
 
 enum { REMOVAL_SECONDS = 60, REMOVAL_OUTPUT_BYTES = 300 };
 
+hc_capture hc_host_capture_for(const hc_exec *exec)
+{
+    return (hc_capture){.input = exec->input,
+                        .input_size = exec->input_size,
+                        .max_out = exec->out->limit,
+                        .max_err = exec->err->limit};
+}
+
+void hc_host_hand_back(const hc_capture *capture, hc_exec *exec)
+{
+    exec->out->bytes = capture->out;
+    exec->err->bytes = capture->err;
+    exec->exit_code = capture->exit_code;
+}
+
 hc_status hc_host_exec(const hc_command *command, hc_exec *exec, hc_bound bound, hc_error **error)
 {
-    hc_capture capture = {.input = exec->input,
-                          .input_size = exec->input_size,
-                          .max_out = exec->out->limit,
-                          .max_err = exec->err->limit};
+    hc_capture capture = hc_host_capture_for(exec);
     hc_status status = hc_process_capture(command, &capture, bound, error);
-    exec->out->bytes = capture.out;
-    exec->err->bytes = capture.err;
-    exec->exit_code = capture.exit_code;
+    hc_host_hand_back(&capture, exec);
     return status;
 }
 

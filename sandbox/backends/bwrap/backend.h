@@ -1,0 +1,26 @@
+/* A running bubblewrap sandbox, and its callbacks for hc_sandbox_ops. */
+#ifndef HC_SANDBOX_BACKENDS_BWRAP_BACKEND_H
+#define HC_SANDBOX_BACKENDS_BWRAP_BACKEND_H
+
+#include "base/process.h"
+#include "sandbox/backends/bwrap/control.h"
+
+#include <hostcall/backend.h>
+
+typedef struct hc_bwrap {
+    int control;
+    hc_process *process; /* bwrap itself, which exits once the sandbox is empty */
+} hc_bwrap;
+
+hc_status hc_bwrap_exec(void *self, hc_exec *exec, hc_bound bound, hc_error **error);
+hc_status hc_bwrap_open_stream(void *self, const char *script, hc_bound bound, hc_stream *stream,
+                               hc_error **error);
+
+hc_status hc_bwrap_stat(void *self, const char *path, hc_bound bound, hc_file_info *info,
+                        hc_error **error);
+hc_status hc_bwrap_read(void *self, const char *path, uint64_t offset, size_t size, hc_bound bound,
+                        hc_reply *bytes, hc_error **error);
+hc_status hc_bwrap_write(void *self, const char *path, const void *bytes, size_t size,
+                         hc_bound bound, hc_error **error);
+
+#endif

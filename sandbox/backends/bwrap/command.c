@@ -1,0 +1,129 @@
+#include "sandbox/backends/bwrap/command.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SHARED_MEMORY_BYTES (UINT64_C(64) << 20)
+
+const hc_bwrap_file hc_bwrap_files[HC_BWRAP_FILE_COUNT] = {
+    {"/etc/passwd", "guest:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"},
+    {"/etc/group", "guest:x:1000:\nnogroup:x:65534:\n"},
+    {"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
+};
+
+typedef struct word_list {
+    hc_buffer text; /* each word with its NUL */
+    size_t count;
+} word_list;
+
+#define ADD(words, ...) add_words(words, (const char *const[]){__VA_ARGS__, NULL})
+
+static void add_words(word_list *words, const char *const *more)
+{
+    for (; *more; more++, words->count++)
+        hc_buffer_append(&words->text, *more, strlen(*more) + 1);
+}
+
+static void add_number(word_list *words, uint64_t number)
+{
+    hc_buffer_printf(&words->text, "%" PRIu64, number);
+    ADD(words, "");
+}
+
+static void add_tmpfs(word_list *words, const char *path, uint64_t bytes)
+{
+    ADD(words, "--size");
+    add_number(words, bytes);
+    ADD(words, "--tmpfs", path);
+}
+
+static void add_if_present(word_list *words, const char *path)
+{
+    ADD(words, "--ro-bind-try", path, path);
+}
+
+static void add_programs(word_list *words)
+{
+    static const char *const beside_usr[] = {"/bin", "/sbin", "/lib", "/lib32", "/lib64"};
+    ADD(words, "--ro-bind", "/usr", "/usr");
+    for (size_t i = 0; i < HC_COUNT(beside_usr); i++) {
+        char target[PATH_MAX] = "";
+        if (readlink(beside_usr[i], target, sizeof target - 1) > 0)
+            ADD(words, "--symlink", target, beside_usr[i]);
+        else
+            add_if_present(words, beside_usr[i]);
+    }
+}
+
+static void add_etc(word_list *words, bool network)
+{
+    static const char *const for_programs[] = {"/etc/alternatives", "/etc/ld.so.cache",
+                                               "/etc/fonts"};
+    static const char *const for_network[] = {
+        "/etc/resolv.conf",  "/etc/services",      "/etc/protocols",   "/etc/ssl/certs",
+        "/etc/ssl/cert.pem", "/etc/pki/tls/certs", "/etc/pki/ca-trust"};
+    ADD(words, "--dir", "/etc");
+    for (size_t i = 0; i < HC_BWRAP_FILE_COUNT; i++) {
+        ADD(words, "--file");
+        add_number(words, HC_BWRAP_FIRST_FILE_FD + i);
+        ADD(words, hc_bwrap_files[i].path);
+    }
+    for (size_t i = 0; i < HC_COUNT(for_programs); i++)
+        add_if_present(words, for_programs[i]);
+    for (size_t i = 0; network && i < HC_COUNT(for_network); i++)
+        add_if_present(words, for_network[i]);
+}
+
+static void add_file_system(word_list *words, const hc_bwrap_config *config)
+{
+    add_programs(words);
+    add_etc(words, config->network);
+    ADD(words, "--proc", "/proc", "--dev", "/dev");
+    add_tmpfs(words, "/dev/shm", SHARED_MEMORY_BYTES);
+    add_tmpfs(words, "/tmp", config->workspace_bytes);
+    add_tmpfs(words, config->work_root.data, config->workspace_bytes);
+    for (size_t at = 0; at < config->shares.size;) {
+        const char *share = config->shares.data + at;
+        ADD(words, "--ro-bind", share, share);
+        at += strlen(share) + 1;
+    }
+    /* Both are a tmpfs without a bound. */
+    ADD(words, "--remount-ro", "/dev", "--remount-ro", "/");
+}
+
+static const char **to_argv(const word_list *words)
+{
+    size_t table_size = (words->count + 1) * sizeof(char *);
+    const char **argv = words->text.failed ? NULL : malloc(table_size + words->text.size);
+    if (!argv)
+        return NULL;
+    const char *word = memcpy((char *)argv + table_size, words->text.data, words->text.size);
+    for (size_t i = 0; i < words->count; i++, word += strlen(word) + 1)
+        argv[i] = word;
+    argv[words->count] = NULL;
+    return argv;
+}
+
+/* No --die-with-parent, which follows the thread that opened the sandbox rather than the process.
+ * No --new-session: bwrap already leads one, and killing its group must reach process 1. */
+const char **hc_bwrap_command(const hc_bwrap_config *config, bool forbid_nesting)
+{
+    word_list words = {0};
+    ADD(&words, HC_INIT_PROGRAM_PATH, "start", "bwrap", "--unshare-all", "--unshare-user");
+    if (config->network)
+        ADD(&words, "--share-net");
+    if (forbid_nesting)
+        ADD(&words, HC_BWRAP_NO_NESTING_OPTION);
+    ADD(&words, "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--hostname", "sandbox");
+    add_file_system(&words, config);
+    ADD(&words, "--chdir", config->work_root.data, "--clearenv", "--as-pid-1");
+    ADD(&words, "--", HC_INIT_PROGRAM_PATH, "serve");
+    add_number(&words, config->processes);
+    add_number(&words, config->memory_bytes);
+    add_number(&words, config->cpu_seconds);
+    const char **argv = to_argv(&words);
+    hc_buffer_free(&words.text);
+    return argv;
+}

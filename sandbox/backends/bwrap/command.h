@@ -1,0 +1,22 @@
+/* The command line that makes the sandbox: all that a guest can see is listed there. */
+#ifndef HC_SANDBOX_BACKENDS_BWRAP_COMMAND_H
+#define HC_SANDBOX_BACKENDS_BWRAP_COMMAND_H
+
+#include "sandbox/backends/bwrap/config.h"
+#include "sandbox/guest/init_protocol.h"
+
+/* A file that replaces the host's. The command reads file i from HC_BWRAP_FIRST_FILE_FD + i. */
+typedef struct hc_bwrap_file {
+    const char *path;
+    const char *content;
+} hc_bwrap_file;
+
+enum { HC_BWRAP_FIRST_FILE_FD = HC_INIT_PROGRAM_FD + 1, HC_BWRAP_FILE_COUNT = 3 };
+extern const hc_bwrap_file hc_bwrap_files[HC_BWRAP_FILE_COUNT];
+
+#define HC_BWRAP_NO_NESTING_OPTION "--disable-userns"
+
+/* An argv in one allocation, or NULL for want of memory. */
+const char **hc_bwrap_command(const hc_bwrap_config *config, bool forbid_nesting);
+
+#endif

@@ -1,0 +1,200 @@
+/* Starting and ending a bubblewrap sandbox. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/bound.h"
+#include "sandbox/backends/bwrap/backend.h"
+#include "sandbox/backends/bwrap/command.h"
+
+extern const char hc_bwrap_init_program[];
+extern const size_t hc_bwrap_init_program_size;
+
+enum { EXIT_SECONDS = 5, FD_COUNT = HC_BWRAP_FIRST_FILE_FD + HC_BWRAP_FILE_COUNT };
+
+/* What bwrap left when it gave up. */
+typedef struct failure {
+    int exit_code;
+    char message[1024];
+} failure;
+
+/* The first process exits on end of file, and the kernel then kills all the others. */
+static int end_sandbox(hc_bwrap *self)
+{
+    int exit_code = -1;
+    if (self->control >= 0)
+        shutdown(self->control, SHUT_RDWR);
+    if (self->process)
+        (void)hc_process_wait(self->process, hc_within(EXIT_SECONDS, NULL), &exit_code, NULL);
+    hc_process_free(self->process);
+    self->process = NULL;
+    return exit_code;
+}
+
+static void dispose(void *self)
+{
+    end_sandbox(self);
+}
+
+static void release(void *state)
+{
+    hc_bwrap *self = state;
+    end_sandbox(self);
+    hc_descriptor_close(&self->control);
+    free(self);
+}
+
+static bool open_descriptors(int fds[FD_COUNT], int *control)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    *control = ends[0];
+    fds[HC_INIT_CONTROL_FD] = ends[1];
+    for (size_t i = 0; i < HC_BWRAP_FILE_COUNT; i++) {
+        const char *content = hc_bwrap_files[i].content;
+        fds[HC_BWRAP_FIRST_FILE_FD + i] = hc_bwrap_sealed_file(content, strlen(content));
+        if (fds[HC_BWRAP_FIRST_FILE_FD + i] < 0)
+            return false;
+    }
+    fds[STDERR_FILENO] = memfd_create("bwrap-errors", MFD_CLOEXEC);
+    if (fds[STDERR_FILENO] < 0)
+        return false;
+    fds[HC_INIT_PROGRAM_FD] =
+        hc_bwrap_sealed_file(hc_bwrap_init_program, hc_bwrap_init_program_size);
+    return fds[HC_INIT_PROGRAM_FD] >= 0;
+}
+
+static hc_status spawn(hc_bwrap *self, const hc_bwrap_config *config, bool forbid_nesting,
+                       const int fds[FD_COUNT], hc_error **error)
+{
+    const char *host_path = getenv("PATH");
+    char *path = hc_format("PATH=%s", host_path ? host_path : "/usr/bin:/bin");
+    const char **argv = hc_bwrap_command(config, forbid_nesting);
+    const char *const environment[] = {path, NULL};
+    hc_command command = {.argv = argv, .environment = environment, .directory = "/"};
+    hc_status status = path && argv
+                           ? hc_process_start(&command, fds, FD_COUNT, &self->process, error)
+                           : hc_fail_memory(error);
+    free((void *)argv);
+    free(path);
+    return status;
+}
+
+/* HC_ERR_SANDBOX_GONE, with `why` filled in, if bwrap gives up. */
+static hc_status start(hc_bwrap *self, const hc_bwrap_config *config, bool forbid_nesting,
+                       hc_bound bound, failure *why, hc_error **error)
+{
+    int fds[FD_COUNT];
+    for (size_t i = 0; i < FD_COUNT; i++)
+        fds[i] = -1;
+    hc_status status = open_descriptors(fds, &self->control)
+                           ? spawn(self, config, forbid_nesting, fds, error)
+                           : hc_fail_errno(error, errno, "cannot prepare the bwrap sandbox");
+    hc_bwrap_close(fds + HC_INIT_CONTROL_FD, FD_COUNT - HC_INIT_CONTROL_FD);
+    hc_init_answer ready;
+    if (status == HC_OK)
+        status = hc_bwrap_await(self->control, bound, &ready, NULL, error);
+    if (status == HC_ERR_SANDBOX_GONE) {
+        hc_error_clear(error);
+        *why = (failure){.exit_code = end_sandbox(self)};
+        if (pread(fds[STDERR_FILENO], why->message, sizeof why->message - 1, 0) > 0)
+            why->message[strcspn(why->message, "\n")] = '\0';
+    }
+    if (status != HC_OK) {
+        hc_process_free(self->process);
+        self->process = NULL;
+        hc_descriptor_close(&self->control);
+    }
+    hc_bwrap_close(fds, FD_COUNT);
+    return status;
+}
+
+static const char *remedy_for(const char *message)
+{
+    static const char allow_namespaces[] =
+        "it needs unprivileged user namespaces: allow them (sysctl user.max_user_namespaces, "
+        "kernel.unprivileged_userns_clone, AppArmor, or the enclosing container's profile)";
+    static const char make_readable[] =
+        "a share must be readable by the sandbox's user, which is 65534 when the host is root: "
+        "move it or change its permissions";
+    static const struct {
+        const char *symptom;
+        const char *remedy;
+    } known[] = {
+        {"source path", make_readable},
+        {"open source", make_readable},
+        {"Unknown option", "install bubblewrap 0.8 or later"},
+        {"from root", "run as an ordinary user"},
+        {"namespace", allow_namespaces},
+        {"uid map", allow_namespaces},
+        {"not permitted", allow_namespaces},
+    };
+    for (size_t i = 0; i < HC_COUNT(known); i++)
+        if (strstr(message, known[i].symptom))
+            return known[i].remedy;
+    return "check that `bwrap --unshare-all --ro-bind / / true` works for an ordinary user";
+}
+
+static hc_status explain(const failure *why, hc_error **error)
+{
+    if (why->exit_code == HC_INIT_NO_BWRAP)
+        return hc_fail(
+            error, HC_ERR_UNSUPPORTED,
+            "the bwrap sandbox needs bubblewrap, and no usable bwrap is on PATH; install "
+            "it (apt install bubblewrap), or choose another --sandbox");
+    return hc_fail(error, HC_ERR_UNSUPPORTED,
+                   "bubblewrap cannot make a sandbox (%s); %s, or choose another --sandbox",
+                   why->message[0] ? why->message : "it gave no reason", remedy_for(why->message));
+}
+
+static hc_status start_strictest(hc_bwrap *self, const hc_bwrap_config *config, hc_bound bound,
+                                 hc_error **error)
+{
+    failure why = {0};
+    hc_status status = start(self, config, true, bound, &why, error);
+    if (status == HC_ERR_SANDBOX_GONE &&
+        strstr(why.message, "Unknown option " HC_BWRAP_NO_NESTING_OPTION)) {
+        hc_log(HC_LOG_NOTICE, "this bubblewrap lets a guest make user namespaces; 0.8 does not");
+        status = start(self, config, false, bound, &why, error);
+    }
+    return status == HC_ERR_SANDBOX_GONE ? explain(&why, error) : status;
+}
+
+static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
+                                 hc_sandbox **sandbox, hc_error **error)
+{
+    static const hc_sandbox_ops ops = {
+        .size = sizeof ops,
+        .flags = HC_EXEC_STDIN | HC_EXEC_BINARY | HC_KEEPS_BOUNDS,
+        .exec = hc_bwrap_exec,
+        .stat = hc_bwrap_stat,
+        .read = hc_bwrap_read,
+        .write = hc_bwrap_write,
+        .open_stream = hc_bwrap_open_stream,
+        .dispose = dispose,
+        .release = release,
+    };
+    hc_bwrap *self = malloc(sizeof *self);
+    if (!self)
+        return hc_fail_memory(error);
+    *self = (hc_bwrap){.control = -1};
+    hc_status status = start_strictest(self, config, bound, error);
+    if (status != HC_OK) {
+        release(self);
+        return status;
+    }
+    return hc_sandbox_new(&ops, self, config->work_root.data, sandbox, error);
+}
+
+hc_status hc_bwrap_open(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,
+                        hc_error **error)
+{
+    hc_bwrap_config config;
+    hc_status status = hc_bwrap_config_read(request, &config, error);
+    if (status == HC_OK)
+        status = open_configured(&config, bound, sandbox, error);
+    hc_bwrap_config_clear(&config);
+    return status;
+}

@@ -1,0 +1,95 @@
+/* Shells in the sandbox: execs and streams. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "sandbox/backends/bwrap/backend.h"
+#include "sandbox/backends/host.h"
+#include "sandbox/sandbox.h"
+
+/* The guest may be another user, and names like /dev/stderr open a pipe anew. */
+static hc_status request_shell(const hc_bwrap *sandbox, const hc_bwrap_request *request,
+                               hc_bound bound, int *answers, hc_error **error)
+{
+    for (size_t i = 0; i < request->stdio_count; i++)
+        if (fchmod(request->stdio[i], 0666) != 0)
+            return hc_fail_errno(error, errno, "cannot hand a pipe to the bwrap sandbox");
+    return hc_bwrap_ask(sandbox->control, request, bound, answers, error);
+}
+
+static hc_status await_shell(int answers, hc_bound bound, int *exit_code, hc_error **error)
+{
+    hc_init_answer answer = {0};
+    hc_status status = hc_bwrap_await(answers, bound, &answer, NULL, error);
+    if (status != HC_OK)
+        return status;
+    if (answer.error) {
+        hc_fail_errno(error, answer.error, "cannot start a shell");
+        return hc_error_context(error, HC_ERR_BACKEND, "the bwrap sandbox is out of resources");
+    }
+    *exit_code = answer.exit_code;
+    return HC_OK;
+}
+
+static hc_status open_empty_input(int *fd, hc_error **error)
+{
+    int ends[2];
+    hc_status status = hc_pipe_open(ends, error);
+    *fd = ends[0];
+    hc_descriptor_close(&ends[1]);
+    return status;
+}
+
+hc_status hc_bwrap_exec(void *self, hc_exec *exec, hc_bound bound, hc_error **error)
+{
+    hc_capture capture = hc_host_capture_for(exec);
+    hc_capture_pipes pipes = {&capture, {-1, -1, -1}, 0};
+    hc_bwrap_request request = {HC_INIT_EXEC, exec->script, {-1, -1, -1}, 3};
+    int answers = -1;
+    hc_status status = hc_capture_open(&pipes, request.stdio, error);
+    if (status == HC_OK && request.stdio[0] < 0)
+        status = open_empty_input(&request.stdio[0], error);
+    if (status == HC_OK)
+        status = request_shell(self, &request, bound, &answers, error);
+    hc_bwrap_close(request.stdio, request.stdio_count);
+    if (status == HC_OK)
+        status = hc_capture_pump(&pipes, answers, bound, error);
+    if (status == HC_OK)
+        status = await_shell(answers, bound, &capture.exit_code, error);
+    /* The socket goes first: a shell that died of a closed pipe would leave its group behind. */
+    hc_descriptor_close(&answers);
+    hc_bwrap_close(pipes.fds, HC_COUNT(pipes.fds));
+    hc_host_hand_back(&capture, exec);
+    return status;
+}
+
+static void close_stream(void *answers)
+{
+    hc_descriptor_close(answers);
+    free(answers);
+}
+
+hc_status hc_bwrap_open_stream(void *self, const char *script, hc_bound bound, hc_stream *stream,
+                               hc_error **error)
+{
+    int *answers = malloc(sizeof *answers);
+    if (!answers)
+        return hc_fail_memory(error);
+    *answers = -1;
+    int input[] = {-1, -1};
+    int output[] = {-1, -1};
+    hc_status status = hc_pipe_open(input, error);
+    if (status == HC_OK)
+        status = hc_pipe_open(output, error);
+    hc_bwrap_request request = {HC_INIT_STREAM, script, {input[0], output[1], -1}, 2};
+    if (status == HC_OK)
+        status = request_shell(self, &request, bound, answers, error);
+    hc_bwrap_close(request.stdio, request.stdio_count);
+    int no_exit_code = 0;
+    if (status == HC_OK)
+        status = await_shell(*answers, bound, &no_exit_code, error);
+    *stream = (hc_stream){input[1], output[0], close_stream, answers};
+    if (status != HC_OK)
+        hc_stream_close(stream);
+    return status;
+}
