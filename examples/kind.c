@@ -8,23 +8,23 @@
 
 enum { STEP_SECONDS = 60, MAX_OUTPUT = 1 << 20, MAX_PATH = 4096 };
 
-typedef struct job {
+typedef struct filter_job {
     hc_sandbox *sandbox;
     hc_registry *tools;
     hc_layout *layout;
-} job;
+} filter_job;
 
 static hc_bound soon(void)
 {
     return hc_within(STEP_SECONDS, NULL);
 }
 
-static hc_status put(const job *job, const char *path, const char *text, hc_error **error)
+static hc_status put(const filter_job *job, const char *path, const char *text, hc_error **error)
 {
     return hc_sandbox_write(job->sandbox, path, text, strlen(text), soon(), error);
 }
 
-static hc_status upload(const job *job, const char *code, const char *text, hc_error **error)
+static hc_status upload(const filter_job *job, const char *code, const char *text, hc_error **error)
 {
     char input[MAX_PATH];
     snprintf(input, sizeof input, "%s/input.txt", hc_layout_work_dir(job->layout));
@@ -40,7 +40,7 @@ static hc_status upload(const job *job, const char *code, const char *text, hc_e
     return status;
 }
 
-static hc_status dispatch(const job *job, hc_error **error)
+static hc_status dispatch(const filter_job *job, hc_error **error)
 {
     hc_result *result = NULL;
     hc_status status =
@@ -58,7 +58,7 @@ static hc_status dispatch(const job *job, hc_error **error)
 }
 
 /* The program has been stopped by now, so it cannot swap the file while it is read. */
-static hc_status collect(const job *job, hc_error **error)
+static hc_status collect(const filter_job *job, hc_error **error)
 {
     char output[MAX_PATH];
     snprintf(output, sizeof output, "%s/output.txt", hc_layout_work_dir(job->layout));
@@ -72,7 +72,7 @@ static hc_status collect(const job *job, hc_error **error)
     return status;
 }
 
-static hc_status filter(job *job, const char *code, const char *text, hc_error **error)
+static hc_status filter(filter_job *job, const char *code, const char *text, hc_error **error)
 {
     const char *parent = hc_sandbox_work_root(job->sandbox);
     hc_status status = hc_guest_run_layout(parent, HC_PYTHON, "filter.py", &job->layout, error);
@@ -99,7 +99,7 @@ int main(int argc, char **argv)
         fputs("usage: kind TOOLS_FILE CODE TEXT\n", stderr);
         return 2;
     }
-    job job = {.tools = hc_registry_new()};
+    filter_job job = {.tools = hc_registry_new()};
     hc_error *error = NULL;
     hc_status status = job.tools ? hc_registry_load(job.tools, argv[1], soon(), &error)
                                  : hc_fail(&error, HC_ERR_NO_MEMORY, "out of memory");

@@ -45,7 +45,7 @@ def count_changes(commits: object) -> dict[str, int]:
     if not (isinstance(commits, list) and commits and all(map(is_commit_id, commits))):
         raise Refusal("commits must be a list of full commit ids")
     # No path ends with a slash, so one marks each commit.
-    listing = log("--no-walk", "--root", "--name-only", "-z", "--format=/", *commits, "--")
+    listing = log("--no-walk", "--root", "--name-only", "-z", "--format=tformat:/", *commits, "--")
     changes: Counter[str] = Counter()
     for commit in listing.split("/\0"):
         paths = [path for path in commit.lstrip("\n").split("\0") if path]
