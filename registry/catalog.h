@@ -1,10 +1,15 @@
-/* What other layers may know of a sealed registry. */
+/* What other layers may do with a registry, beyond its public API. */
 #ifndef HC_REGISTRY_CATALOG_H
 #define HC_REGISTRY_CATALOG_H
 
 #include <hostcall/registry.h>
 
-/* In order of registration. */
+/* Adds all of `tools` or none, and takes them whatever it returns. With `require_declared`,
+ * success also does what hc_registry_require_declared does. */
+hc_status hc_registry_add_all(hc_registry *registry, hc_tool *const *tools, size_t count,
+                              bool require_declared, hc_error **error);
+
+/* The tools of a sealed registry, in order of registration. */
 size_t hc_registry_count(const hc_registry *registry);
 const hc_tool *hc_registry_at(const hc_registry *registry, size_t index);
 const char *hc_tool_name(const hc_tool *tool);

@@ -1,0 +1,205 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "registry/catalog.h"
+#include "registry/tool.h"
+
+hc_registry *hc_registry_new(void)
+{
+    hc_registry *registry = calloc(1, sizeof *registry);
+    if (!registry)
+        return NULL;
+    atomic_init(&registry->owners, 1);
+    pthread_mutex_init(&registry->lock, NULL);
+    return registry;
+}
+
+hc_registry *hc_registry_retain(hc_registry *registry)
+{
+    atomic_fetch_add(&registry->owners, 1);
+    return registry;
+}
+
+void hc_registry_free(hc_registry *registry)
+{
+    if (!registry || atomic_fetch_sub(&registry->owners, 1) > 1)
+        return;
+    for (size_t i = 0; i < registry->count; i++)
+        hc_tool_free(registry->tools[i]);
+    free((void *)registry->tools);
+    free((void *)registry->by_name);
+    free((void *)registry->aggregate.sinks);
+    pthread_mutex_destroy(&registry->lock);
+    free(registry);
+}
+
+size_t hc_registry_count(const hc_registry *registry)
+{
+    return registry->count;
+}
+
+const hc_tool *hc_registry_at(const hc_registry *registry, size_t index)
+{
+    return index < registry->count ? registry->tools[index] : NULL;
+}
+
+/* Where `name` is, or belongs, in by_name. */
+static size_t rank_of(const hc_registry *registry, const char *name)
+{
+    size_t low = 0;
+    size_t high = registry->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(registry->by_name[middle]->name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+hc_tool *hc_registry_find(const hc_registry *registry, const char *name)
+{
+    size_t rank = rank_of(registry, name);
+    bool found = rank < registry->count && strcmp(registry->by_name[rank]->name, name) == 0;
+    return found ? registry->by_name[rank] : NULL;
+}
+
+static bool resize_tools(hc_tool ***tools, size_t capacity)
+{
+    hc_tool **resized = reallocarray(*tools, capacity, sizeof(hc_tool *));
+    if (resized)
+        *tools = resized;
+    return resized != NULL;
+}
+
+/* The sinks grow here too, so that sealing cannot fail. */
+static hc_status reserve(hc_registry *registry, size_t extra, hc_error **error)
+{
+    if (registry->count + extra <= registry->capacity)
+        return HC_OK;
+    size_t capacity = 2 * registry->count + extra;
+    if (!resize_tools(&registry->tools, capacity) || !resize_tools(&registry->by_name, capacity))
+        return hc_fail_memory(error);
+    const char **sinks = reallocarray(registry->aggregate.sinks, capacity, sizeof(char *));
+    if (!sinks)
+        return hc_fail_memory(error);
+    registry->aggregate.sinks = sinks;
+    registry->capacity = capacity;
+    return HC_OK;
+}
+
+static hc_status check_unsealed(const hc_registry *registry, hc_error **error)
+{
+    if (!registry->sealed)
+        return HC_OK;
+    return hc_fail(error, HC_ERR_SEALED,
+                   "the registry is sealed; set it up before its first run or aggregate");
+}
+
+static hc_status check_declared(const hc_tool *tool, hc_error **error)
+{
+    if (tool->declared)
+        return HC_OK;
+    return hc_fail(error, HC_ERR_UNDECLARED,
+                   "tool \"%s\" has no declaration, and one is required; declare its source, "
+                   "sink and identity",
+                   tool->name);
+}
+
+static hc_status insert(hc_registry *registry, hc_tool *tool, hc_error **error)
+{
+    hc_status status = hc_tool_check(tool, error);
+    if (status == HC_OK && registry->require_declared)
+        status = check_declared(tool, error);
+    if (status != HC_OK)
+        return status;
+    if (hc_registry_find(registry, tool->name))
+        return hc_fail(error, HC_ERR_EXISTS,
+                       "a tool named \"%s\" is registered already; rename one of them", tool->name);
+    size_t rank = rank_of(registry, tool->name);
+    hc_tool **place = registry->by_name + rank;
+    memmove(place + 1, place, (registry->count - rank) * sizeof(hc_tool *));
+    *place = tool;
+    registry->tools[registry->count++] = tool;
+    return HC_OK;
+}
+
+static void remove_last(hc_registry *registry)
+{
+    size_t rank = rank_of(registry, registry->tools[registry->count - 1]->name);
+    hc_tool **place = registry->by_name + rank;
+    registry->count--;
+    memmove(place, place + 1, (registry->count - rank) * sizeof(hc_tool *));
+}
+
+static hc_status insert_all(hc_registry *registry, hc_tool *const *tools, size_t count,
+                            bool require_declared, hc_error **error)
+{
+    size_t count_before = registry->count;
+    hc_status status = check_unsealed(registry, error);
+    if (status == HC_OK)
+        status = reserve(registry, count, error);
+    for (size_t i = 0; status == HC_OK && i < count; i++)
+        status = insert(registry, tools[i], error);
+    for (size_t i = 0; status == HC_OK && require_declared && i < registry->count; i++)
+        status = check_declared(registry->tools[i], error);
+    if (status == HC_OK && require_declared)
+        registry->require_declared = true;
+    while (status != HC_OK && registry->count > count_before)
+        remove_last(registry);
+    return status;
+}
+
+static void give_notice_once(void)
+{
+    static atomic_flag given = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&given))
+        hc_log(HC_LOG_NOTICE, "host tools run outside the sandbox with the host's privileges, on "
+                              "arguments that the guest chooses; register only what it may do");
+}
+
+hc_status hc_registry_add_all(hc_registry *registry, hc_tool *const *tools, size_t count,
+                              bool require_declared, hc_error **error)
+{
+    hc_status status;
+    if (registry) {
+        pthread_mutex_lock(&registry->lock);
+        status = insert_all(registry, tools, count, require_declared, error);
+        pthread_mutex_unlock(&registry->lock);
+    } else {
+        status = hc_fail_memory(error);
+    }
+    for (size_t i = 0; status != HC_OK && i < count; i++)
+        hc_tool_free(tools[i]);
+    if (status == HC_OK && count > 0)
+        give_notice_once();
+    return status;
+}
+
+hc_status hc_registry_add(hc_registry *registry, hc_tool *tool, hc_error **error)
+{
+    return hc_registry_add_all(registry, &tool, 1, false, error);
+}
+
+hc_status hc_registry_require_declared(hc_registry *registry, hc_error **error)
+{
+    return hc_registry_add_all(registry, NULL, 0, true, error);
+}
+
+hc_status hc_registry_observe(hc_registry *registry, hc_call_begin_fn begin, hc_call_end_fn end,
+                              void *user, hc_error **error)
+{
+    if (!registry)
+        return hc_fail_memory(error);
+    pthread_mutex_lock(&registry->lock);
+    hc_status status = check_unsealed(registry, error);
+    if (status == HC_OK) {
+        registry->begin = begin;
+        registry->end = end;
+        registry->observer = user;
+    }
+    pthread_mutex_unlock(&registry->lock);
+    return status;
+}

@@ -1,0 +1,70 @@
+/* A tool and the registry that holds it, as this folder sees them. */
+#ifndef HC_REGISTRY_TOOL_H
+#define HC_REGISTRY_TOOL_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include <hostcall/registry.h>
+
+typedef TAILQ_HEAD(hc_call_queue, hc_call) hc_call_queue;
+
+struct hc_tool {
+    char *name;
+    char *description;
+    hc_tool_fn body;
+    void *user;
+    void (*release)(void *user);
+    char **argv; /* these two are a command's */
+    char *directory;
+    bool concurrent;
+    int64_t timeout_ms; /* 0: only the run's deadline */
+    bool declared;
+    hc_source source;
+    char *sink;
+    hc_identity identity;
+    const char *fault; /* a bad setting, for hc_registry_add to report */
+    bool out_of_memory;
+
+    /* Under the registry's lock, and only for a tool that is not concurrent. */
+    bool busy;
+    hc_call_queue awaiting_turn;
+};
+
+struct hc_aggregate {
+    hc_source result_integrity;
+    const char **sinks;
+    size_t sink_count;
+    bool app_identity;
+    bool user_identity;
+    bool undeclared;
+};
+
+/* Once sealed, all but the tools' turns may be read without the lock. */
+struct hc_registry {
+    atomic_int owners;
+    /* It also guards every ledger of the registry, because runs share their tools' turns. */
+    pthread_mutex_t lock;
+    bool sealed;
+    bool require_declared;
+    hc_tool **tools;
+    hc_tool **by_name;
+    size_t count;
+    size_t capacity;
+    hc_aggregate aggregate;
+    hc_call_begin_fn begin;
+    hc_call_end_fn end;
+    void *observer;
+};
+
+/* A copy of `text`, which may be NULL. The tool remembers a lack of memory. */
+char *hc_tool_copy_text(hc_tool *tool, const char *text);
+/* Reports what went wrong while the tool, which may be NULL, was described. */
+hc_status hc_tool_check(const hc_tool *tool, hc_error **error);
+
+/* Another owner, to be let go with hc_registry_free. */
+hc_registry *hc_registry_retain(hc_registry *registry);
+hc_tool *hc_registry_find(const hc_registry *registry, const char *name);
+
+#endif
