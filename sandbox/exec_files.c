@@ -108,7 +108,7 @@ hc_status hc_stat_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound,
 static bool decode_content(const hc_buffer *output, bool raw, size_t max_size, hc_buffer *bytes)
 {
     size_t size = trimmed_size(output);
-    if (size == 0 || output->data[--size] != '.')
+    if (size == 0 || hc_buffer_text(output)[--size] != '.')
         return false;
     if (raw) {
         hc_buffer_append(bytes, output->data, size);

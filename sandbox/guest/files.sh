@@ -15,6 +15,7 @@ need() {
 }
 
 # ls does not open the file, so it takes no longer for a huge one.
+# shellcheck disable=SC2012
 print_size() {
     unset BLOCK_SIZE LS_BLOCK_SIZE
     LC_ALL=C ls -ldn "$1" 2>/dev/null | {
