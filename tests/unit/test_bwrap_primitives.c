@@ -127,8 +127,9 @@ TEST(a_guest_at_its_process_limit_can_still_be_sent_a_shell)
 {
     assert_ok(bwrap_reopen_with("processes", "8"));
     assert_prints("for i in 1 2 3 4 5 6 7 8 9; do sleep 1000 & done; echo unlimited", "");
-    assert_prints("sleep 1000 & echo unlimited", "");
-    assert_prints("echo reached", "reached\n");
+    hc_stream last_place = open_stream("exec cat");
+    assert_prints("echo reached; sleep 1000 & echo unlimited", "reached\n");
+    hc_stream_close(&last_place);
 }
 
 TEST(two_hundred_streams_are_served_at_once)
@@ -141,6 +142,33 @@ TEST(two_hundred_streams_are_served_at_once)
     for (size_t i = 0; i < MANY; i++) {
         assert_int_equal(next_byte(streams[i].from_guest), i);
         hc_stream_close(&streams[i]);
+    }
+}
+
+/* Each exec ends only once all have started. */
+static void *meet_the_others(void *exit_code)
+{
+    hc_exec_result *result = NULL;
+    if (hc_sandbox_exec(bwrap_box, "exec 3<>gate; echo >>arrived; read -r _ <&3", bwrap_patience(),
+                        &result, NULL) == HC_OK)
+        *(int *)exit_code = hc_exec_result_exit_code(result);
+    hc_exec_result_free(result);
+    return NULL;
+}
+
+TEST(execs_from_many_threads_run_at_once)
+{
+    pthread_t threads[50];
+    int exit_codes[HC_COUNT(threads)];
+    assert_prints("mkfifo gate; : >arrived", "");
+    for (size_t i = 0; i < HC_COUNT(threads); i++) {
+        exit_codes[i] = -1;
+        assert_int_equal(pthread_create(&threads[i], NULL, meet_the_others, &exit_codes[i]), 0);
+    }
+    assert_prints("until test $(wc -l <arrived) = 50; do sleep 0.01; done; cat arrived >gate", "");
+    for (size_t i = 0; i < HC_COUNT(threads); i++) {
+        pthread_join(threads[i], NULL);
+        assert_int_equal(exit_codes[i], 0);
     }
 }
 
@@ -235,6 +263,18 @@ TEST(disposal_ends_detached_processes_and_running_execs)
     hc_stream_close(&stream);
 }
 
+TEST(the_sandbox_does_not_take_the_place_of_a_closed_standard_stream)
+{
+    bwrap_tear_down(NULL);
+    int saved = dup(STDIN_FILENO);
+    close(STDIN_FILENO);
+    assert_ok(bwrap_reopen(NULL));
+    assert_prints("echo served", "served\n");
+    assert_int_equal(close(STDIN_FILENO), -1);
+    if (saved >= 0)
+        assert_int_equal(dup2(saved, STDIN_FILENO) | close(saved), 0);
+}
+
 static void *open_on_thread(void *status)
 {
     *(hc_status *)status = bwrap_reopen(NULL);
@@ -294,11 +334,13 @@ int main(void)
         BWRAP_TEST(an_exec_ends_at_its_deadline),
         BWRAP_TEST(a_guest_at_its_process_limit_can_still_be_sent_a_shell),
         BWRAP_TEST(two_hundred_streams_are_served_at_once),
+        BWRAP_TEST(execs_from_many_threads_run_at_once),
         BWRAP_TEST(closing_a_stream_ends_its_shell),
         BWRAP_TEST(a_written_file_and_its_parents_belong_to_the_guest),
         BWRAP_TEST(only_regular_files_are_read_and_no_link_is_written_through),
         BWRAP_TEST(files_are_opened_with_the_guests_root_and_rights),
         BWRAP_TEST(disposal_ends_detached_processes_and_running_execs),
+        BWRAP_TEST(the_sandbox_does_not_take_the_place_of_a_closed_standard_stream),
         BWRAP_TEST(the_sandbox_outlives_the_thread_that_opened_it),
         BWRAP_TEST(the_sandbox_dies_with_the_host),
     };

@@ -1,5 +1,6 @@
 /* Starting and ending a bubblewrap sandbox. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -50,8 +51,12 @@ static bool open_descriptors(int fds[FD_COUNT], int *control)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    *control = ends[0];
+    /* A host whose stdout is closed must not print into the socket. */
+    *control = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    hc_bwrap_close(ends, 1);
     fds[HC_INIT_CONTROL_FD] = ends[1];
+    if (*control < 0)
+        return false;
     for (size_t i = 0; i < HC_BWRAP_FILE_COUNT; i++) {
         const char *content = hc_bwrap_files[i].content;
         fds[HC_BWRAP_FIRST_FILE_FD + i] = hc_bwrap_sealed_file(content, strlen(content));
