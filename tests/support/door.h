@@ -1,0 +1,55 @@
+/* A ledger driven as a transport drives it, and tools that a test steers. */
+#ifndef HC_TESTS_DOOR_H
+#define HC_TESTS_DOOR_H
+
+#include "registry/ledger.h"
+#include "tests/support/check.h"
+
+enum { DOOR_MAX_CALLS = 512, DOOR_PATIENCE_SECONDS = 120 };
+
+typedef struct door {
+    hc_ledger *ledger;
+    hc_ledger_limits limits;
+    uint64_t sent;
+    unsigned answers[DOOR_MAX_CALLS + 1];
+    hc_response responses[DOOR_MAX_CALLS + 1];
+} door;
+
+hc_ledger_limits door_limits(void);
+/* A registry that holds `tool` alone. */
+hc_registry *registry_of(hc_tool *tool);
+door *door_open(hc_registry *registry, hc_ledger_limits limits);
+/* Opens a door to `tool` alone. */
+door *door_to(hc_tool *tool, hc_ledger_limits limits);
+/* These two return the call's number. `arguments` is JSON, and may be followed by more members. */
+uint64_t door_submit(door *self, hc_request request);
+uint64_t door_send(door *self, const char *name, const char *arguments);
+bool door_answered(door *self, uint64_t number);
+/* These two wait for the response's JSON. */
+const char *door_await(door *self, uint64_t number);
+const char *door_call(door *self, const char *name, const char *arguments);
+/* Closes, drains and frees it, and checks that no call was answered twice. */
+hc_ledger_counts door_finish(door *self);
+
+#define assert_refused(response, code, words)                                                      \
+    check_refused(response, code, words, __FILE__, __LINE__)
+void check_refused(const char *response, const char *code, const char *words, const char *file,
+                   int line);
+
+/* Returns its arguments, and counts its calls in `user`, an atomic_int or NULL. */
+void echo_tool(hc_call *call, void *user);
+
+/* Defers each call and parks it in `user`, a parking, for the test to end. */
+typedef struct parking {
+    size_t count;
+    hc_call *calls[DOOR_MAX_CALLS];
+} parking;
+void parking_tool(hc_call *call, void *user);
+/* Waits for the tool's call number `index`, from 0. */
+hc_call *parked(parking *lot, size_t index);
+
+/* Collects the log from now on, and forgets what it had. */
+void log_collect(void);
+bool log_mentions(const char *words);
+
+#endif
