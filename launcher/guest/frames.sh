@@ -1,0 +1,60 @@
+# shellcheck shell=sh
+# How guest scripts speak to the host, from the run's host_tools directory. A frame is a line that
+# starts with $mark, so an engine's banners are told apart. Expects: mark, attempt.
+
+# Started as sh, yash hides each built-in that has no namesake on PATH.
+# shellcheck disable=SC3040
+case ${YASH_VERSION-} in ?*) set +o posixlycorrect ;; esac
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+say() { printf '%s %s\n' "${mark:?}" "$*"; }
+
+# A blob follows its frame and ends at this line.
+end_blob() { printf '\n%s end\n' "$mark"; }
+
+is_number() { case $1 in '' | *[!0-9]*) return 1 ;; esac; }
+
+is_plain_file() { [ -f "$1" ] && [ ! -h "$1" ]; }
+
+# Opened for reading too, so that a FIFO without a reader does not block.
+ring() { [ -p "$1" ] && printf '%s\n' "$2" 1<>"$1"; }
+
+# Only the launcher of this attempt starts its program; those of lost attempts exit.
+give_go_ahead() {
+    [ -s .go ] || printf '%s %s\n' "${attempt:?}" "$1" >.go || return
+    for fifo in .go.*; do ring "$fifo" go; done
+    return 0
+}
+
+say_exit() {
+    is_plain_file program_exit_code && read -r code <program_exit_code && is_number "$code" &&
+        say exit "$code"
+}
+
+# say_if_ended LAUNCHER: it is looked at first, since it writes the marker just before it exits.
+say_if_ended() {
+    if [ "$1" -le 1 ] || is_running "$1"; then say_exit; else say_exit || say gone; fi
+}
+
+# Sets $size to that of an output stream, and tells the host.
+say_size() {
+    size=0
+    if is_plain_file "program_$1" && [ -s "program_$1" ]; then
+        size=$(wc -c <"program_$1") || size=0
+        size=$((size + 0))
+    fi
+    say size "$1" "$size"
+}
+
+# send_output STREAM FROM TO
+send_output() {
+    [ "$3" -gt "$2" ] || return 0
+    say output "$1" "$2"
+    if [ "$2" -eq 0 ]; then
+        head -c "$3" "program_$1"
+    else
+        tail -c "+$(($2 + 1))" "program_$1" | head -c "$(($3 - $2))"
+    fi
+    end_blob
+}

@@ -1,0 +1,128 @@
+# shellcheck shell=sh
+# Starts one program, records how it ended, and cleans up if the host never comes back.
+#
+#   sh launcher.sh keep ATTEMPT SESSIONS    the launcher, which runs the next line as its child
+#   sh launcher.sh start ATTEMPT SESSIONS   reports its pid, awaits the go-ahead, becomes the program
+#
+# SESSIONS is 1 where the guest has setsid. Expects: hc_run, hc_interpreter, hc_program, run_id,
+# size_blocks, output_blocks, lease, and the function export_variables.
+
+is_chosen() { read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
+
+# A file as stderr would be truncated by `>/dev/stderr`, so output passes through a FIFO.
+pump() {
+    ulimit -f "${output_blocks:?}"
+    exec 3<".$1.$attempt"
+    if ! cat <&3 >>"program_$1"; then
+        true >".$1.cut"
+        ring .bell look
+        cat <&3 >/dev/null
+    fi
+    true >".$1.done"
+}
+
+# The host extends the lease by appending a new total, in seconds since the launch.
+await_lease_end() {
+    slept=0
+    while [ "$slept" -lt "${lease:?}" ]; do
+        sleep "$((lease - slept))" || return
+        slept=$lease
+        is_plain_file .lease || continue
+        while read -r granted; do
+            if is_number "$granted"; then lease=$granted; fi
+        done <.lease
+    done
+}
+
+guard() {
+    await_lease_end || exit
+    [ -d "${hc_run:?}" ] || exit
+    if [ -s .go ] && ! is_chosen; then exit; fi
+    stop_program "$1" "$2" "$3"
+    remove_tree "$hc_run"
+    [ "$sessions" = 0 ] || kill -KILL 0
+}
+
+keep() {
+    trap '' HUP
+    # Held open, so that rings are kept while no relay listens.
+    if [ -p .bell ]; then exec 4<>.bell; fi
+    # Given up for the exit marker if the program fills the disk.
+    echo >.reserve
+    exec 5>&1 >/dev/null
+    if [ "$sessions" = 1 ]; then set -- setsid sh; else set -- sh; fi
+    (
+        unset HOSTCALL_HELPER
+        export HOSTCALL_RUN="${run_id:?}"
+        exec "$@" launcher.sh start "$attempt" "$sessions" >&5 4>&- 5>&-
+    ) &
+    program=$!
+    exec 5>&-
+    if [ -p ".stdout.$attempt" ]; then
+        pump stdout &
+        pump stderr &
+    fi
+    if has sleep; then
+        started=0
+        if has_proc; then inspect "$program"; fi
+        guard "$program" "$((sessions * program))" "$started" &
+    fi
+    wait "$program"
+    code=$?
+    if is_chosen && [ ! -e .stopped ] && [ ! -e program_exit_code ] && [ ! -h program_exit_code ]; then
+        true >.reserve
+        echo "$code" >program_exit_code
+    fi
+    ring .bell look
+}
+
+await_go_ahead() {
+    if [ -p ".go.$attempt" ]; then
+        [ -s .go ] || read -r _ <&3
+        exec 3<&-
+    fi
+    # Without sleep there is no guard either, so the wait is bounded by a count.
+    spins=0
+    until read -r _ 2>/dev/null <.go; do
+        [ -e launcher.sh ] && [ "$((spins += 1))" -le 5000000 ] || exit
+        if has sleep; then nap; fi
+    done
+    is_chosen
+}
+
+start() {
+    if [ -p ".go.$attempt" ]; then exec 3<>".go.$attempt"; fi
+    started=0
+    if has_proc; then inspect $$; fi
+    hc_interpreter=$(
+        export_variables
+        command -v -- "${hc_interpreter:?}"
+    )
+    case $hc_interpreter in /*) ;; *) hc_interpreter= ;; esac
+    if [ ! -f "$hc_interpreter" ] || [ ! -x "$hc_interpreter" ]; then
+        echo no_interpreter
+        exit
+    fi
+    echo launched "$$" "$((sessions * $$))" "${started:-0}" "$PPID"
+    exec >/dev/null
+    await_go_ahead || exit
+
+    if [ -p ".stdout.$attempt" ]; then
+        exec >".stdout.$attempt" 2>".stderr.$attempt"
+    else
+        exec >>program_stdout 2>>program_stderr
+    fi
+    ulimit -f "${size_blocks:?}" 2>/dev/null
+    cd ../work || exit 125
+    unset OLDPWD
+    export PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 PYTHONUTF8=1
+    export_variables
+    set_python_path "$hc_run"
+    exec "$hc_interpreter" "${hc_program:?}"
+}
+
+attempt=$2 sessions=$3
+case $1 in
+keep) keep ;;
+start) start ;;
+esac

@@ -1,0 +1,52 @@
+# shellcheck shell=sh
+# The first exec of a run: makes its directories, writes small files and starts the launcher.
+# Expects: run, run_id, attempt.
+
+give_up() {
+    say failed "$1"
+    say over
+    exit 0
+}
+
+make_directories() {
+    umask 077
+    mkdir -p -- "${run:?}/work" "$run/host_tools/host_tool_calls" "$@" || give_up mkdir
+    umask 022
+    cd "$run/host_tools" || give_up cd
+    # An exec that was given up on may still arrive, long after a later one has started the program.
+    [ ! -e .go ] || give_up late
+}
+
+put() { printf '%s' "$2" >"$1" || give_up write; }
+
+launch() {
+    found=
+    for program in setsid sleep cat mkfifo head tail wc grep; do
+        if has "$program"; then found="$found $program"; fi
+    done
+    [ ! -r "/proc/$$/stat" ] || found="$found proc"
+    if has mkfifo; then
+        set -- ".go.${attempt:?}"
+        [ -p .bell ] || set -- "$@" .bell
+        if has cat; then set -- "$@" ".stdout.$attempt" ".stderr.$attempt"; fi
+        if mkfifo "$@" 2>/dev/null; then found="$found fifo"; fi
+    fi
+    say "has$found"
+
+    sessions=0
+    set -- sh
+    if has setsid; then
+        sessions=1
+        set -- setsid sh
+    fi
+    # The report comes before the program exists, so the program cannot forge it.
+    (
+        export HOSTCALL_HELPER="${run_id:?}"
+        exec </dev/null 2>/dev/null
+        (exec "$@" launcher.sh keep "$attempt" "$sessions") &
+    ) | {
+        read -r report
+        say "${report:-failed launcher}"
+    }
+    say over
+}

@@ -1,0 +1,107 @@
+# shellcheck shell=sh
+# Finds and ends a run's processes. Expects: run_id, size_tag.
+#
+# A process is the program's if it is in the program's session, or has inherited either tag: a
+# variable, or a file size limit that is huge and unique and so survives a cleared environment.
+
+nap() { sleep 0.02 2>/dev/null || sleep 1 2>/dev/null; }
+
+# Sets $live, $session and $started for a pid, or fails if there is no such process.
+inspect() {
+    stat=
+    # The name may hold anything, so the fields are those after the last bracket.
+    { while read -r stat_line; do stat=$stat_line; done <"/proc/$1/stat"; } 2>/dev/null
+    [ -n "$stat" ] || [ -e "/proc/$1/stat" ] || return 1
+    # shellcheck disable=SC2086
+    set -- ${stat##*) }
+    live=yes session=${4-} started=${20-}
+    case ${1-}:${18-} in [ZX]:[01]) live= ;; esac
+}
+
+has_proc() { [ -r "/proc/$$/stat" ]; }
+
+is_running() {
+    if has_proc; then inspect "$1" && [ -n "$live" ]; else kill -0 "$1" 2>/dev/null; fi
+}
+
+# find_processes SESSION PATTERN: sets $found to the live pids that match either.
+find_processes() {
+    found=
+    if has grep; then
+        [ "$1" -le 1 ] || set -- "$1" "$2|^[0-9]+ [(].*[)] . [0-9]+ [0-9]+ $1 "
+        candidates=$(
+            LC_ALL=C grep -l -s -E -e "$2" /proc/[0-9]*/environ /proc/[0-9]*/limits /proc/[0-9]*/stat
+            [ $? -le 2 ]
+        ) || return 1
+        set -- ''
+    else
+        candidates=$(echo /proc/[0-9]*/stat)
+        [ "$1" -gt 1 ] || return 0
+    fi
+    for candidate in $candidates; do
+        candidate=${candidate#/proc/}
+        candidate=${candidate%/*}
+        case "$found " in *" $candidate "*) continue ;; esac
+        if [ "$candidate" -gt 1 ] && inspect "$candidate" && [ -n "$live" ]; then
+            [ "${1:-$session}" != "$session" ] || found="$found $candidate"
+        fi
+    done
+    return 0
+}
+
+# Kills what find_processes finds until nothing is left, and fails if something stays.
+hunt() {
+    round=0
+    while [ "$((round += 1))" -le 150 ]; do
+        if find_processes "$1" "$2"; then
+            [ -n "$found" ] || return 0
+            for victim in $found; do
+                if kill -KILL "$victim" 2>/dev/null; then hunted=sent; else hunted=${hunted:-refused}; fi
+            done
+        fi
+        [ "$round" -le 2 ] || nap
+    done
+    return 1
+}
+
+await_gone() {
+    round=0
+    while is_running "$1"; do
+        [ "$((round += 1))" -le 150 ] || return 1
+        nap
+    done
+}
+
+# stop_program PID GROUP STARTED: sets $signal, $reach and $confirmed.
+stop_program() {
+    signal=none reach=program confirmed=no target=$1 hunted=
+    [ -e .stopped ] || [ -h .stopped ] || true 2>/dev/null >.stopped
+    if [ "$2" -gt 1 ]; then reach=group target=-$2; fi
+    if [ "$1" -le 1 ] || { has_proc && inspect "$1" && [ "$started" != "$3" ]; }; then
+        # The pid is unknown, or is another process's by now.
+        set -- 0 0
+    elif kill -KILL "$target" 2>/dev/null; then
+        signal=sent
+    elif has_proc && is_running "$1"; then
+        signal=refused
+    fi
+    if has_proc; then
+        if has grep; then reach=run; fi
+        hunt "$2" "HOSTCALL_RUN=${run_id:?}|^Max file size +(${size_tag:?}) " &&
+            { [ "$1" -le 1 ] || await_gone "$1"; } && confirmed=yes
+        [ "$signal" = sent ] || signal=${hunted:-$signal}
+    elif [ "$1" -le 1 ] || await_gone "$target"; then
+        confirmed=yes
+    fi
+}
+
+# stop_helpers LAUNCHER_GROUP: the launcher, its guard, the output pumps and the relay.
+stop_helpers() {
+    if has_proc; then
+        # A session's number is its own only while a member lives, so the tag is preferred.
+        if has grep; then set -- 0; fi
+        hunt "$1" "HOSTCALL_HELPER=$run_id"
+    elif [ "$1" -gt 1 ]; then
+        kill -KILL "-$1" 2>/dev/null
+    fi
+}

@@ -1,0 +1,17 @@
+/* What the launcher knows of each guest language. */
+#ifndef HC_LAUNCHER_LANGUAGE_H
+#define HC_LAUNCHER_LANGUAGE_H
+
+#include <hostcall/run.h>
+
+typedef struct hc_language_info {
+    const char *name;
+    const char *interpreter;
+    const char *program_name;
+    const char *shim_path; /* relative to the run's host_tools directory */
+} hc_language_info;
+
+/* NULL for a value that is no language. */
+const hc_language_info *hc_language_lookup(hc_language language);
+
+#endif

@@ -1,0 +1,21 @@
+/* Where a run lives in the guest, and the random names that go with it. */
+#ifndef HC_LAUNCHER_LAYOUT_H
+#define HC_LAUNCHER_LAYOUT_H
+
+#include <hostcall/kind.h>
+
+enum { HC_TOKEN_SIZE = 25 };
+
+struct hc_layout {
+    hc_language language;
+    char id[HC_TOKEN_SIZE];
+    char mark[HC_TOKEN_SIZE]; /* starts each frame */
+    uint32_t size_blocks;     /* the `ulimit -f` that tags the program's descendants */
+    char *run_dir;
+    char *work_dir;
+    char *tools_dir;
+    char *program_path;
+    char *shim_path;
+};
+
+#endif

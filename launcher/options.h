@@ -1,0 +1,24 @@
+/* The settings of a run. */
+#ifndef HC_LAUNCHER_OPTIONS_H
+#define HC_LAUNCHER_OPTIONS_H
+
+#include <hostcall/run.h>
+
+enum { HC_LIMIT_KINDS = HC_LIMIT_OUTPUT_STOP + 1 };
+
+struct hc_run_options {
+    hc_error *fault; /* the first bad setting */
+    hc_language language;
+    char *interpreter;
+    hc_value *environment;
+    double timeout;
+    uint64_t limits[HC_LIMIT_KINDS];
+    hc_channel channel;
+    hc_output_fn on_output;
+    void *output_user;
+};
+
+/* Puts the defaults in place of NULL, and reports a bad setting. */
+hc_status hc_run_options_resolve(const hc_run_options **options, hc_error **error);
+
+#endif

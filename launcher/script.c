@@ -1,0 +1,124 @@
+#include "launcher/script.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "launcher/language.h"
+#include "sandbox/tree.h"
+
+enum {
+    /* Past the deadline, so that a live host stops the run first. */
+    LEASE_GRACE_SECONDS = 10,
+    BLOCK_BYTES = 512,
+    MAX_COMPLAINT_BYTES = 400,
+    NOISE_BYTES = 256 * 1024
+};
+
+void hc_script_assign(hc_buffer *script, const char *name, const char *value)
+{
+    hc_buffer_printf(script, "%s=", name);
+    hc_buffer_append_shell_word(script, value);
+    hc_buffer_putc(script, '\n');
+}
+
+static void assign_tags(hc_buffer *script, const hc_layout *layout)
+{
+    /* Shells differ on the size of a block, and /proc shows bytes. */
+    uint64_t tag = (uint64_t)layout->size_blocks * BLOCK_BYTES;
+    hc_buffer_printf(script, "mark=%s run_id=%s size_tag='%" PRIu64 "|%" PRIu64 "'\n", layout->mark,
+                     layout->id, tag, 2 * tag);
+}
+
+void hc_script_prelude(hc_buffer *script, const hc_layout *layout)
+{
+    assign_tags(script, layout);
+    hc_buffer_puts(script, hc_guest_frames_sh);
+    hc_buffer_puts(script, hc_guest_processes_sh);
+}
+
+static void define_export_variables(hc_buffer *script, const hc_value *variables)
+{
+    hc_buffer_puts(script, "export_variables() {\n:\n");
+    for (size_t i = 0; i < hc_value_count(variables); i++) {
+        size_t size;
+        hc_buffer_puts(script, "export ");
+        hc_script_assign(script, hc_value_key_at(variables, i, &size),
+                         hc_value_bytes(hc_value_at(variables, i), &size));
+    }
+    hc_buffer_puts(script, "}\n");
+}
+
+void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options)
+{
+    hc_buffer_puts(script, hc_guest_frames_sh);
+    hc_buffer_puts(script, hc_guest_processes_sh);
+    hc_buffer_puts(script, hc_guest_environment_sh);
+    /* First, so that none of the settings below is exported, or unset with the rest. */
+    hc_buffer_puts(script, "[ \"$1\" != keep ] || keep_allowed_variables\n");
+    assign_tags(script, layout);
+    hc_script_assign(script, "hc_run", layout->run_dir);
+    hc_script_assign(script, "hc_program", layout->program_path);
+    hc_script_assign(script, "hc_interpreter",
+                     options->interpreter ? options->interpreter
+                                          : hc_language_lookup(layout->language)->interpreter);
+    hc_buffer_printf(script, "size_blocks=%" PRIu32 " output_blocks=%" PRIu64 " lease=%.0f\n",
+                     layout->size_blocks, options->limits[HC_LIMIT_OUTPUT_STOP] / BLOCK_BYTES + 1,
+                     ceil(options->timeout) + LEASE_GRACE_SECONDS);
+    define_export_variables(script, options->environment);
+    hc_buffer_puts(script, hc_guest_remove_tree_sh);
+    hc_buffer_puts(script, hc_guest_launcher_sh);
+}
+
+hc_status hc_launcher_script(const hc_layout *layout, const hc_run_options *options, char **script,
+                             hc_error **error)
+{
+    *script = NULL;
+    hc_status status = hc_run_options_resolve(&options, error);
+    if (status != HC_OK)
+        return status;
+    hc_buffer text = {0};
+    hc_script_launcher(&text, layout, options);
+    *script = hc_buffer_take(&text, NULL);
+    return *script ? HC_OK : hc_fail_memory(error);
+}
+
+static bool ends_well(const hc_buffer *out, const char *mark)
+{
+    char last_frame[64];
+    size_t size = (size_t)snprintf(last_frame, sizeof last_frame, "%s over", mark);
+    return memmem(hc_buffer_text(out), out->size, last_frame, size) != NULL;
+}
+
+static void quote_complaint(hc_buffer *quoted, const hc_buffer *text)
+{
+    size_t size = text->size;
+    while (size && text->data[size - 1] == '\n')
+        size--;
+    hc_buffer_append_printable(quoted, text->data, size, MAX_COMPLAINT_BYTES);
+}
+
+hc_status hc_script_run(hc_sandbox *sandbox, const hc_buffer *script, size_t max_out,
+                        hc_bound bound, hc_frame_reader *reply, hc_buffer *complaint,
+                        hc_error **error)
+{
+    if (script->failed)
+        return hc_fail_memory(error);
+    hc_exec_result result = {0};
+    hc_buffer said = {0};
+    hc_status status = hc_sandbox_run(sandbox, script->data, NULL, 0, max_out + NOISE_BYTES, bound,
+                                      &result, error);
+    quote_complaint(&said, &result.err);
+    if (status == HC_OK && !ends_well(&result.out, reply->mark))
+        status = hc_fail(error, HC_ERR_BACKEND, "an exec in the sandbox broke off with code %d%s%s",
+                         result.exit_code, said.size ? ": " : "", hc_buffer_text(&said));
+    if (status == HC_OK) {
+        reply->input = hc_buffer_move(&result.out);
+        if (complaint)
+            *complaint = hc_buffer_move(&said);
+    }
+    hc_buffer_free(&said);
+    hc_exec_result_clear(&result);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Assembling guest scripts from the embedded files, and running them. */
+#ifndef HC_LAUNCHER_SCRIPT_H
+#define HC_LAUNCHER_SCRIPT_H
+
+#include "launcher/frames.h"
+#include "launcher/layout.h"
+#include "launcher/options.h"
+#include "sandbox/sandbox.h"
+
+extern const char hc_guest_environment_sh[];
+extern const char hc_guest_finish_sh[];
+extern const char hc_guest_frames_sh[];
+extern const char hc_guest_launcher_sh[];
+extern const char hc_guest_prepare_sh[];
+extern const char hc_guest_processes_sh[];
+extern const char hc_guest_relay_sh[];
+
+void hc_script_assign(hc_buffer *script, const char *name, const char *value);
+/* The functions of frames.sh and processes.sh, with the settings that they expect. */
+void hc_script_prelude(hc_buffer *script, const hc_layout *layout);
+void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options);
+
+/* Runs a script whose last frame is `over`. Without that frame the exec failed, whatever its exit
+ * code, and the status is HC_ERR_BACKEND. Fills reply->input, which the caller frees; `complaint`
+ * may be NULL, and gets the printable start of stderr. */
+hc_status hc_script_run(hc_sandbox *sandbox, const hc_buffer *script, size_t max_out,
+                        hc_bound bound, hc_frame_reader *reply, hc_buffer *complaint,
+                        hc_error **error);
+
+#endif

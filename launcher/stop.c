@@ -1,0 +1,74 @@
+#include "launcher/stop.h"
+
+#include <inttypes.h>
+
+#include "launcher/retry.h"
+
+bool hc_stop_carries_output(const hc_launch *launch)
+{
+    const hc_sandbox_ops *ops = hc_sandbox_backend_ops(launch->sandbox);
+    return (ops->flags & HC_EXEC_BINARY) && !ops->max_exec_output &&
+           !hc_launch_lacks(launch, HC_HAS_SLICING, NULL);
+}
+
+static void write_script(const hc_launch *launch, const uint64_t have[2], hc_buffer *script)
+{
+    hc_script_prelude(script, launch->layout);
+    hc_buffer_printf(script, "attempt=%u\n%sfinish ", launch->attempt, hc_guest_finish_sh);
+    hc_buffer_append_shell_word(script, launch->layout->run_dir);
+    hc_buffer_printf(script, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", launch->pid,
+                     launch->group, launch->started, launch->group ? launch->launcher_pid : 0);
+    for (int i = HC_STDOUT; i <= HC_STDERR && hc_stop_carries_output(launch); i++)
+        hc_buffer_printf(script, "send_rest %s %" PRIu64 " %zu %" PRIu64 "\n",
+                         i == HC_STDOUT ? "stdout" : "stderr", have[i],
+                         hc_launch_head_bytes(launch),
+                         launch->options->limits[HC_LIMIT_OUTPUT_KEPT]);
+    hc_buffer_puts(script, "say over\n");
+}
+
+static hc_stop_report parse_report(const hc_launch *launch, hc_span words)
+{
+    hc_span signal = hc_span_word(&words);
+    hc_span reach = hc_span_word(&words);
+    hc_stop_report report = {.confirmed = hc_span_is(words, "yes")};
+    if (hc_span_is(signal, "sent")) {
+        report.signal = HC_SIGNAL_SENT;
+        report.reach = hc_span_is(reach, "run")     ? HC_REACH_RUN
+                       : hc_span_is(reach, "group") ? HC_REACH_GROUP
+                                                    : HC_REACH_PROGRAM;
+    } else if (!hc_span_is(signal, "none")) {
+        report.signal = HC_SIGNAL_REFUSED;
+    } else if (!launch->pid && !hc_span_is(reach, "run")) {
+        report.signal = HC_SIGNAL_UNRECORDED;
+        report.confirmed = false;
+    }
+    return report;
+}
+
+hc_status hc_launch_stop(const hc_launch *launch, const uint64_t have[2], hc_bound bound,
+                         hc_stop_report *report, hc_frame_reader *reply, hc_error **error)
+{
+    size_t kept = (size_t)launch->options->limits[HC_LIMIT_OUTPUT_KEPT];
+    *report = (hc_stop_report){.signal = HC_SIGNAL_UNKNOWN};
+    *reply = (hc_frame_reader){.mark = launch->layout->mark, .max_blob = kept};
+
+    hc_buffer script = {0};
+    write_script(launch, have, &script);
+    hc_retry retry = {.left = HC_RETRIES_BRIEF};
+    hc_status status;
+    do
+        status = hc_script_run(launch->sandbox, &script, 2 * kept, bound, reply, NULL, error);
+    while (hc_retry_again(&retry, status, bound, error));
+    hc_buffer_free(&script);
+    if (status != HC_OK)
+        return status;
+
+    hc_frame frame;
+    if (hc_frame_next(reply, &frame) != HC_FRAME_READY || !hc_span_is(frame.kind, "stopped"))
+        return hc_fail(error, HC_ERR_GUEST, "the stop gave no report");
+    *report = parse_report(launch, frame.words);
+    /* The try whose reply was lost may have sent one. */
+    if (retry.failures && report->signal == HC_SIGNAL_NOT_NEEDED)
+        report->signal = HC_SIGNAL_UNKNOWN;
+    return HC_OK;
+}

@@ -1,0 +1,127 @@
+#include "transport/loop.h"
+
+#include "base/error.h"
+
+static void open_mail(hc_loop *loop)
+{
+    pthread_mutex_lock(&loop->lock);
+    hc_mail *mail = loop->first;
+    bool lost = loop->mail_lost;
+    loop->first = loop->last = NULL;
+    pthread_mutex_unlock(&loop->lock);
+    while (mail) {
+        hc_mail *next = mail->next;
+        mail->open(mail, loop->owner);
+        mail = next;
+    }
+    if (lost)
+        loop->callbacks.on_no_memory(loop->owner);
+}
+
+static void on_doorbell(uv_async_t *doorbell)
+{
+    open_mail(doorbell->loop->data);
+}
+
+static void on_alarm(uv_timer_t *alarm)
+{
+    hc_loop *loop = alarm->loop->data;
+    loop->alarm_ms = INT64_MAX;
+    loop->callbacks.on_alarm(loop->owner);
+}
+
+static void on_cancel(uv_poll_t *watch, int status, int events)
+{
+    (void)status;
+    (void)events;
+    hc_loop *loop = watch->loop->data;
+    uv_poll_stop(watch);
+    loop->callbacks.on_cancel(loop->owner);
+}
+
+hc_status hc_loop_open(hc_loop *loop, hc_loop_callbacks callbacks, void *owner, hc_cancel *cancel,
+                       hc_error **error)
+{
+    int failure = uv_loop_init(&loop->uv);
+    if (!failure) {
+        loop->is_open = true;
+        loop->uv.data = loop;
+        loop->callbacks = callbacks;
+        loop->owner = owner;
+        loop->alarm_ms = INT64_MAX;
+        pthread_mutex_init(&loop->lock, NULL);
+        uv_timer_init(&loop->uv, &loop->alarm);
+        failure = uv_async_init(&loop->uv, &loop->doorbell, on_doorbell);
+    }
+    if (!failure && cancel)
+        failure = uv_poll_init(&loop->uv, &loop->cancel_watch, hc_cancel_fd(cancel));
+    if (!failure && cancel)
+        failure = uv_poll_start(&loop->cancel_watch, UV_READABLE, on_cancel);
+    return failure ? hc_fail_errno(error, -failure, "cannot make an event loop") : HC_OK;
+}
+
+void hc_loop_run(hc_loop *loop)
+{
+    while (!loop->stopped)
+        uv_run(&loop->uv, UV_RUN_ONCE);
+}
+
+void hc_loop_stop(hc_loop *loop)
+{
+    if (!loop->stopped)
+        uv_stop(&loop->uv);
+    loop->stopped = true;
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+void hc_loop_close(hc_loop *loop)
+{
+    if (!loop->is_open)
+        return;
+    loop->stopped = true;
+    open_mail(loop);
+    uv_walk(&loop->uv, close_handle, NULL);
+    while (uv_loop_close(&loop->uv) == UV_EBUSY)
+        uv_run(&loop->uv, UV_RUN_NOWAIT);
+    pthread_mutex_destroy(&loop->lock);
+    loop->is_open = false;
+}
+
+void hc_loop_start_timer(uv_timer_t *timer, uv_timer_cb callback, int64_t delay_ms)
+{
+    /* libuv counts from a cached time, which a blocking call may have left far behind. */
+    uv_update_time(timer->loop);
+    uv_timer_start(timer, callback, delay_ms > 0 ? (uint64_t)delay_ms : 1, 0);
+}
+
+void hc_loop_wake_at(hc_loop *loop, int64_t when_ms)
+{
+    if (when_ms >= loop->alarm_ms)
+        return;
+    loop->alarm_ms = when_ms;
+    hc_loop_start_timer(&loop->alarm, on_alarm, when_ms - hc_now_ms());
+}
+
+void hc_loop_post(hc_loop *loop, hc_mail *mail)
+{
+    mail->next = NULL;
+    pthread_mutex_lock(&loop->lock);
+    *(loop->last ? &loop->last->next : &loop->first) = mail;
+    loop->last = mail;
+    pthread_mutex_unlock(&loop->lock);
+    uv_async_send(&loop->doorbell);
+}
+
+void hc_loop_post_no_memory(hc_loop *loop)
+{
+    pthread_mutex_lock(&loop->lock);
+    loop->mail_lost = true;
+    pthread_mutex_unlock(&loop->lock);
+    uv_async_send(&loop->doorbell);
+}

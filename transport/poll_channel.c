@@ -1,0 +1,361 @@
+/* The poll channel: one thread probes the next names with stat, and never lists a directory. */
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/bound.h"
+#include "base/workers.h"
+#include "launcher/retry.h"
+#include "transport/run_files.h"
+
+enum {
+    FIRST_PAUSE_US = 200,
+    LONGEST_PAUSE_US = 100 * 1000,
+    /* Claims that are still unpublished are probed in turn, this many a round. */
+    HOLES_PER_ROUND = 4,
+    /* How far to look past a number that nobody claimed. */
+    LOOK_AHEAD = 8,
+    SURVEY_MS = 250,
+    LIVENESS_MS = 1500
+};
+
+typedef struct channel {
+    hc_session *session;
+    hc_cancel *halt;
+    bool running;
+    sem_t finished;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    hc_parcels queued;
+
+    /* The rest is the prober's own. */
+    hc_error *error;
+    hc_run_files files;
+    uint64_t frontier; /* the lowest number not known to be claimed */
+    hc_parcels holes;
+    uint64_t hole_count;
+    uint64_t have[2];
+    uint64_t idle_rounds;
+    int64_t surveyed_ms;
+    int64_t looked_ms;
+} channel;
+
+typedef struct finding {
+    hc_mail mail;
+    enum { FOUND_REQUEST, FOUND_OUTPUT, FOUND_FRAMES, FOUND_EXIT, FOUND_FAILURE } kind;
+    uint64_t number; /* of a call, an output's offset, or an exit code */
+    uint64_t size;
+    hc_output_stream stream;
+    hc_request request;
+    hc_buffer bytes;
+    hc_error *error;
+} finding;
+
+static void open_finding(hc_mail *mail, void *owner)
+{
+    hc_session *session = owner;
+    finding *found = (finding *)mail;
+    hc_frame_reader reader = {.mark = session->launch.layout->mark, .input = found->bytes};
+    hc_frame frame;
+    switch (found->kind) {
+    case FOUND_REQUEST:
+        hc_session_request(session, found->number, found->request);
+        break;
+    case FOUND_OUTPUT:
+        hc_session_output(session, found->stream, found->number,
+                          (hc_span){hc_buffer_text(&found->bytes), found->bytes.size});
+        hc_session_output_size(session, found->stream, found->size);
+        break;
+    case FOUND_FRAMES:
+        while (hc_frame_next(&reader, &frame) == HC_FRAME_READY)
+            hc_session_frame(session, frame);
+        break;
+    case FOUND_EXIT:
+        hc_session_step(session, HC_EVENT_EXIT, found->number);
+        break;
+    case FOUND_FAILURE:
+        hc_session_fail(session, found->error);
+        break;
+    }
+    hc_buffer_free(&reader.input);
+    free(found);
+}
+
+/* Takes what `found` holds. */
+static void report(channel *self, finding found)
+{
+    finding *copy = malloc(sizeof *copy);
+    if (copy) {
+        *copy = found;
+        copy->mail.open = open_finding;
+        hc_loop_post(&self->session->loop, &copy->mail);
+        return;
+    }
+    hc_request_free(&found.request);
+    hc_buffer_free(&found.bytes);
+    hc_error_free(found.error);
+    hc_loop_post_no_memory(&self->session->loop);
+}
+
+/* After a failure, which stays in self->error, every file looks absent. */
+static hc_file_info probe(channel *self, hc_file_name name)
+{
+    hc_file_info info = {HC_FILE_ABSENT, 0};
+    if (!self->error)
+        hc_run_files_stat(self->files, name, &info);
+    return info;
+}
+
+static bool take_request(channel *self, uint64_t number)
+{
+    hc_file_info info = probe(self, hc_call_file(number, "request.json"));
+    finding found = {.kind = FOUND_REQUEST, .number = number};
+    if (info.type == HC_FILE_ABSENT ||
+        hc_run_files_read_request(self->files, number, info, &found.request) != HC_OK)
+        return false;
+    report(self, found);
+    return true;
+}
+
+/* Leaves the numbers below `number` to be probed later. */
+static void skip_to(channel *self, uint64_t number)
+{
+    for (; self->frontier < number && !self->error; self->frontier++) {
+        hc_parcel *hole = hc_parcel_new(self->frontier);
+        if (!hole) {
+            hc_fail_memory(&self->error);
+            return;
+        }
+        hc_parcels_push(&self->holes, hole);
+        /* A guest that claims without end gets the oldest forgotten, so that memory stays bounded.
+         */
+        if (++self->hole_count > hc_supervisor_flood_mark(&self->session->supervisor)) {
+            hc_parcel_free(hc_parcels_pop(&self->holes));
+            self->hole_count--;
+        }
+    }
+}
+
+static bool probe_holes(channel *self)
+{
+    bool found = false;
+    for (uint64_t i = 0; i < HOLES_PER_ROUND && i < self->hole_count; i++) {
+        hc_parcel *hole = hc_parcels_pop(&self->holes);
+        if (take_request(self, hole->number)) {
+            hc_parcel_free(hole);
+            self->hole_count--;
+            found = true;
+        } else {
+            hc_parcels_push(&self->holes, hole);
+        }
+    }
+    return found;
+}
+
+static bool look_ahead(channel *self)
+{
+    uint64_t next = self->frontier + 1;
+    if (probe(self, hc_call_file(next, "claim")).type != HC_FILE_ABSENT) {
+        skip_to(self, next);
+        return true;
+    }
+    uint64_t further = next + self->idle_rounds % LOOK_AHEAD;
+    if (!take_request(self, further))
+        return false;
+    skip_to(self, further);
+    self->frontier++;
+    return true;
+}
+
+static void probe_output(channel *self, hc_output_stream stream)
+{
+    hc_file_info info = probe(self, hc_output_file(stream));
+    uint64_t have = self->have[stream];
+    if (info.type != HC_FILE_REGULAR || (info.size >= 0 && (uint64_t)info.size <= have))
+        return;
+    finding found = {.kind = FOUND_OUTPUT, .number = have, .stream = stream};
+    size_t room = hc_launch_head_bytes(&self->session->launch) - (size_t)have;
+    if (room)
+        hc_run_files_read(self->files, hc_output_file(stream), have, room, &found.bytes);
+    self->have[stream] += found.bytes.size;
+    found.size = info.size < 0 ? self->have[stream] : (uint64_t)info.size;
+    report(self, found);
+}
+
+static void probe_exit(channel *self)
+{
+    const hc_file_name marker = {"program_exit_code"};
+    hc_buffer text = {0};
+    if (probe(self, marker).type == HC_FILE_REGULAR &&
+        hc_run_files_read(self->files, marker, 0, 16, &text) == HC_OK && text.size > 1 &&
+        text.data[text.size - 1] == '\n') {
+        hc_span digits = {text.data, text.size - 1};
+        uint64_t code;
+        if (hc_span_number(&digits, &code))
+            report(self, (finding){.kind = FOUND_EXIT, .number = hc_launch_exit_code(code)});
+    }
+    hc_buffer_free(&text);
+}
+
+static void probe_launcher(channel *self)
+{
+    const hc_launch *launch = &self->session->launch;
+    hc_frame_reader reply = {.mark = launch->layout->mark};
+    hc_retry retry = {.left = HC_RETRIES_PATIENT};
+    hc_status status;
+    do
+        status = hc_launch_look(launch, self->files.bound, &reply, &self->error);
+    while (hc_retry_again(&retry, status, self->files.bound, &self->error));
+    report(self, (finding){.kind = FOUND_FRAMES, .bytes = reply.input});
+}
+
+static void survey(channel *self)
+{
+    if (hc_now_ms() - self->surveyed_ms >= SURVEY_MS) {
+        probe_output(self, HC_STDOUT);
+        probe_output(self, HC_STDERR);
+        self->surveyed_ms = hc_now_ms();
+    }
+    if (hc_now_ms() - self->looked_ms >= LIVENESS_MS && !self->error) {
+        probe_launcher(self);
+        self->looked_ms = hc_now_ms();
+    }
+}
+
+static bool write_responses(channel *self)
+{
+    pthread_mutex_lock(&self->lock);
+    hc_parcels ready = self->queued;
+    self->queued = (hc_parcels){0};
+    pthread_mutex_unlock(&self->lock);
+    bool any = ready.first != NULL;
+    for (hc_parcel *parcel; (parcel = hc_parcels_pop(&ready)); hc_parcel_free(parcel)) {
+        if (!self->error)
+            hc_run_files_write_response(self->files, parcel);
+    }
+    return any;
+}
+
+static void pause_for(channel *self, long microseconds)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    long nanoseconds = until.tv_nsec + microseconds * 1000;
+    until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    pthread_mutex_lock(&self->lock);
+    if (!self->queued.first && !hc_cancel_requested(self->halt))
+        pthread_cond_timedwait(&self->changed, &self->lock, &until);
+    pthread_mutex_unlock(&self->lock);
+}
+
+/* Says whether the guest is busy. The wider probes wait for a round that finds nothing. */
+static bool one_round(channel *self)
+{
+    bool busy = write_responses(self);
+    if (take_request(self, self->frontier)) {
+        self->frontier++;
+        busy = true;
+    }
+    busy |= probe_holes(self);
+    if (!busy && self->idle_rounds > 0) {
+        probe_exit(self);
+        busy = look_ahead(self);
+    }
+    survey(self);
+    return busy;
+}
+
+static void run_prober(void *argument)
+{
+    channel *self = argument;
+    hc_retry retry = {.left = HC_RETRIES_BRIEF};
+    hc_status status;
+    do
+        status = hc_launch_go_ahead(&self->session->launch, HC_CHANNEL_POLL, self->files.bound,
+                                    &self->error);
+    while (hc_retry_again(&retry, status, self->files.bound, &self->error));
+
+    self->surveyed_ms = self->looked_ms = hc_now_ms();
+    long pause = FIRST_PAUSE_US;
+    while (!self->error && !hc_cancel_requested(self->halt)) {
+        if (one_round(self)) {
+            self->idle_rounds = 0;
+            pause = FIRST_PAUSE_US;
+            continue;
+        }
+        self->idle_rounds++;
+        pause_for(self, pause);
+        pause = pause < LONGEST_PAUSE_US ? pause + pause / 4 : pause;
+    }
+    if (hc_cancel_requested(self->halt))
+        hc_error_free(self->error);
+    else
+        report(self, (finding){.kind = FOUND_FAILURE, .error = self->error});
+    sem_post(&self->finished);
+}
+
+static hc_status open_channel(hc_session *session, void **state, hc_error **error)
+{
+    channel *self = *state = malloc(sizeof *self);
+    if (!self)
+        return hc_fail_memory(error);
+    *self = (channel){.session = session, .halt = hc_cancel_new(), .frontier = 1};
+    self->files = (hc_run_files){session, hc_session_latest_bound(session, self->halt),
+                                 HC_RETRIES_PATIENT, &self->error};
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&self->changed, &monotonic);
+    pthread_mutex_init(&self->lock, NULL);
+    sem_init(&self->finished, 0, 0);
+    hc_status status = self->halt ? hc_workers_run(run_prober, self, error) : hc_fail_memory(error);
+    self->running = status == HC_OK;
+    return status;
+}
+
+static void deliver(void *state, uint64_t number, hc_response *response)
+{
+    channel *self = state;
+    hc_parcel *parcel = hc_parcel_new(number);
+    if (!parcel) {
+        hc_session_fail_memory(self->session);
+        return;
+    }
+    hc_parcel_fill(parcel, response);
+    pthread_mutex_lock(&self->lock);
+    hc_parcels_push(&self->queued, parcel);
+    pthread_cond_signal(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void close_channel(void *state)
+{
+    channel *self = state;
+    pthread_mutex_lock(&self->lock);
+    hc_cancel_request(self->halt);
+    pthread_cond_signal(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+    while (self->running)
+        self->running = sem_wait(&self->finished) != 0;
+}
+
+static void free_channel(void *state)
+{
+    channel *self = state;
+    hc_parcels_clear(&self->queued);
+    hc_parcels_clear(&self->holes);
+    hc_cancel_free(self->halt);
+    pthread_cond_destroy(&self->changed);
+    pthread_mutex_destroy(&self->lock);
+    sem_destroy(&self->finished);
+    free(self);
+}
+
+const hc_channel_ops hc_poll_channel = {
+    .name = HC_CHANNEL_POLL,
+    .open = open_channel,
+    .deliver = deliver,
+    .close = close_channel,
+    .free = free_channel,
+};

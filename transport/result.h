@@ -1,0 +1,27 @@
+/* How a run ended. */
+#ifndef HC_TRANSPORT_RESULT_H
+#define HC_TRANSPORT_RESULT_H
+
+#include "launcher/stop.h"
+#include "registry/ledger.h"
+#include "transport/output.h"
+
+struct hc_result {
+    hc_run_status status;
+    int exit_code;
+    hc_error *error;
+    hc_output output[2];
+    hc_ledger_counts calls;
+    hc_channel channel;
+    uint64_t backend_ops;
+    hc_stop_report stop;
+    bool reclaimed;
+    hc_value *notes;
+};
+
+/* That of a run which has done nothing yet. NULL means no memory. */
+hc_result *hc_result_new(void);
+/* Also goes to the log. */
+void hc_result_add_note(hc_result *result, const char *format, ...) HC_PRINTF(2);
+
+#endif
