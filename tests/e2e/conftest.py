@@ -1,0 +1,27 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import COMMAND, Host  # noqa: E402
+
+
+@pytest.fixture
+def host():
+    if not os.access(COMMAND, os.X_OK):
+        pytest.fail(f"{COMMAND} is missing: run scripts/test, or set HOSTCALL")
+    # Not tmp_path, whose parents an ordinary user cannot enter.
+    with tempfile.TemporaryDirectory(prefix="hostcall-test-") as folder:
+        host = Host(Path(folder).resolve())
+        yield host
+        host.end_processes()
+
+
+@pytest.fixture(params=["stream", "poll"])
+def channel(request, host):
+    """Repeats the test on each channel, which `host` then asks for."""
+    host.flags += ["--channel", request.param]
+    return request.param
