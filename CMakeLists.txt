@@ -55,7 +55,10 @@ foreach(library hostcall_static hostcall_shared)
   target_link_libraries(${library} PRIVATE hc_internal)
 endforeach()
 
+add_subdirectory(cli)
+
 if(HOSTCALL_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
