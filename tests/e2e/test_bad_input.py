@@ -120,6 +120,7 @@ def test_no_bubblewrap(host):
 
 
 def test_no_user_namespaces(host):
+    host.become_ordinary_user()
     # Inside this outer sandbox the kernel refuses new user namespaces.
     outer = ["--dev-bind", "/", "/", "--unshare-user", "--disable-userns", host.command]
     done = host.invoke(*outer, *host.arguments(""), program=shutil.which("bwrap"))
