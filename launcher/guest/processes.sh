@@ -73,6 +73,7 @@ await_gone() {
 }
 
 # stop_program PID GROUP STARTED: sets $signal, $reach and $confirmed.
+# shellcheck disable=SC2034
 stop_program() {
     signal=none reach=program confirmed=no target=$1 hunted=
     [ -e .stopped ] || [ -h .stopped ] || true 2>/dev/null >.stopped

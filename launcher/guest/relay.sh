@@ -32,7 +32,7 @@ send_new_requests() {
     for file in "$calls"/*.request.json; do
         number=${file#"$calls"/}
         number=${number%.request.json}
-        is_number "$number" && [ ! -e "$calls/$number.response.json" ] || continue
+        if ! is_number "$number" || [ -e "$calls/$number.response.json" ]; then continue; fi
         waiting="$waiting $number"
         case "$seen " in *" $number "*) ;; *) send_request "$number" ;; esac
     done

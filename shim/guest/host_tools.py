@@ -300,7 +300,7 @@ class _Call:
         if response.get("bytes"):
             with open(stem + ".response.msgpack", "rb") as file:
                 for path, data in _unpack(file.read):
-                    *parents, last = "value", *path
+                    *parents, last = ["value", *path]
                     holder = response
                     for step in parents:
                         holder = holder[step]
