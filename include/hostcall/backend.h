@@ -53,7 +53,8 @@ typedef struct hc_sandbox_ops {
     /* As hc_sandbox_stat. */
     hc_status (*stat)(void *self, const char *path, hc_bound bound, hc_file_info *info,
                       hc_error **error);
-    /* Appends up to `size` bytes from `offset` of a regular file; HC_ERR_NOT_FOUND if absent. */
+    /* Appends `size` bytes from `offset` of a regular file, or fewer at its end. Fails with
+     * HC_ERR_NOT_FOUND if it is absent, and HC_ERR_GUEST if the guest has made it unreadable. */
     hc_status (*read)(void *self, const char *path, uint64_t offset, size_t size, hc_bound bound,
                       hc_reply *bytes, hc_error **error);
     /* As hc_sandbox_write. It need not be atomic. */

@@ -300,10 +300,9 @@ class _Call:
         if response.get("bytes"):
             with open(stem + ".response.msgpack", "rb") as file:
                 for path, data in _unpack(file.read):
-                    *parents, last = ["value", *path]
-                    holder = response
-                    for step in parents:
-                        holder = holder[step]
+                    holder, last = response, "value"
+                    for step in path:
+                        holder, last = holder[last], step
                     holder[last] = data
         self.on_disk = True
         return response
