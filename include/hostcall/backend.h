@@ -11,6 +11,8 @@ typedef struct hc_reply hc_reply;
 
 /* Returns HC_ERR_LIMIT once the reply is full, having kept what fits: stop reading then. */
 HC_API hc_status hc_reply_append(hc_reply *reply, const void *bytes, size_t size);
+/* Adds one entry to the reply of `list`, and skips "." and "..". Returns as hc_reply_append. */
+HC_API hc_status hc_reply_add_entry(hc_reply *reply, const char *name, hc_file_type type);
 
 /* One exec. The library allocates it, so later releases may add members at the end. */
 typedef struct hc_exec {
@@ -50,14 +52,15 @@ typedef struct hc_sandbox_ops {
 
     /* Returns when the shell exits, and leaves the shell's background children running. */
     hc_status (*exec)(void *self, hc_exec *exec, hc_bound bound, hc_error **error);
-    /* As hc_sandbox_stat. */
+    /* Describes a link at `path`, never its target. An absent file is a result. Here and below a
+     * path is absolute and clean, and the library has done the confining. */
     hc_status (*stat)(void *self, const char *path, hc_bound bound, hc_file_info *info,
                       hc_error **error);
     /* Appends `size` bytes from `offset` of a regular file, or fewer at its end. Fails with
      * HC_ERR_NOT_FOUND if it is absent, and HC_ERR_GUEST if the guest has made it unreadable. */
     hc_status (*read)(void *self, const char *path, uint64_t offset, size_t size, hc_bound bound,
                       hc_reply *bytes, hc_error **error);
-    /* As hc_sandbox_write. It need not be atomic. */
+    /* Creates or replaces a file, and makes its parents. It need not be atomic. */
     hc_status (*write)(void *self, const char *path, const void *bytes, size_t size, hc_bound bound,
                        hc_error **error);
     /* Starts `sh -c SCRIPT` with its stdin and stdout left open. Enables the stream channel. */
@@ -68,6 +71,13 @@ typedef struct hc_sandbox_ops {
     void (*dispose)(void *self);
     /* Called once, after the last callback has returned. */
     void (*release)(void *self);
+    /* Calls hc_reply_add_entry for each entry of a directory, in any order, following no link. */
+    hc_status (*list)(void *self, const char *path, hc_bound bound, hc_reply *entries,
+                      hc_error **error);
+    /* Removes `path`, a directory only if `recursive`, and follows no link at or below it. An
+     * absent path is a success. */
+    hc_status (*remove)(void *self, const char *path, bool recursive, hc_bound bound,
+                        hc_error **error);
 } hc_sandbox_ops;
 
 /* Copies `ops`. Takes `self` whatever it returns. `work_root` is the absolute guest directory

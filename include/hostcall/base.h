@@ -42,7 +42,9 @@ HC_BEGIN_DECLS
     X(HC_ERR_GUEST, "guest")                                                                       \
     X(HC_ERR_NOT_RECLAIMED, "not_reclaimed")                                                       \
     X(HC_ERR_ISOLATION, "isolation")                                                               \
-    X(HC_ERR_EGRESS, "egress")
+    X(HC_ERR_EGRESS, "egress")                                                                     \
+    X(HC_ERR_NOT_CONFINED, "not_confined")                                                         \
+    X(HC_ERR_LINK, "link")
 
 typedef enum hc_status {
 #define HC_STATUS_ENUM(status, name) status,

@@ -55,7 +55,7 @@ HC_API const char *hc_sandbox_work_root(const hc_sandbox *sandbox);
 
 /* ---- Primitives ----
  * Each returns soon after its bound, with HC_ERR_TIMEOUT or HC_ERR_CANCELLED, even if the backend
- * does not. Paths are absolute guest paths. */
+ * does not. */
 
 typedef enum hc_file_type {
     HC_FILE_ABSENT,
@@ -79,15 +79,39 @@ HC_API const char *hc_exec_result_stdout(const hc_exec_result *result, size_t *s
 HC_API const char *hc_exec_result_stderr(const hc_exec_result *result, size_t *size);
 HC_API void hc_exec_result_free(hc_exec_result *result);
 
-/* Does not follow a link at `path`. An absent file is a result, not an error. */
+/* ---- Files ----
+ * A path is taken from the work root unless it is absolute. One that lies outside the work root or
+ * has a ".." segment fails with HC_ERR_NOT_CONFINED. A link at the work root, or between it and the
+ * last name, fails with HC_ERR_LINK. */
+
+/* Describes a link at `path`, never its target. An absent file is a result, not an error. */
 HC_API hc_status hc_sandbox_stat(hc_sandbox *sandbox, const char *path, hc_bound bound,
                                  hc_file_info *info, hc_error **error);
-/* Reads a regular file whole, or fails with HC_ERR_LIMIT. Free `bytes` with hc_free. */
+/* Reads a regular file whole, or fails with HC_ERR_LIMIT. A link is HC_ERR_LINK, an absent file
+ * HC_ERR_NOT_FOUND and any other type HC_ERR_GUEST. Free `bytes` with hc_free. */
 HC_API hc_status hc_sandbox_read(hc_sandbox *sandbox, const char *path, size_t max_size,
                                  hc_bound bound, char **bytes, size_t *size, hc_error **error);
-/* Creates or replaces a file, and makes its parents. */
+/* Creates or replaces a file, and makes its parents. A link is HC_ERR_LINK, and the work root
+ * itself HC_ERR_INVALID. */
 HC_API hc_status hc_sandbox_write(hc_sandbox *sandbox, const char *path, const void *bytes,
                                   size_t size, hc_bound bound, hc_error **error);
+/* Removes a link, never its target. An absent path is a success. The work root itself, and a
+ * directory without `recursive`, are HC_ERR_INVALID. */
+HC_API hc_status hc_sandbox_remove(hc_sandbox *sandbox, const char *path, bool recursive,
+                                   hc_bound bound, hc_error **error);
+
+/* The entries of one directory without "." and "..", in the byte order of their names. */
+typedef struct hc_listing hc_listing;
+
+/* Fails as hc_sandbox_read does, with HC_ERR_LIMIT for more than `max_entries`. */
+HC_API hc_status hc_sandbox_list(hc_sandbox *sandbox, const char *path, size_t max_entries,
+                                 hc_bound bound, hc_listing **listing, hc_error **error);
+HC_API size_t hc_listing_count(const hc_listing *listing);
+/* Past the end, these give NULL and HC_FILE_ABSENT. The guest chose the name: escape it to print.
+ */
+HC_API const char *hc_listing_name(const hc_listing *listing, size_t index);
+HC_API hc_file_type hc_listing_type(const hc_listing *listing, size_t index);
+HC_API void hc_listing_free(hc_listing *listing);
 
 HC_END_DECLS
 
