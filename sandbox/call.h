@@ -13,11 +13,18 @@ struct hc_reply {
     bool overflowed;
 };
 
+typedef struct hc_claims {
+    unsigned capabilities;
+    hc_isolation isolation;
+    hc_egress egress;
+} hc_claims;
+
 struct hc_sandbox {
     atomic_int owners;
     atomic_uint_fast64_t op_count;
     hc_sandbox *metered; /* in a meter, the handle that it was made from */
-    hc_sandbox *root;    /* the handle whose members below are set */
+    hc_claims claims;
+    hc_sandbox *root; /* the handle whose members below are set */
 
     hc_sandbox_ops ops;
     void *self;

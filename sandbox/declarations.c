@@ -1,4 +1,6 @@
 /* The names of isolation rungs and egress modes. */
+#include "sandbox/declarations.h"
+
 #include <hostcall/sandbox.h>
 #include <string.h>
 
@@ -55,4 +57,30 @@ hc_status hc_egress_parse(const char *name, hc_egress *egress, hc_error **error)
     if (status == HC_OK)
         *egress = (hc_egress)(1U << bit);
     return status;
+}
+
+const char *hc_capability_name(hc_capability capability)
+{
+    static const char *const names[] = {"exec",         "run_code",  "host_tools",
+                                        "files_in",     "files_out", "files_list",
+                                        "files_delete", "snapshot",  "attached_identity"};
+    for (unsigned i = 0; i < HC_COUNT(names); i++)
+        if ((unsigned)capability == 1U << i)
+            return names[i];
+    return "unknown";
+}
+
+hc_status hc_isolation_check(hc_isolation isolation, hc_error **error)
+{
+    if ((unsigned)isolation > HC_ISOLATION_VM)
+        return hc_fail(error, HC_ERR_INVALID, "%d is not an hc_isolation", (int)isolation);
+    return HC_OK;
+}
+
+hc_status hc_egress_check(hc_egress egress, hc_error **error)
+{
+    if (egress != HC_EGRESS_CLOSED && egress != HC_EGRESS_ALLOWLIST &&
+        egress != HC_EGRESS_UNRESTRICTED)
+        return hc_fail(error, HC_ERR_INVALID, "%d is not one hc_egress", (int)egress);
+    return HC_OK;
 }

@@ -5,6 +5,7 @@
 #include "base/bound.h"
 #include "base/guest_path.h"
 #include "sandbox/backends/builtin.h"
+#include "sandbox/call.h"
 
 struct hc_sandbox_options {
     hc_isolation floor;
@@ -158,5 +159,10 @@ hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, h
     const char *colon = strchr(name, ':');
     hc_backend_request request = {colon ? colon + 1 : NULL, options->work_root, options->egress,
                                   options->settings, options->setting_count};
-    return backend->open(&request, bound, sandbox, error);
+    status = backend->open(&request, bound, sandbox, error);
+    if (status == HC_OK) {
+        (*sandbox)->claims.isolation = backend->isolation;
+        (*sandbox)->claims.egress = options->egress;
+    }
+    return status;
 }

@@ -8,6 +8,11 @@
 #include "sandbox/call.h"
 #include "sandbox/exec_files.h"
 
+enum {
+    EXEC_CAPABILITIES = HC_CAP_EXEC | HC_CAP_HOST_TOOLS | HC_CAP_FILES_IN | HC_CAP_FILES_OUT |
+                        HC_CAP_FILES_LIST | HC_CAP_FILES_DELETE
+};
+
 /* Members that the caller's table lacks are NULL, and those that this release lacks are ignored. */
 static hc_sandbox_ops copy_ops(const hc_sandbox_ops *ops)
 {
@@ -49,6 +54,7 @@ hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work
     }
     atomic_init(&made->owners, 1);
     made->root = made;
+    made->claims = (hc_claims){EXEC_CAPABILITIES, HC_ISOLATION_NONE, HC_EGRESS_UNRESTRICTED};
     made->ops = table;
     made->self = self;
     made->work_root = clean.data;
@@ -70,6 +76,31 @@ void hc_sandbox_free(hc_sandbox *sandbox)
 const char *hc_sandbox_work_root(const hc_sandbox *sandbox)
 {
     return sandbox->root->work_root;
+}
+
+unsigned hc_sandbox_capabilities(const hc_sandbox *sandbox)
+{
+    return sandbox->claims.capabilities;
+}
+
+hc_isolation hc_sandbox_isolation(const hc_sandbox *sandbox)
+{
+    return sandbox->claims.isolation;
+}
+
+hc_egress hc_sandbox_egress(const hc_sandbox *sandbox)
+{
+    return sandbox->claims.egress;
+}
+
+hc_status hc_sandbox_require(const hc_sandbox *sandbox, unsigned capabilities, const char *action,
+                             hc_error **error)
+{
+    unsigned missing = capabilities & ~sandbox->claims.capabilities;
+    if (!missing)
+        return HC_OK;
+    return hc_fail(error, HC_ERR_CAPABILITY, "cannot %s: the sandbox's backend does not declare %s",
+                   action, hc_capability_name((hc_capability)(missing & -missing)));
 }
 
 const hc_sandbox_ops *hc_sandbox_backend_ops(const hc_sandbox *sandbox)
@@ -96,6 +127,7 @@ hc_sandbox *hc_sandbox_meter(hc_sandbox *sandbox)
     atomic_fetch_add(&sandbox->owners, 1);
     meter->metered = sandbox;
     meter->root = sandbox->root;
+    meter->claims = sandbox->claims;
     return meter;
 }
 

@@ -19,6 +19,10 @@ struct hc_exec_result {
 /* The backend's own table: a derived primitive is NULL here. */
 const hc_sandbox_ops *hc_sandbox_backend_ops(const hc_sandbox *sandbox);
 
+/* HC_ERR_CAPABILITY, as "cannot ACTION: ...", unless the sandbox has all of `capabilities`. */
+hc_status hc_sandbox_require(const hc_sandbox *sandbox, unsigned capabilities, const char *action,
+                             hc_error **error);
+
 /* `input` needs HC_EXEC_STDIN. Stdout past `max_out` is HC_ERR_LIMIT. Clear `result` afterwards,
  * whatever the status. */
 hc_status hc_sandbox_run(hc_sandbox *sandbox, const char *script, const void *input,

@@ -43,6 +43,11 @@ HC_BEGIN_DECLS
     X(HC_ERR_NOT_RECLAIMED, "not_reclaimed")                                                       \
     X(HC_ERR_ISOLATION, "isolation")                                                               \
     X(HC_ERR_EGRESS, "egress")                                                                     \
+    X(HC_ERR_CAPABILITY, "capability")                                                             \
+    X(HC_ERR_OS_FAMILY, "os_family")                                                               \
+    X(HC_ERR_CAPABILITY_DENIED, "capability_denied")                                               \
+    X(HC_ERR_IDENTITY_DENIED, "identity_denied")                                                   \
+    X(HC_ERR_QUEUED_TIMEOUT, "queued_timeout")                                                     \
     X(HC_ERR_NOT_CONFINED, "not_confined")                                                         \
     X(HC_ERR_LINK, "link")
 

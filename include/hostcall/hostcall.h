@@ -3,6 +3,7 @@
 #define HOSTCALL_HOSTCALL_H
 
 #include <hostcall/kind.h>
+#include <hostcall/router.h>
 #include <hostcall/run.h>
 #include <hostcall/tools_file.h>
 

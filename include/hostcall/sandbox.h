@@ -27,6 +27,19 @@ typedef enum hc_egress {
     HC_EGRESS_UNRESTRICTED = 4
 } hc_egress;
 
+typedef enum hc_capability {
+    HC_CAP_EXEC = 1,
+    HC_CAP_RUN_CODE = 2,
+    HC_CAP_HOST_TOOLS = 4,
+    HC_CAP_FILES_IN = 8,
+    HC_CAP_FILES_OUT = 16,
+    HC_CAP_FILES_LIST = 32,
+    HC_CAP_FILES_DELETE = 64,
+    HC_CAP_SNAPSHOT = 128,
+    HC_CAP_ATTACHED_IDENTITY = 256
+} hc_capability;
+
+HC_API const char *hc_capability_name(hc_capability capability);
 HC_API const char *hc_isolation_name(hc_isolation isolation);
 HC_API hc_status hc_isolation_parse(const char *name, hc_isolation *isolation, hc_error **error);
 HC_API const char *hc_egress_name(hc_egress egress);
@@ -52,6 +65,12 @@ HC_API hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *opt
 /* Lets go of the sandbox. One that hc_sandbox_open made is disposed of with its last user. */
 HC_API void hc_sandbox_free(hc_sandbox *sandbox);
 HC_API const char *hc_sandbox_work_root(const hc_sandbox *sandbox);
+
+/* What the sandbox's backend claims. One straight from hc_sandbox_new has every hc_capability that
+ * its callbacks give, directly or through exec, with no isolation and unrestricted egress. */
+HC_API unsigned hc_sandbox_capabilities(const hc_sandbox *sandbox);
+HC_API hc_isolation hc_sandbox_isolation(const hc_sandbox *sandbox);
+HC_API hc_egress hc_sandbox_egress(const hc_sandbox *sandbox);
 
 /* ---- Primitives ----
  * Each returns soon after its bound, with HC_ERR_TIMEOUT or HC_ERR_CANCELLED, even if the backend
