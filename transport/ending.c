@@ -106,8 +106,8 @@ static hc_run_status explain(hc_session *session, hc_error **error)
         return HC_RUN_LIMIT;
     case HC_ENDING_LAUNCHER_GONE:
         hc_fail(error, HC_ERR_GUEST,
-                "the launcher is gone and left no exit code: it was killed, or the sandbox's disk "
-                "is full");
+                "the launcher is gone and left no exit code: it was killed, its files were "
+                "removed, or the sandbox's disk is full");
         return HC_RUN_ERROR;
     case HC_ENDING_FAILURE:
         hc_error_pass(error, session->failure);

@@ -12,6 +12,8 @@ is_chosen() { read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 # A file as stderr would be truncated by `>/dev/stderr`, so output passes through a FIFO.
 pump() {
     ulimit -f "${output_blocks:?}"
+    # Room set aside, so that a program which fills the disk can still say so.
+    if has fallocate; then true >>"program_$1" && fallocate -n -l 65536 "program_$1"; fi
     exec 3<".$1.$attempt"
     if ! cat <&3 >>"program_$1"; then
         true >".$1.cut"
@@ -69,6 +71,7 @@ keep() {
     fi
     wait "$program"
     code=$?
+    [ -w . ] || chmod u+rwx "$hc_run" "$hc_run/host_tools"
     if is_chosen && [ ! -e .stopped ] && [ ! -e program_exit_code ] && [ ! -h program_exit_code ]; then
         true >.reserve
         echo "$code" >program_exit_code

@@ -76,7 +76,8 @@ await_gone() {
 # shellcheck disable=SC2034
 stop_program() {
     signal=none reach=program confirmed=no target=$1 hunted=
-    [ -e .stopped ] || [ -h .stopped ] || true 2>/dev/null >.stopped
+    # Keeps the launcher from recording the kill as the program's own exit.
+    if [ "${PWD##*/}" = host_tools ] && [ ! -e .stopped ] && [ ! -h .stopped ]; then true 2>/dev/null >.stopped; fi
     if [ "$2" -gt 1 ]; then reach=group target=-$2; fi
     if [ "$1" -le 1 ] || { has_proc && inspect "$1" && [ "$started" != "$3" ]; }; then
         # The pid is unknown, or is another process's by now.

@@ -97,3 +97,19 @@ def test_an_ordinary_user_reclaims_unreadable_directories(host, channel, leftove
     """
     assert host.output(code) == "mark True"
     assert leftovers() == []
+
+
+def test_a_program_that_fills_the_disk_can_still_say_so(host, channel):
+    code = """
+        with open("hog", "wb", 0) as hog:
+            while True:
+                hog.write(bytes(65536))
+    """
+    result = host.run(code, "--sandbox-opt", "workspace=8m")
+    assert (result["status"], result["exit_code"]) == ("exited", 1), result
+    assert "No space left on device" in result["stderr"]
+
+
+def test_a_program_that_locks_its_own_run_still_exits(host, channel):
+    code = "import os; print('locked'); os.chmod('../host_tools', 0); os.chmod('..', 0)"
+    assert host.output(code) == "locked"
