@@ -44,6 +44,7 @@ hc_embed(hc_sandbox "${PROJECT_BINARY_DIR}/embedded/hc_bwrap_init" hc_bwrap_init
 hc_layer(launcher base sandbox)
 hc_layer(shim base registry)
 hc_layer(transport base registry sandbox launcher shim)
+hc_layer(conformance base registry sandbox launcher shim transport)
 hc_layer(mcp base registry sandbox launcher shim transport)
 get_property(objects GLOBAL PROPERTY HC_OBJECTS)
 

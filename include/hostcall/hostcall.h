@@ -2,6 +2,7 @@
 #ifndef HOSTCALL_HOSTCALL_H
 #define HOSTCALL_HOSTCALL_H
 
+#include <hostcall/conformance.h>
 #include <hostcall/kind.h>
 #include <hostcall/router.h>
 #include <hostcall/run.h>
