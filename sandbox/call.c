@@ -10,7 +10,8 @@
 /* How long after the bound a callback may still give its own answer. */
 #define GRACE_SECONDS 0.25
 
-static const char *const op_names[] = {"exec", "stat", "read", "write", "open_stream"};
+static const char *const op_names[] = {"exec", "stat",   "read",       "write",
+                                       "list", "remove", "open_stream"};
 
 hc_status hc_reply_append(hc_reply *reply, const void *bytes, size_t size)
 {
@@ -37,6 +38,10 @@ static hc_status call_back(const hc_sandbox *root, hc_backend_call *call, hc_bou
                          error);
     case HC_OP_WRITE:
         return ops->write(root->self, call->text, input, call->input_size, bound, error);
+    case HC_OP_LIST:
+        return ops->list(root->self, call->text, bound, &call->out, error);
+    case HC_OP_REMOVE:
+        return ops->remove(root->self, call->text, call->recursive, bound, error);
     case HC_OP_OPEN_STREAM:
         return ops->open_stream(root->self, call->text, bound, &call->stream, error);
     case HC_OP_EXEC:

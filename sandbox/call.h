@@ -37,6 +37,8 @@ typedef enum hc_backend_op {
     HC_OP_STAT,
     HC_OP_READ,
     HC_OP_WRITE,
+    HC_OP_LIST,
+    HC_OP_REMOVE,
     HC_OP_OPEN_STREAM
 } hc_backend_op;
 
@@ -46,6 +48,7 @@ typedef struct hc_backend_call {
     const void *input;
     size_t input_size;
     uint64_t offset;
+    bool recursive;
 
     hc_reply out; /* the caller sets the limits and frees the bytes, whatever the status */
     hc_reply err;

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sandbox/call.h"
+#include "sandbox/confine.h"
+
 extern const char hc_guest_files_sh[];
 
 enum {
@@ -103,6 +106,28 @@ hc_status hc_stat_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound,
     return status;
 }
 
+hc_status hc_descend_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound, size_t *steps,
+                             hc_file_info *info, hc_error **error)
+{
+    const char *root = hc_sandbox_work_root(sandbox);
+    const char *rest = path + strlen(root);
+    hc_buffer script = begin_script("descend", root);
+    hc_buffer_putc(&script, ' ');
+    hc_buffer_append_shell_word(&script, rest + (*rest == '/'));
+    hc_exec_result result;
+    hc_status status =
+        run_script(sandbox, &script, NULL, 0, SHORT_REPLY_BYTES, bound, &result, error);
+    const char *text = hc_buffer_text(&result.out);
+    const char *second_line = strchr(text, '\n');
+    int64_t count = parse_size(text);
+    if (status == HC_OK &&
+        (result.exit_code || count < 0 || !second_line || !parse_info(second_line + 1, info)))
+        status = hc_fail_exec(error, HC_ERR_BACKEND, "stat", path, &result);
+    *steps = status == HC_OK ? (size_t)count : 0;
+    hc_exec_result_clear(&result);
+    return status;
+}
+
 /* Appends the content in read_file's output, unless that is malformed or over `max_size`. A lack
  * of memory is left in `bytes`. */
 static bool decode_content(const hc_buffer *output, bool raw, size_t max_size, hc_buffer *bytes)
@@ -125,21 +150,29 @@ static bool decode_content(const hc_buffer *output, bool raw, size_t max_size, h
     return valid;
 }
 
-static hc_status read_chunk(hc_sandbox *sandbox, const char *path, uint64_t offset, size_t size,
+/* A function of files.sh that prints a range of bytes. */
+typedef struct source {
+    const char *function;
+    const char *verb;
+    const char *path;
+} source;
+
+static hc_status read_chunk(hc_sandbox *sandbox, source from, uint64_t offset, size_t size,
                             hc_bound bound, hc_buffer *bytes, hc_error **error)
 {
     bool raw = hc_sandbox_backend_ops(sandbox)->flags & HC_EXEC_BINARY;
-    hc_buffer script = begin_script("read_file", path);
+    hc_buffer script = begin_script(from.function, from.path);
     hc_buffer_printf(&script, " %" PRIu64 " %zu %s", offset + 1, size, raw ? "raw" : "base64");
     hc_exec_result result;
     hc_status status = run_script(sandbox, &script, NULL, 0, size + size / 2 + FRAMING_BYTES, bound,
                                   &result, error);
     if (status == HC_OK && result.exit_code == EXIT_ABSENT)
-        status = hc_fail(error, HC_ERR_NOT_FOUND, "cannot read %s: no such file", path);
+        status =
+            hc_fail(error, HC_ERR_NOT_FOUND, "cannot %s %s: no such file", from.verb, from.path);
     if (status == HC_OK && (result.exit_code || !decode_content(&result.out, raw, size, bytes)))
         status =
             hc_fail_exec(error, result.exit_code || result.err.size ? HC_ERR_GUEST : HC_ERR_BACKEND,
-                         "read", path, &result);
+                         from.verb, from.path, &result);
     if (status == HC_OK && bytes->failed)
         status = hc_fail_memory(error);
     hc_exec_result_clear(&result);
@@ -155,17 +188,72 @@ static size_t read_chunk_size(const hc_sandbox_ops *ops)
     return ops->flags & HC_EXEC_BINARY ? room : room / 10 * 7;
 }
 
-hc_status hc_read_by_exec(hc_sandbox *sandbox, const char *path, uint64_t offset, size_t size,
-                          hc_bound bound, hc_buffer *bytes, hc_error **error)
+static hc_status read_range(hc_sandbox *sandbox, source from, uint64_t offset, size_t size,
+                            hc_bound bound, hc_buffer *bytes, hc_error **error)
 {
     size_t chunk = read_chunk_size(hc_sandbox_backend_ops(sandbox));
     for (;; offset += chunk, size -= chunk) {
         size_t before = bytes->size;
         hc_status status =
-            read_chunk(sandbox, path, offset, size < chunk ? size : chunk, bound, bytes, error);
+            read_chunk(sandbox, from, offset, size < chunk ? size : chunk, bound, bytes, error);
         if (status != HC_OK || size <= chunk || bytes->size - before < chunk)
             return status;
     }
+}
+
+hc_status hc_read_by_exec(hc_sandbox *sandbox, const char *path, uint64_t offset, size_t size,
+                          hc_bound bound, hc_buffer *bytes, hc_error **error)
+{
+    return read_range(sandbox, (source){"read_file", "read", path}, offset, size, bound, bytes,
+                      error);
+}
+
+/* Says whether print_entries' output is whole and well formed. */
+static bool parse_entries(const hc_buffer *output, hc_reply *entries)
+{
+    const char *text = hc_buffer_text(output);
+    const char *end = text + output->size;
+    hc_file_info heading = {HC_FILE_ABSENT, -1};
+    while (text < end && strcmp(text, "end\n") != 0) {
+        bool is_name = strncmp(text, "./", 2) == 0;
+        if (is_name)
+            (void)hc_reply_add_entry(entries, text + 2, heading.type);
+        else if (!parse_info(text, &heading))
+            return false;
+        size_t size = strcspn(text, is_name ? "" : "\n");
+        if (text + size == end)
+            return false;
+        text += size + 1;
+    }
+    return text < end;
+}
+
+hc_status hc_list_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound, hc_reply *entries,
+                          hc_error **error)
+{
+    /* An entry is printed in less than twice the room that it takes in a reply. */
+    size_t room = 2 * entries->limit + SHORT_REPLY_BYTES;
+    hc_buffer output = {0};
+    hc_status status = read_range(sandbox, (source){"list_directory", "list", path}, 0, room, bound,
+                                  &output, error);
+    if (status == HC_OK && output.size == room)
+        entries->overflowed = true;
+    else if (status == HC_OK && !parse_entries(&output, entries))
+        status = hc_fail_path(error, HC_ERR_GUEST, path, "could not be listed to its end");
+    hc_buffer_free(&output);
+    return status == HC_OK && entries->bytes.failed ? hc_fail_memory(error) : status;
+}
+
+hc_status hc_unlink_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound, hc_error **error)
+{
+    hc_buffer script = begin_script("rm -f", path);
+    hc_exec_result result;
+    hc_status status =
+        run_script(sandbox, &script, NULL, 0, SHORT_REPLY_BYTES, bound, &result, error);
+    if (status == HC_OK && result.exit_code != 0)
+        status = hc_fail_exec(error, HC_ERR_NOT_RECLAIMED, "remove", path, &result);
+    hc_exec_result_clear(&result);
+    return status;
 }
 
 static void append_base64(hc_buffer *text, const char *bytes, size_t size)

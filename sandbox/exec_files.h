@@ -1,4 +1,4 @@
-/* Stat, read and write for a backend that has only exec, as their hc_sandbox_*_raw namesakes. */
+/* The file primitives for a backend that has only exec. None confines its path. */
 #ifndef HC_SANDBOX_EXEC_FILES_H
 #define HC_SANDBOX_EXEC_FILES_H
 
@@ -13,6 +13,15 @@ hc_status hc_read_by_exec(hc_sandbox *sandbox, const char *path, uint64_t offset
                           hc_bound bound, hc_buffer *bytes, hc_error **error);
 hc_status hc_write_by_exec(hc_sandbox *sandbox, const char *path, const char *bytes, size_t size,
                            hc_bound bound, hc_error **error);
+/* Leaves a listing that does not fit in `entries->overflowed`. */
+hc_status hc_list_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound, hc_reply *entries,
+                          hc_error **error);
+hc_status hc_unlink_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound,
+                            hc_error **error);
+/* Goes from the work root towards `path`, which is it or lies below it, through directories only.
+ * Gives the number of names passed, and describes the last. */
+hc_status hc_descend_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound, size_t *steps,
+                             hc_file_info *info, hc_error **error);
 
 /* Fails with "cannot VERB PATH: what the exec printed on stderr". */
 hc_status hc_fail_exec(hc_error **error, hc_status status, const char *verb, const char *path,

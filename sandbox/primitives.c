@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "base/guest_path.h"
 #include "base/process.h"
 #include "sandbox/call.h"
 #include "sandbox/exec_files.h"
+#include "sandbox/tree.h"
 
 enum { MAX_STDOUT_BYTES = 64 * 1024 * 1024, MAX_STDERR_BYTES = 1024 * 1024 };
 
@@ -125,47 +125,14 @@ hc_status hc_sandbox_write_raw(hc_sandbox *sandbox, const char *path, const void
     return hc_backend_invoke(sandbox, &call, bound, error);
 }
 
-hc_status hc_sandbox_stat(hc_sandbox *sandbox, const char *path, hc_bound bound, hc_file_info *info,
-                          hc_error **error)
+hc_status hc_sandbox_remove_raw(hc_sandbox *sandbox, const char *path, bool recursive,
+                                hc_bound bound, hc_error **error)
 {
-    hc_buffer clean = {0};
-    hc_status status = hc_guest_path_clean(path, "the guest path", &clean, error);
-    if (status == HC_OK)
-        status = hc_sandbox_stat_raw(sandbox, clean.data, bound, info, error);
-    hc_buffer_free(&clean);
-    return status;
-}
-
-hc_status hc_sandbox_read(hc_sandbox *sandbox, const char *path, size_t max_size, hc_bound bound,
-                          char **bytes, size_t *size, hc_error **error)
-{
-    *bytes = NULL;
-    hc_buffer clean = {0};
-    hc_buffer content = {0};
-    size_t one_more = max_size < SIZE_MAX ? max_size + 1 : max_size;
-    hc_status status = hc_guest_path_clean(path, "the guest path", &clean, error);
-    if (status == HC_OK)
-        status = hc_sandbox_read_raw(sandbox, clean.data, 0, one_more, bound, &content, error);
-    if (status == HC_OK && content.size > max_size)
-        status = hc_fail(error, HC_ERR_LIMIT, "%s is over %zu bytes", clean.data, max_size);
-    if (status == HC_OK) {
-        *bytes = hc_buffer_take(&content, size);
-        status = *bytes ? HC_OK : hc_fail_memory(error);
-    }
-    hc_buffer_free(&content);
-    hc_buffer_free(&clean);
-    return status;
-}
-
-hc_status hc_sandbox_write(hc_sandbox *sandbox, const char *path, const void *bytes, size_t size,
-                           hc_bound bound, hc_error **error)
-{
-    hc_buffer clean = {0};
-    hc_status status = hc_guest_path_clean(path, "the guest path", &clean, error);
-    if (status == HC_OK)
-        status = hc_sandbox_write_raw(sandbox, clean.data, bytes, size, bound, error);
-    hc_buffer_free(&clean);
-    return status;
+    if (!hc_sandbox_backend_ops(sandbox)->remove)
+        return recursive ? hc_sandbox_remove_tree(sandbox, path, bound, error)
+                         : hc_unlink_by_exec(sandbox, path, bound, error);
+    hc_backend_call call = {.op = HC_OP_REMOVE, .text = path, .recursive = recursive};
+    return hc_backend_invoke(sandbox, &call, bound, error);
 }
 
 static bool make_non_blocking(int fd)

@@ -37,6 +37,8 @@ hc_status hc_sandbox_read_raw(hc_sandbox *sandbox, const char *path, uint64_t of
                               hc_bound bound, hc_buffer *bytes, hc_error **error);
 hc_status hc_sandbox_write_raw(hc_sandbox *sandbox, const char *path, const void *bytes,
                                size_t size, hc_bound bound, hc_error **error);
+hc_status hc_sandbox_remove_raw(hc_sandbox *sandbox, const char *path, bool recursive,
+                                hc_bound bound, hc_error **error);
 
 /* HC_ERR_UNSUPPORTED without the backend's open_stream. The descriptors come non-blocking. */
 hc_status hc_sandbox_open_stream(hc_sandbox *sandbox, const char *script, hc_bound bound,

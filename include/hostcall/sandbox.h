@@ -126,8 +126,7 @@ typedef struct hc_listing hc_listing;
 HC_API hc_status hc_sandbox_list(hc_sandbox *sandbox, const char *path, size_t max_entries,
                                  hc_bound bound, hc_listing **listing, hc_error **error);
 HC_API size_t hc_listing_count(const hc_listing *listing);
-/* Past the end, these give NULL and HC_FILE_ABSENT. The guest chose the name: escape it to print.
- */
+/* Past the end, these give NULL and HC_FILE_ABSENT. Escape a name before you print it. */
 HC_API const char *hc_listing_name(const hc_listing *listing, size_t index);
 HC_API hc_file_type hc_listing_type(const hc_listing *listing, size_t index);
 HC_API void hc_listing_free(hc_listing *listing);

@@ -38,6 +38,18 @@ stat_file() {
     fi
 }
 
+# descend DIRECTORY RELATIVE_PATH
+descend() {
+    at=$1 rest=${2:+$2/} steps=0
+    while [ -n "$rest" ] && [ ! -h "$at" ] && [ -d "$at" ]; do
+        at=${at%/}/${rest%%/*}
+        rest=${rest#*/}
+        steps=$((steps + 1))
+    done
+    echo "$steps"
+    stat_file "$at"
+}
+
 # copy_range FIRST_BYTE SIZE
 copy_range() {
     if [ "$1" = 1 ]; then
@@ -61,6 +73,34 @@ read_file() {
     else
         need base64
         { copy_range "$2" "$3" <"$1" || echo '!'; } | base64 || exit 1
+    fi
+    echo .
+}
+
+# Unlike a glob, find carries names that are not text in the shell's locale.
+print_names() {
+    echo "$1"
+    shift
+    find . -mindepth 1 -maxdepth 1 "$@" -print0
+}
+
+print_entries() {
+    print_names regular -type f && print_names directory -type d && print_names link -type l &&
+        print_names other ! -type f ! -type d ! -type l && echo end
+}
+
+# list_directory PATH FIRST_BYTE SIZE raw|base64, framed as read_file
+list_directory() {
+    need find
+    need head
+    [ "$2" = 1 ] || need tail
+    cd "$1" || exit 1
+    [ -r . ] || fail "permission denied"
+    if [ "$4" = raw ]; then
+        print_entries | copy_range "$2" "$3" || exit 1
+    else
+        need base64
+        print_entries | copy_range "$2" "$3" | base64 || exit 1
     fi
     echo .
 }

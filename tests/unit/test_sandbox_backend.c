@@ -119,10 +119,9 @@ TEST(garbled_output_is_never_taken_for_a_file)
 {
     hc_sandbox *box = open_fake(&fake_ops);
     hc_file_info info;
-    assert_fails(hc_sandbox_stat(box, "/a", PATIENT, &info, &test_error), HC_ERR_BACKEND,
-                 "garbled");
-    char *bytes = NULL;
-    assert_fails(hc_sandbox_read(box, "/a", 9, PATIENT, &bytes, NULL, &test_error), HC_ERR_BACKEND,
+    assert_fails(hc_sandbox_stat(box, "a", PATIENT, &info, &test_error), HC_ERR_BACKEND, "garbled");
+    hc_buffer bytes = {0};
+    assert_fails(hc_sandbox_read_raw(box, "/a", 0, 9, PATIENT, &bytes, &test_error), HC_ERR_BACKEND,
                  "garbled");
     hc_sandbox_free(box);
 }

@@ -103,18 +103,18 @@ static void check_odd_files(hc_sandbox *box)
         hc_file_info info;
         assert_ok(hc_sandbox_stat(box, path, PATIENT, &info, &test_error));
         assert_int_equal(info.type, cases[i].type);
-        char *bytes = NULL;
+        hc_buffer bytes = {0};
         bool absent = info.type == HC_FILE_ABSENT;
-        assert_fails(hc_sandbox_read(box, path, 9, PATIENT, &bytes, NULL, &test_error),
+        assert_fails(hc_sandbox_read_raw(box, path, 0, 9, PATIENT, &bytes, &test_error),
                      absent ? HC_ERR_NOT_FOUND : HC_ERR_GUEST,
                      absent ? "no such file" : "not a regular file");
     }
     assert_round_trip(box, "fifo", "a", 1);
-    assert_round_trip(box, "link", "b", 1);
+    assert_ok(hc_sandbox_write_raw(box, at(box, "link"), "b", 1, PATIENT, &test_error));
     struct stat target;
     assert_int_equal(stat(at(box, "target"), &target), 0);
     assert_int_equal(target.st_size, 4);
-    assert_fails(hc_sandbox_write(box, at(box, "folder"), "c", 1, PATIENT, &test_error),
+    assert_fails(hc_sandbox_write_raw(box, at(box, "folder"), "c", 1, PATIENT, &test_error),
                  HC_ERR_GUEST, "directory");
 }
 
@@ -123,13 +123,13 @@ TEST(links_are_not_followed_and_fifos_do_not_block)
     on_every_backend(check_odd_files);
 }
 
-TEST(each_derived_operation_is_one_exec)
+TEST(each_derived_operation_is_one_exec_after_the_walk)
 {
     for (unsigned flags = 0; flags <= BOTH; flags++) {
         hc_sandbox *box = plain_sandbox_new((plain_config){.exec_only = true, .flags = flags});
         hc_sandbox *meter = hc_sandbox_meter(box);
         assert_round_trip(meter, "a/b", "text", 4);
-        assert_int_equal(hc_sandbox_op_count(meter), 2);
+        assert_int_equal(hc_sandbox_op_count(meter), 4);
         hc_sandbox_free(box);
         hc_sandbox_free(meter);
     }
@@ -188,7 +188,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_bytes_cross_under_any_name),
         cmocka_unit_test(links_are_not_followed_and_fifos_do_not_block),
-        cmocka_unit_test(each_derived_operation_is_one_exec),
+        cmocka_unit_test(each_derived_operation_is_one_exec_after_the_walk),
         cmocka_unit_test(a_missing_guest_program_is_named),
         cmocka_unit_test(removal_takes_unreadable_folders_and_follows_no_link),
         cmocka_unit_test(removal_refuses_a_stray_path_and_reports_what_is_left),
