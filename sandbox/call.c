@@ -10,8 +10,8 @@
 /* How long after the bound a callback may still give its own answer. */
 #define GRACE_SECONDS 0.25
 
-static const char *const op_names[] = {"exec", "stat",   "read",       "write",
-                                       "list", "remove", "open_stream"};
+static const char *const op_names[] = {"exec",  "run_code", "stat",   "read",
+                                       "write", "list",     "remove", "open_stream"};
 
 hc_status hc_reply_append(hc_reply *reply, const void *bytes, size_t size)
 {
@@ -30,6 +30,7 @@ static hc_status call_back(const hc_sandbox *root, hc_backend_call *call, hc_bou
 {
     const hc_sandbox_ops *ops = &root->ops;
     const void *input = call->input_size ? call->input : "";
+    call->reached = true;
     switch (call->op) {
     case HC_OP_STAT:
         return ops->stat(root->self, call->text, bound, &call->info, error);
@@ -45,10 +46,14 @@ static hc_status call_back(const hc_sandbox *root, hc_backend_call *call, hc_bou
     case HC_OP_OPEN_STREAM:
         return ops->open_stream(root->self, call->text, bound, &call->stream, error);
     case HC_OP_EXEC:
+    case HC_OP_RUN_CODE:
         break;
     }
     hc_exec exec = {call->text, input, call->input_size, &call->out, &call->err, 0};
-    hc_status status = ops->exec(root->self, &exec, bound, error);
+    hc_status status =
+        (call->op == HC_OP_EXEC ? ops->exec : ops->run_code)(root->self, &exec, bound, error);
+    if (call->op == HC_OP_RUN_CODE)
+        hc_turn_end(&root->turn);
     call->exit_code = exec.exit_code;
     return status;
 }
@@ -127,6 +132,7 @@ static hc_status call_on_worker(hc_sandbox *root, hc_backend_call *call, hc_boun
         free_watched(watched);
         return status;
     }
+    call->reached = true;
     status = hc_bound_wait(bound, returned_fd, POLLIN, NULL);
     if (status != HC_OK)
         (void)hc_bound_wait(hc_within(GRACE_SECONDS, NULL), returned_fd, POLLIN, NULL);
@@ -154,7 +160,7 @@ static hc_status settle(const hc_backend_call *call, hc_status status, hc_error 
     bool cut = call->out.overflowed && (status == HC_OK || status == HC_ERR_LIMIT);
     if (cut || status == HC_OK)
         hc_error_clear(&cause);
-    if (cut && call->op == HC_OP_EXEC)
+    if (cut && (call->op == HC_OP_EXEC || call->op == HC_OP_RUN_CODE))
         return hc_fail(error, HC_ERR_LIMIT, "an exec's output is over %zu bytes", call->out.limit);
     if (cut || status == HC_OK)
         return HC_OK;
@@ -178,5 +184,7 @@ hc_status hc_backend_invoke(hc_sandbox *sandbox, hc_backend_call *call, hc_bound
     hc_error *cause = NULL;
     status = root->ops.flags & HC_KEEPS_BOUNDS ? call_back(root, call, bound, &cause)
                                                : call_on_worker(root, call, bound, &cause);
+    if (status == HC_ERR_SANDBOX_GONE)
+        atomic_store(&root->died, true);
     return settle(call, status, cause, error);
 }

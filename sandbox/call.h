@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "sandbox/sandbox.h"
+#include "sandbox/turn.h"
 
 struct hc_reply {
     hc_buffer bytes;
@@ -17,6 +18,8 @@ typedef struct hc_claims {
     unsigned capabilities;
     hc_isolation isolation;
     hc_egress egress;
+    unsigned denied_capabilities; /* by the router that gave the handle out */
+    unsigned denied_identities;
 } hc_claims;
 
 struct hc_sandbox {
@@ -30,10 +33,13 @@ struct hc_sandbox {
     void *self;
     char *work_root;
     atomic_bool disposed;
+    atomic_bool died; /* a callback said so */
+    hc_turn turn;     /* to run code, with HC_SERIAL_RUN_CODE */
 };
 
 typedef enum hc_backend_op {
     HC_OP_EXEC,
+    HC_OP_RUN_CODE,
     HC_OP_STAT,
     HC_OP_READ,
     HC_OP_WRITE,
@@ -52,6 +58,7 @@ typedef struct hc_backend_call {
 
     hc_reply out; /* the caller sets the limits and frees the bytes, whatever the status */
     hc_reply err;
+    bool reached; /* the callback was called, or will be */
     int exit_code;
     hc_file_info info;
     hc_stream stream;

@@ -1,7 +1,5 @@
-/* The names of isolation rungs and egress modes. */
 #include "sandbox/declarations.h"
 
-#include <hostcall/sandbox.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -83,4 +81,24 @@ hc_status hc_egress_check(hc_egress egress, hc_error **error)
         egress != HC_EGRESS_UNRESTRICTED)
         return hc_fail(error, HC_ERR_INVALID, "%d is not one hc_egress", (int)egress);
     return HC_OK;
+}
+
+hc_status hc_capabilities_check(unsigned capabilities, hc_error **error)
+{
+    if (capabilities & ~(unsigned)HC_ALL_CAPABILITIES)
+        return hc_fail(error, HC_ERR_INVALID, "%#x is not a set of hc_capability", capabilities);
+    return HC_OK;
+}
+
+void hc_identities_add(unsigned *identities, hc_identity identity, hc_error **error)
+{
+    if (identity == HC_IDENTITY_APP || identity == HC_IDENTITY_USER)
+        *identities |= 1U << (unsigned)identity;
+    else if (identity != HC_IDENTITY_NONE)
+        hc_fail(error, HC_ERR_INVALID, "%d is not an hc_identity", (int)identity);
+}
+
+const char *hc_first_identity_name(unsigned identities)
+{
+    return identities & (1U << HC_IDENTITY_APP) ? "app" : "user";
 }

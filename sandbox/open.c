@@ -1,168 +1,129 @@
-/* Opening a built-in sandbox by name, if its declarations meet what the host asks for. */
+/* The built-in backends by name, and opening one sandbox through a router of its own. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bound.h"
-#include "base/guest_path.h"
-#include "sandbox/backends/builtin.h"
-#include "sandbox/call.h"
-
-struct hc_sandbox_options {
-    hc_isolation floor;
-    hc_egress egress;
-    char *work_root;
-    hc_backend_setting *settings;
-    size_t setting_count;
-    hc_error *fault; /* the first failure of a setter */
-};
+#include "base/buffer.h"
+#include "sandbox/options.h"
+#include "sandbox/router/router.h"
 
 typedef struct builtin {
-    const char *name;
-    hc_isolation isolation;
-    unsigned egress_modes;
+    /* The declarations, and the disposal of sandboxes that outlive this process. Its callbacks are
+     * given a `configured`. */
+    hc_backend_ops ops;
     hc_status (*open)(const hc_backend_request *, hc_bound, hc_sandbox **, hc_error **);
 } builtin;
 
+typedef struct configured {
+    const builtin *row;
+    char *argument;
+    hc_sandbox_options *options;
+} configured;
+
 static const builtin builtins[] = {
-    {"bwrap", HC_ISOLATION_CONTAINER, HC_EGRESS_CLOSED | HC_EGRESS_UNRESTRICTED, hc_bwrap_open},
-    {"local", HC_ISOLATION_OS_PROCESS, HC_EGRESS_UNRESTRICTED, hc_local_open},
+    {{.name = "bwrap",
+      .isolation = HC_ISOLATION_CONTAINER,
+      .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_UNRESTRICTED},
+     hc_bwrap_open},
+    {{.name = "local",
+      .isolation = HC_ISOLATION_OS_PROCESS,
+      .egress_modes = HC_EGRESS_UNRESTRICTED},
+     hc_local_open},
 };
-
-static const hc_sandbox_options defaults = {.floor = HC_ISOLATION_CONTAINER,
-                                            .egress = HC_EGRESS_CLOSED};
-
-hc_sandbox_options *hc_sandbox_options_new(void)
-{
-    hc_sandbox_options *options = malloc(sizeof *options);
-    if (options)
-        *options = defaults;
-    return options;
-}
-
-void hc_sandbox_options_free(hc_sandbox_options *options)
-{
-    if (!options)
-        return;
-    for (size_t i = 0; i < options->setting_count; i++) {
-        free(options->settings[i].key);
-        free(options->settings[i].value);
-    }
-    free(options->settings);
-    free(options->work_root);
-    hc_error_free(options->fault);
-    free(options);
-}
-
-void hc_sandbox_options_set_min_isolation(hc_sandbox_options *options, hc_isolation floor)
-{
-    if (!options)
-        return;
-    if ((unsigned)floor > HC_ISOLATION_VM)
-        hc_fail(&options->fault, HC_ERR_INVALID, "%d is not an hc_isolation", (int)floor);
-    options->floor = floor;
-}
-
-void hc_sandbox_options_set_egress(hc_sandbox_options *options, hc_egress egress)
-{
-    if (!options)
-        return;
-    if (egress != HC_EGRESS_CLOSED && egress != HC_EGRESS_ALLOWLIST &&
-        egress != HC_EGRESS_UNRESTRICTED)
-        hc_fail(&options->fault, HC_ERR_INVALID, "%d is not one hc_egress", (int)egress);
-    options->egress = egress;
-}
-
-void hc_sandbox_options_set_work_root(hc_sandbox_options *options, const char *path)
-{
-    if (!options)
-        return;
-    hc_buffer clean = {0};
-    if (path && hc_guest_path_clean(path, "the work root", &clean, &options->fault) != HC_OK)
-        hc_buffer_free(&clean);
-    free(options->work_root);
-    options->work_root = clean.data;
-}
-
-void hc_sandbox_options_set(hc_sandbox_options *options, const char *key, const char *value)
-{
-    if (!options)
-        return;
-    if (!key || !value) {
-        hc_fail(&options->fault, HC_ERR_INVALID, "a sandbox setting needs a key and a value");
-        return;
-    }
-    hc_backend_setting *settings =
-        reallocarray(options->settings, options->setting_count + 1, sizeof *settings);
-    if (!settings) {
-        hc_fail_memory(&options->fault);
-        return;
-    }
-    options->settings = settings;
-    hc_backend_setting *added = &settings[options->setting_count++];
-    *added = (hc_backend_setting){strdup(key), strdup(value)};
-    if (!added->key || !added->value)
-        hc_fail_memory(&options->fault);
-}
 
 static const builtin *find_builtin(const char *name, hc_error **error)
 {
     size_t size = strcspn(name, ":");
     for (size_t i = 0; i < HC_COUNT(builtins); i++)
-        if (strlen(builtins[i].name) == size && memcmp(builtins[i].name, name, size) == 0)
+        if (strlen(builtins[i].ops.name) == size && memcmp(builtins[i].ops.name, name, size) == 0)
             return &builtins[i];
     hc_buffer known = {0};
     for (size_t i = 0; i < HC_COUNT(builtins); i++)
-        hc_buffer_printf(&known, "%s%s", i ? ", " : "", builtins[i].name);
+        hc_buffer_printf(&known, "%s%s", i ? ", " : "", builtins[i].ops.name);
     hc_fail(error, HC_ERR_INVALID, "unknown sandbox \"%s\"; use one of: %s", name,
             hc_buffer_text(&known));
     hc_buffer_free(&known);
     return NULL;
 }
 
-static hc_status admit(const builtin *backend, const hc_sandbox_options *options, hc_error **error)
+static hc_status acquire(void *state, const hc_key *key, const hc_spec *spec, hc_bound bound,
+                         hc_sandbox **sandbox, hc_error **error)
 {
-    if (backend->isolation < options->floor)
-        return hc_fail(error, HC_ERR_ISOLATION,
-                       "the %s sandbox gives %s isolation, which is below the floor of %s",
-                       backend->name, hc_isolation_name(backend->isolation),
-                       hc_isolation_name(options->floor));
-    if (backend->egress_modes & options->egress)
-        return HC_OK;
-    hc_buffer offered = {0};
-    for (unsigned mode = HC_EGRESS_CLOSED; mode <= HC_EGRESS_UNRESTRICTED; mode <<= 1U)
-        if (backend->egress_modes & mode)
-            hc_buffer_printf(&offered, "%s%s", offered.size ? " or " : "",
-                             hc_egress_name((hc_egress)mode));
-    hc_fail(error, HC_ERR_EGRESS, "the %s sandbox cannot give %s egress, only %s", backend->name,
-            hc_egress_name(options->egress), hc_buffer_text(&offered));
-    hc_buffer_free(&offered);
-    return HC_ERR_EGRESS;
+    const configured *self = state;
+    if (spec->image)
+        return hc_fail(error, HC_ERR_UNSUPPORTED,
+                       "the %s sandbox runs this machine's programs, not the image %s; remove the "
+                       "image from the spec, or use another backend",
+                       self->row->ops.name, spec->image);
+    hc_backend_request request = {
+        .argument = self->argument,
+        .work_root = spec->work_dir ? spec->work_dir : self->options->work_root,
+        .egress = spec->egress,
+        .settings = self->options->settings,
+        .setting_count = self->options->setting_count,
+        .key = key,
+        .kind = spec->kind,
+    };
+    return self->row->open(&request, bound, sandbox, error);
+}
+
+static void release(void *state)
+{
+    configured *self = state;
+    hc_sandbox_options_free(self->options);
+    free(self->argument);
+    free(self);
+}
+
+hc_status hc_backend_open(const char *name, const hc_sandbox_options *options, hc_backend **backend,
+                          hc_error **error)
+{
+    *backend = NULL;
+    name = name ? name : "";
+    const builtin *row = find_builtin(name, error);
+    if (!row)
+        return HC_ERR_INVALID;
+    configured *self = calloc(1, sizeof *self);
+    if (!self)
+        return hc_fail_memory(error);
+    const char *colon = strchr(name, ':');
+    self->row = row;
+    self->argument = colon ? strdup(colon + 1) : NULL;
+    hc_status status = colon && !self->argument
+                           ? hc_fail_memory(error)
+                           : hc_sandbox_options_copy(options, &self->options, error);
+    if (status != HC_OK) {
+        release(self);
+        return status;
+    }
+    hc_backend_ops ops = row->ops;
+    ops.size = sizeof ops;
+    ops.capabilities = HC_EXEC_CAPABILITIES;
+    ops.os_families = HC_OS_POSIX;
+    ops.acquire = acquire;
+    ops.release = release;
+    return hc_backend_new(&ops, self, backend, error);
 }
 
 hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, hc_bound bound,
                           hc_sandbox **sandbox, hc_error **error)
 {
     *sandbox = NULL;
-    options = options ? options : &defaults;
-    name = name ? name : "";
-    if (options->fault)
-        return hc_fail(error, hc_error_status(options->fault), "%s",
-                       hc_error_message(options->fault));
-    const builtin *backend = find_builtin(name, error);
-    if (!backend)
-        return HC_ERR_INVALID;
-    hc_status status = admit(backend, options, error);
+    options = options ? options : &hc_default_sandbox_options;
+    char thread[HC_UNIQUE_NAME_SIZE];
+    hc_backend *backend = NULL;
+    hc_router *router = hc_router_new();
+    hc_spec *spec = hc_spec_new("hostcall");
+    hc_router_set_min_isolation(router, options->floor);
+    hc_spec_set_egress(spec, options->egress);
+    hc_status status = hc_unique_name(thread, error);
     if (status == HC_OK)
-        status = hc_bound_check(bound, error);
-    if (status != HC_OK)
-        return status;
-    const char *colon = strchr(name, ':');
-    hc_backend_request request = {colon ? colon + 1 : NULL, options->work_root, options->egress,
-                                  options->settings, options->setting_count};
-    status = backend->open(&request, bound, sandbox, error);
-    if (status == HC_OK) {
-        (*sandbox)->claims.isolation = backend->isolation;
-        (*sandbox)->claims.egress = options->egress;
-    }
+        status = hc_backend_open(name, options, &backend, error);
+    if (status == HC_OK)
+        status = hc_router_add(router, backend, error);
+    if (status == HC_OK)
+        status = hc_router_acquire(router, &(hc_key){"hostcall", thread, ""}, spec, bound, sandbox,
+                                   error);
+    hc_spec_free(spec);
+    hc_router_free(router);
     return status;
 }

@@ -15,6 +15,8 @@ hc_status hc_sandbox_run(hc_sandbox *sandbox, const char *script, const void *in
                          hc_error **error)
 {
     *result = (hc_exec_result){0};
+    if (!hc_sandbox_backend_ops(sandbox)->exec)
+        return hc_fail(error, HC_ERR_UNSUPPORTED, "this sandbox has no exec");
     if (input_size && !(hc_sandbox_backend_ops(sandbox)->flags & HC_EXEC_STDIN))
         return hc_fail(error, HC_ERR_UNSUPPORTED, "this sandbox's exec has no stdin");
     hc_backend_call call = {.op = HC_OP_EXEC,
@@ -35,22 +37,62 @@ void hc_exec_result_clear(hc_exec_result *result)
     result->exit_code = 0;
 }
 
-hc_status hc_sandbox_exec(hc_sandbox *sandbox, const char *script, hc_bound bound,
-                          hc_exec_result **result, hc_error **error)
+/* The callback ends the turn when it returns, which may be after its caller has given up. */
+static hc_status run_code_in_turn(hc_sandbox *sandbox, const char *code, hc_bound bound,
+                                  hc_exec_result *result, hc_error **error)
+{
+    if (!hc_sandbox_backend_ops(sandbox)->run_code)
+        return hc_fail(error, HC_ERR_UNSUPPORTED, "the backend declares run_code, but has none");
+    hc_backend_call call = {.op = HC_OP_RUN_CODE,
+                            .text = code,
+                            .out = {.limit = MAX_STDOUT_BYTES},
+                            .err = {.limit = MAX_STDERR_BYTES, .drops_excess = true}};
+    hc_status status = hc_turn_take(&sandbox->root->turn, bound, error);
+    if (status == HC_OK) {
+        status = hc_backend_invoke(sandbox, &call, bound, error);
+        if (!call.reached)
+            hc_turn_end(&sandbox->root->turn);
+    }
+    *result = (hc_exec_result){call.exit_code, call.out.bytes, call.err.bytes};
+    if (status != HC_ERR_TIMEOUT || call.reached)
+        return status;
+    hc_error_clear(error);
+    return hc_fail(error, HC_ERR_QUEUED_TIMEOUT,
+                   "the deadline passed before the program started; it may be sent again");
+}
+
+static hc_status run_for_caller(hc_sandbox *sandbox, hc_capability way, const char *text,
+                                hc_bound bound, hc_exec_result **result, hc_error **error)
 {
     *result = NULL;
-    if (!script)
-        return hc_fail(error, HC_ERR_INVALID, "an exec needs a script");
-    hc_exec_result *made = malloc(sizeof *made);
+    if (!text)
+        return hc_fail(error, HC_ERR_INVALID, "%s needs a script", hc_capability_name(way));
+    hc_status status = hc_sandbox_require(sandbox, way, "run a script", error);
+    if (status != HC_OK)
+        return status;
+    hc_exec_result *made = calloc(1, sizeof *made);
     if (!made)
         return hc_fail_memory(error);
-    hc_status status =
-        hc_sandbox_run(sandbox, script, NULL, 0, MAX_STDOUT_BYTES, bound, made, error);
+    status = way == HC_CAP_EXEC
+                 ? hc_sandbox_run(sandbox, text, NULL, 0, MAX_STDOUT_BYTES, bound, made, error)
+                 : run_code_in_turn(sandbox, text, bound, made, error);
     if (status == HC_OK)
         *result = made;
     else
         hc_exec_result_free(made);
     return status;
+}
+
+hc_status hc_sandbox_exec(hc_sandbox *sandbox, const char *script, hc_bound bound,
+                          hc_exec_result **result, hc_error **error)
+{
+    return run_for_caller(sandbox, HC_CAP_EXEC, script, bound, result, error);
+}
+
+hc_status hc_sandbox_evaluate(hc_sandbox *sandbox, const char *code, hc_bound bound,
+                              hc_exec_result **result, hc_error **error)
+{
+    return run_for_caller(sandbox, HC_CAP_RUN_CODE, code, bound, result, error);
 }
 
 int hc_exec_result_exit_code(const hc_exec_result *result)

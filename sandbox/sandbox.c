@@ -6,30 +6,37 @@
 
 #include "base/guest_path.h"
 #include "sandbox/call.h"
+#include "sandbox/declarations.h"
 #include "sandbox/exec_files.h"
 
-enum {
-    EXEC_CAPABILITIES = HC_CAP_EXEC | HC_CAP_HOST_TOOLS | HC_CAP_FILES_IN | HC_CAP_FILES_OUT |
-                        HC_CAP_FILES_LIST | HC_CAP_FILES_DELETE
-};
-
-/* Members that the caller's table lacks are NULL, and those that this release lacks are ignored. */
-static hc_sandbox_ops copy_ops(const hc_sandbox_ops *ops)
+void hc_copy_table(void *copy, size_t size, const void *table)
 {
-    hc_sandbox_ops copy = {0};
-    if (ops) {
-        size_t size = ops->size < sizeof copy ? ops->size : sizeof copy;
-        memcpy(&copy, ops, size - size % sizeof(void *));
-    }
-    copy.size = sizeof copy;
-    return copy;
+    size_t given = table ? *(const size_t *)table : 0;
+    given = given < size ? given : size;
+    memset(copy, 0, size);
+    if (table)
+        memcpy(copy, table, given - given % sizeof(void *));
+    *(size_t *)copy = size;
+}
+
+static unsigned capabilities_of(const hc_sandbox_ops *ops)
+{
+    unsigned found = ops->run_code ? HC_CAP_RUN_CODE : 0;
+    if (ops->exec)
+        found |= HC_EXEC_CAPABILITIES;
+    if (ops->stat && ops->write)
+        found |= HC_CAP_FILES_IN;
+    if (ops->stat && ops->read)
+        found |= HC_CAP_FILES_OUT;
+    return found;
 }
 
 static hc_status check_ops(const hc_sandbox_ops *ops, hc_error **error)
 {
-    if (!ops->exec)
-        return hc_fail(error, HC_ERR_INVALID,
-                       "a backend needs `exec`, and `size` set to sizeof(hc_sandbox_ops)");
+    if (!ops->exec && !ops->run_code)
+        return hc_fail(
+            error, HC_ERR_INVALID,
+            "a backend needs `exec` or `run_code`, and `size` set to sizeof(hc_sandbox_ops)");
     if (ops->max_exec_output && ops->max_exec_output < HC_MIN_EXEC_OUTPUT)
         return hc_fail(error, HC_ERR_INVALID, "`max_exec_output` must be 0 or at least %d",
                        HC_MIN_EXEC_OUTPUT);
@@ -39,14 +46,19 @@ static hc_status check_ops(const hc_sandbox_ops *ops, hc_error **error)
 hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work_root,
                          hc_sandbox **sandbox, hc_error **error)
 {
-    hc_sandbox_ops table = copy_ops(ops);
+    hc_sandbox_ops table;
+    hc_copy_table(&table, sizeof table, ops);
+    hc_turn turn = {0};
     hc_buffer clean = {0};
     hc_status status = check_ops(&table, error);
     if (status == HC_OK)
         status = hc_guest_path_clean(work_root, "the work root", &clean, error);
+    if (status == HC_OK && table.flags & HC_SERIAL_RUN_CODE)
+        status = hc_turn_open(&turn, error);
     hc_sandbox *made = status == HC_OK ? calloc(1, sizeof *made) : NULL;
     *sandbox = made;
     if (!made) {
+        hc_turn_close(&turn);
         hc_buffer_free(&clean);
         if (table.release)
             table.release(self);
@@ -54,7 +66,9 @@ hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work
     }
     atomic_init(&made->owners, 1);
     made->root = made;
-    made->claims = (hc_claims){EXEC_CAPABILITIES, HC_ISOLATION_NONE, HC_EGRESS_UNRESTRICTED};
+    made->claims =
+        (hc_claims){.capabilities = capabilities_of(&table), .egress = HC_EGRESS_UNRESTRICTED};
+    made->turn = turn;
     made->ops = table;
     made->self = self;
     made->work_root = clean.data;
@@ -67,6 +81,7 @@ void hc_sandbox_free(hc_sandbox *sandbox)
         hc_sandbox *metered = sandbox->metered;
         if (sandbox->ops.release)
             sandbox->ops.release(sandbox->self);
+        hc_turn_close(&sandbox->turn);
         free(sandbox->work_root);
         free(sandbox);
         sandbox = metered;
@@ -96,11 +111,28 @@ hc_egress hc_sandbox_egress(const hc_sandbox *sandbox)
 hc_status hc_sandbox_require(const hc_sandbox *sandbox, unsigned capabilities, const char *action,
                              hc_error **error)
 {
+    unsigned denied = capabilities & sandbox->claims.denied_capabilities;
+    if (denied)
+        return hc_fail(error, HC_ERR_CAPABILITY_DENIED, "cannot %s: the router denies %s", action,
+                       hc_capability_name((hc_capability)(denied & -denied)));
     unsigned missing = capabilities & ~sandbox->claims.capabilities;
     if (!missing)
         return HC_OK;
     return hc_fail(error, HC_ERR_CAPABILITY, "cannot %s: the sandbox's backend does not declare %s",
                    action, hc_capability_name((hc_capability)(missing & -missing)));
+}
+
+hc_status hc_sandbox_admit_tools(const hc_sandbox *sandbox, unsigned identities, hc_error **error)
+{
+    unsigned denied = identities & sandbox->claims.denied_identities;
+    if (denied)
+        return hc_fail(error, HC_ERR_IDENTITY_DENIED,
+                       "the router denies the %s identity; remove the tools that use it",
+                       hc_first_identity_name(denied));
+    /* Any backend with the other three can carry calls, so only a denial of host tools counts. */
+    unsigned needed = HC_CAP_EXEC | HC_CAP_FILES_IN | HC_CAP_FILES_OUT |
+                      (sandbox->claims.denied_capabilities & HC_CAP_HOST_TOOLS);
+    return hc_sandbox_require(sandbox, needed, "serve host tools", error);
 }
 
 const hc_sandbox_ops *hc_sandbox_backend_ops(const hc_sandbox *sandbox)

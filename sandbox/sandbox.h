@@ -23,6 +23,13 @@ const hc_sandbox_ops *hc_sandbox_backend_ops(const hc_sandbox *sandbox);
 hc_status hc_sandbox_require(const hc_sandbox *sandbox, unsigned capabilities, const char *action,
                              hc_error **error);
 
+/* Whether a run may serve tools that use `identities`: a bit, 1 << hc_identity, for each. */
+hc_status hc_sandbox_admit_tools(const hc_sandbox *sandbox, unsigned identities, hc_error **error);
+
+/* Copies a table that starts with its own size. Members that the caller's table lacks are zero, and
+ * those that this release lacks are ignored. */
+void hc_copy_table(void *copy, size_t size, const void *table);
+
 /* `input` needs HC_EXEC_STDIN. Stdout past `max_out` is HC_ERR_LIMIT. Clear `result` afterwards,
  * whatever the status. */
 hc_status hc_sandbox_run(hc_sandbox *sandbox, const char *script, const void *input,

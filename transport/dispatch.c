@@ -176,6 +176,16 @@ static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, 
                         session, dispatch->cancel, error);
 }
 
+static unsigned identities_of(hc_registry *registry)
+{
+    const hc_aggregate *aggregate = registry ? hc_registry_aggregate(registry) : NULL;
+    unsigned identities = 0;
+    for (unsigned identity = HC_IDENTITY_APP; aggregate && identity <= HC_IDENTITY_USER; identity++)
+        if (hc_aggregate_has_identity(aggregate, (hc_identity)identity))
+            identities |= 1U << identity;
+    return identities;
+}
+
 hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_error **error)
 {
     *result = NULL;
@@ -184,8 +194,12 @@ hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_er
         return hc_fail(error, HC_ERR_INVALID,
                        "the run %s could not be reclaimed, as it is not under the work root %s",
                        dispatch->layout->run_dir, root);
+    hc_status status =
+        hc_sandbox_admit_tools(dispatch->sandbox, identities_of(dispatch->registry), error);
+    if (status != HC_OK)
+        return status;
     hc_session session;
-    hc_status status = open_session(&session, dispatch, error);
+    status = open_session(&session, dispatch, error);
     if (status == HC_OK) {
         follow_supervisor(&session, dispatch);
         *result = session.result;

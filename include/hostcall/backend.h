@@ -2,7 +2,7 @@
 #ifndef HOSTCALL_BACKEND_H
 #define HOSTCALL_BACKEND_H
 
-#include <hostcall/sandbox.h>
+#include <hostcall/router.h>
 
 HC_BEGIN_DECLS
 
@@ -34,13 +34,14 @@ typedef struct hc_stream {
 } hc_stream;
 
 enum {
-    HC_EXEC_STDIN = 1,  /* exec passes `input` on */
-    HC_EXEC_BINARY = 2, /* exec carries any bytes, not only text */
-    HC_KEEPS_BOUNDS = 4 /* every callback returns by its bound, so none needs a watching thread */
+    HC_EXEC_STDIN = 1,   /* exec passes `input` on */
+    HC_EXEC_BINARY = 2,  /* exec carries any bytes, not only text */
+    HC_KEEPS_BOUNDS = 4, /* every callback returns by its bound, so none needs a watching thread */
+    HC_SERIAL_RUN_CODE = 8 /* the library queues calls of run_code, and makes one at a time */
 };
 
-/* Callbacks block, and are called on many threads at once. Only `exec` is required: the file
- * primitives that are NULL are derived from it.
+/* Callbacks block, and are called on many threads at once. Only `exec` or `run_code` is required:
+ * the file primitives that are NULL are derived from it.
  *
  * Fail with HC_ERR_BACKEND when trying again may help, HC_ERR_SANDBOX_GONE when it cannot,
  * HC_ERR_BACKEND_TIMEOUT for a time limit of the provider's own, and HC_ERR_TIMEOUT or
@@ -78,12 +79,43 @@ typedef struct hc_sandbox_ops {
      * absent path is a success. */
     hc_status (*remove)(void *self, const char *path, bool recursive, hc_bound bound,
                         hc_error **error);
+    /* As exec, but `script` is a program for the sandbox's own runtime. A provider with a queue of
+     * its own fails with HC_ERR_QUEUED_TIMEOUT if the bound came before the program started. */
+    hc_status (*run_code)(void *self, hc_exec *program, hc_bound bound, hc_error **error);
 } hc_sandbox_ops;
 
 /* Copies `ops`. Takes `self` whatever it returns. `work_root` is the absolute guest directory
  * under which runs are made. */
 HC_API hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work_root,
                                 hc_sandbox **sandbox, hc_error **error);
+
+/* A provider of sandboxes, for a router. The router believes its declarations. Callbacks block,
+ * are called on many threads at once, and must return by their bound. */
+typedef struct hc_backend_ops {
+    size_t size; /* sizeof(hc_backend_ops) */
+    const char *name;
+    hc_isolation isolation;
+    unsigned egress_modes; /* each hc_egress that it can enforce; with none it serves nothing */
+    unsigned capabilities; /* 0 means HC_CAP_EXEC and HC_CAP_FILES_IN */
+    unsigned os_families;  /* with none, it serves only specs that ask for none */
+
+    /* Makes a sandbox with hc_sandbox_new, or finds the one that the provider has for this key and
+     * kind. The library keeps it warm, and calls again only when it is gone. */
+    hc_status (*acquire)(void *self, const hc_key *key, const hc_spec *spec, hc_bound bound,
+                         hc_sandbox **sandbox, hc_error **error);
+    /* These two end what the provider lists, whichever process made it, and add each to *count.
+     * Leave both NULL only if a sandbox cannot outlive the process that made it. */
+    hc_status (*dispose)(void *self, const hc_key *key, hc_bound bound, size_t *count,
+                         hc_error **error);
+    hc_status (*dispose_scope)(void *self, const char *scope, const char *thread, hc_bound bound,
+                               size_t *count, hc_error **error);
+    /* Called once. Sandboxes that callers still hold outlive it. */
+    void (*release)(void *self);
+} hc_backend_ops;
+
+/* Copies `ops` and its name. Takes `self` whatever it returns. */
+HC_API hc_status hc_backend_new(const hc_backend_ops *ops, void *self, hc_backend **backend,
+                                hc_error **error);
 
 HC_END_DECLS
 

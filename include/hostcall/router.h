@@ -51,6 +51,73 @@ HC_API hc_egress hc_spec_egress(const hc_spec *spec);
 /* NULL past the last. */
 HC_API const char *hc_spec_allowed_host(const hc_spec *spec, size_t index);
 
+/* ---- Backends: one of the built-in ones, or your own (see backend.h) ---- */
+
+/* `name` and `options` are as for hc_sandbox_open, and are copied. The floor and egress of
+ * `options` are not used: the router and each spec give them. */
+HC_API hc_status hc_backend_open(const char *name, const hc_sandbox_options *options,
+                                 hc_backend **backend, hc_error **error);
+HC_API void hc_backend_free(hc_backend *backend);
+
+/* ---- Setting a router up. Do all of it before the router is shared between threads. ---- */
+
+/* Fills in the key of the request that this thread is serving. The strings must last until
+ * hc_router_call returns. */
+typedef hc_status (*hc_caller_fn)(void *user, hc_key *key, hc_error **error);
+/* Called on the thread of hc_router_call when `path` may be left where later calls can read it. It
+ * may call hc_router_dispose. */
+typedef void (*hc_reclaim_failure_fn)(void *user, const hc_key *key, const char *path,
+                                      const hc_error *cause);
+
+/* The floor starts as `microvm`. The caller owns the result. A bad setting or a lack of memory is
+ * reported by hc_router_add. */
+HC_API hc_router *hc_router_new(void);
+/* Lets go of the warm sandboxes. Those that callers still hold stay usable. */
+HC_API void hc_router_free(hc_router *router);
+HC_API void hc_router_set_min_isolation(hc_router *router, hc_isolation floor);
+/* Each adds to what the router refuses in a spec, and its sandboxes refuse in use. */
+HC_API void hc_router_deny_capabilities(hc_router *router, unsigned capabilities);
+HC_API void hc_router_deny_identity(hc_router *router, hc_identity identity);
+HC_API void hc_router_set_caller(hc_router *router, hc_caller_fn caller, void *user);
+/* Without one, the failure is logged and the sandbox is disposed of. */
+HC_API void hc_router_on_reclaim_failure(hc_router *router, hc_reclaim_failure_fn notify,
+                                         void *user);
+/* Takes `backend` whatever it returns, and refuses one below the floor. The first backend serves
+ * every spec, with no fallback; disposal reaches them all. */
+HC_API hc_status hc_router_add(hc_router *router, hc_backend *backend, hc_error **error);
+
+/* ---- Using it, from any thread ---- */
+
+/* Makes no sandbox. Refuses with HC_ERR_CAPABILITY_DENIED, HC_ERR_IDENTITY_DENIED,
+ * HC_ERR_ISOLATION, HC_ERR_CAPABILITY, HC_ERR_EGRESS or HC_ERR_OS_FAMILY, in that order. */
+HC_API hc_status hc_router_ensure_can_serve(const hc_router *router, const hc_spec *spec,
+                                            hc_error **error);
+/* After the same checks, gets or creates the sandbox of this key and kind. Free the handle with
+ * hc_sandbox_free; the sandbox stays warm. HC_ERR_EXISTS if it was made for another image, work
+ * directory or egress. */
+HC_API hc_status hc_router_acquire(hc_router *router, const hc_key *key, const hc_spec *spec,
+                                   hc_bound bound, hc_sandbox **sandbox, hc_error **error);
+
+/* Both are borrowed. `path` is under the work root and does not exist yet. */
+typedef hc_status (*hc_guest_call_fn)(void *user, hc_sandbox *sandbox, const char *path,
+                                      hc_error **error);
+/* Acquires the caller's sandbox within `bound`, runs `body` with a guest path of its own, and then
+ * removes that path. Returns what `body` did, even if the removal fails. */
+HC_API hc_status hc_router_call(hc_router *router, const hc_spec *spec, hc_bound bound,
+                                hc_guest_call_fn body, void *user, hc_error **error);
+
+/* These end every kind's sandbox, in use or not, and return how many. They never fail: what goes
+ * wrong is logged. */
+HC_API size_t hc_router_dispose(hc_router *router, const hc_key *key, hc_bound bound);
+HC_API size_t hc_router_dispose_scope(hc_router *router, const char *scope, const char *thread,
+                                      hc_bound bound);
+/* hc_router_dispose_scope within a minute, shaped as a hook for a host's delete path. */
+HC_API size_t hc_router_purge(void *router, const char *scope, const char *thread);
+/* Runs `body`, purges however it ends, and returns what it did. `disposed` may be NULL. */
+HC_API hc_status hc_router_with_scope(hc_router *router, const char *scope, const char *thread,
+                                      hc_status (*body)(void *user, hc_error **error), void *user,
+                                      size_t *disposed, hc_error **error);
+
 HC_END_DECLS
 
 #endif

@@ -1,4 +1,4 @@
-/* The backends that hc_sandbox_open can make. */
+/* The backends that hc_backend_open can make. */
 #ifndef HC_SANDBOX_BACKENDS_BUILTIN_H
 #define HC_SANDBOX_BACKENDS_BUILTIN_H
 
@@ -15,6 +15,8 @@ typedef struct hc_backend_request {
     hc_egress egress;
     const hc_backend_setting *settings;
     size_t setting_count;
+    const hc_key *key; /* with the kind, what a provider labels its sandbox with */
+    const char *kind;
 } hc_backend_request;
 
 hc_status hc_local_open(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,

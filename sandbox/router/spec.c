@@ -93,11 +93,8 @@ void hc_spec_allow_host(hc_spec *spec, const char *host)
 
 void hc_spec_set_capabilities(hc_spec *spec, unsigned capabilities)
 {
-    if (!spec)
-        return;
-    if (capabilities & ~(unsigned)HC_ALL_CAPABILITIES)
-        hc_fail(&spec->fault, HC_ERR_INVALID, "%#x is not a set of hc_capability", capabilities);
-    spec->capabilities = capabilities;
+    if (spec && hc_capabilities_check(capabilities, &spec->fault) == HC_OK)
+        spec->capabilities = capabilities;
 }
 
 void hc_spec_set_os_family(hc_spec *spec, hc_os_family family)
@@ -111,12 +108,8 @@ void hc_spec_set_os_family(hc_spec *spec, hc_os_family family)
 
 void hc_spec_add_identity(hc_spec *spec, hc_identity identity)
 {
-    if (!spec)
-        return;
-    if ((unsigned)identity > HC_IDENTITY_USER)
-        hc_fail(&spec->fault, HC_ERR_INVALID, "%d is not an hc_identity", (int)identity);
-    else
-        spec->identities |= 1U << (unsigned)identity;
+    if (spec)
+        hc_identities_add(&spec->identities, identity, &spec->fault);
 }
 
 const char *hc_spec_kind(const hc_spec *spec)

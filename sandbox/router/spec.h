@@ -4,11 +4,6 @@
 
 #include <hostcall/router.h>
 
-enum {
-    HC_DEFAULT_CAPABILITIES = HC_CAP_EXEC | HC_CAP_FILES_IN,
-    HC_ALL_CAPABILITIES = 2 * HC_CAP_ATTACHED_IDENTITY - 1
-};
-
 struct hc_spec {
     char *kind;
     char *image;

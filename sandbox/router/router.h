@@ -1,0 +1,31 @@
+/* What the parts of the router share. */
+#ifndef HC_SANDBOX_ROUTER_ROUTER_H
+#define HC_SANDBOX_ROUTER_ROUTER_H
+
+#include "sandbox/declarations.h"
+#include "sandbox/router/backend.h"
+#include "sandbox/router/spec.h"
+
+struct hc_router {
+    hc_isolation floor;
+    unsigned denied_capabilities;
+    unsigned denied_identities;
+    hc_backend *backends; /* the first serves */
+    hc_caller_fn caller;
+    void *caller_user;
+    hc_reclaim_failure_fn on_reclaim_failure;
+    void *reclaim_user;
+    hc_error *fault; /* the first failure of a setter */
+};
+
+/* Reports a NULL router or a setter's failure. */
+hc_status hc_router_check(const hc_router *router, hc_error **error);
+hc_status hc_check_floor(const hc_backend_ops *backend, hc_isolation floor, hc_error **error);
+hc_status hc_check_scope(const char *scope, const char *thread, hc_error **error);
+
+enum { HC_UNIQUE_NAME_SIZE = 33 };
+
+/* Hexadecimal that a guest cannot guess. */
+hc_status hc_unique_name(char name[HC_UNIQUE_NAME_SIZE], hc_error **error);
+
+#endif
