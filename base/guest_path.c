@@ -1,5 +1,6 @@
 #include "base/guest_path.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_PATH_BYTES = 4095, MAX_NAME_BYTES = 255, QUOTED_BYTES = 200 };
@@ -49,6 +50,17 @@ hc_status hc_guest_path_clean(const char *path, const char *what, hc_buffer *cle
         return refuse(path, what, fault, error);
     }
     return clean->failed ? hc_fail_memory(error) : HC_OK;
+}
+
+hc_status hc_guest_path_resolve(const char *directory, const char *path, hc_buffer *clean,
+                                hc_error **error)
+{
+    char *joined = path[0] == '/' ? strdup(path) : hc_format("%s/%s", directory, path);
+    if (!joined)
+        return hc_fail_memory(error);
+    hc_status status = hc_guest_path_clean(joined, "the guest path", clean, error);
+    free(joined);
+    return status;
 }
 
 bool hc_guest_path_is_below(const char *path, const char *directory)

@@ -33,12 +33,7 @@ static hc_status resolve(const char *top, const char *path, hc_buffer *clean, hc
         hc_fail_path(error, HC_ERR_NOT_CONFINED, path, "has a \"..\" segment");
         return hc_error_context(error, HC_ERR_NOT_CONFINED, "a path must stay inside %s", top);
     }
-    hc_buffer joined = {0};
-    hc_buffer_printf(&joined, "%s/%s", path[0] == '/' ? "" : top, path + (path[0] == '/'));
-    hc_status status = joined.failed
-                           ? hc_fail_memory(error)
-                           : hc_guest_path_clean(joined.data, "the guest path", clean, error);
-    hc_buffer_free(&joined);
+    hc_status status = hc_guest_path_resolve(top, path, clean, error);
     if (status != HC_OK || strcmp(clean->data, top) == 0 ||
         hc_guest_path_is_below(clean->data, top))
         return status;

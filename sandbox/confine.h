@@ -1,7 +1,7 @@
 /* The file primitives, confined to one directory. They fail as their public namesakes do, with
  * `directory` in the work root's place, and check no capability.
  *
- * `directory` is absolute, and is the work root or lies below it. A link is refused anywhere from
+ * `directory` is the work root or lies below it. A link is refused anywhere from
  * the work root down, so also above `directory`. */
 #ifndef HC_SANDBOX_CONFINE_H
 #define HC_SANDBOX_CONFINE_H

@@ -6,6 +6,7 @@
 #include <hostcall/kind.h>
 #include <hostcall/router.h>
 #include <hostcall/run.h>
+#include <hostcall/testing.h>
 #include <hostcall/tools_file.h>
 
 #endif

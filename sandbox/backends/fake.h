@@ -1,0 +1,14 @@
+/* What a fake's sandboxes need of it. */
+#ifndef HC_SANDBOX_FAKE_H
+#define HC_SANDBOX_FAKE_H
+
+#include <hostcall/backend.h>
+#include <hostcall/testing.h>
+
+typedef enum hc_fake_record { HC_FAKE_COMMANDS, HC_FAKE_PROGRAMS, HC_FAKE_RECORDS } hc_fake_record;
+
+hc_fake *hc_fake_retain(hc_fake *fake);
+/* Records `exec->script` and gives the scripted answer. */
+hc_status hc_fake_answer(hc_fake *fake, hc_fake_record record, hc_exec *exec, hc_error **error);
+
+#endif
