@@ -35,6 +35,11 @@ HC_API hc_status hc_fake_open(hc_fake *fake, const char *work_root, hc_sandbox *
 HC_API hc_status hc_fake_plant(hc_sandbox *sandbox, const char *path, hc_file_type type,
                                const void *bytes, size_t size, hc_error **error);
 
+/* A router's backend, named "fake", whose sandboxes are the fake's. It claims `isolation` and
+ * `capabilities` (0 for all that it can do), every egress mode and HC_OS_POSIX. */
+HC_API hc_status hc_fake_backend(hc_fake *fake, hc_isolation isolation, unsigned capabilities,
+                                 hc_backend **backend, hc_error **error);
+
 HC_END_DECLS
 
 #endif

@@ -31,6 +31,12 @@ static hc_status fake_exec(void *self, hc_exec *exec, hc_bound bound, hc_error *
     return hc_fake_answer(((fake_box *)self)->fake, HC_FAKE_COMMANDS, exec, error);
 }
 
+static hc_status fake_run_code(void *self, hc_exec *program, hc_bound bound, hc_error **error)
+{
+    (void)bound;
+    return hc_fake_answer(((fake_box *)self)->fake, HC_FAKE_PROGRAMS, program, error);
+}
+
 static hc_status fake_stat(void *self, const char *path, hc_bound bound, hc_file_info *info,
                            hc_error **error)
 {
@@ -100,6 +106,7 @@ static void fake_release(void *self)
 static const hc_sandbox_ops fake_ops = {.size = sizeof fake_ops,
                                         .flags = HC_EXEC_STDIN | HC_EXEC_BINARY | HC_KEEPS_BOUNDS,
                                         .exec = fake_exec,
+                                        .run_code = fake_run_code,
                                         .stat = fake_stat,
                                         .read = fake_read,
                                         .write = fake_write,

@@ -2,8 +2,8 @@
 #include <sodium.h>
 #include <stdlib.h>
 
+#include "sandbox/confine.h"
 #include "sandbox/router/router.h"
-#include "sandbox/tree.h"
 
 /* Apart from the call's own bound, which may be why the call ended. */
 enum { RECLAIM_SECONDS = 30 };
@@ -45,7 +45,8 @@ static void reclaim(const hc_router *router, const hc_key *key, hc_sandbox *sand
     if (!ops->exec && !ops->stat && !ops->write)
         return; /* a bare runtime has no files */
     hc_error *cause = NULL;
-    if (hc_sandbox_remove_tree(sandbox, path, hc_within(RECLAIM_SECONDS, NULL), &cause) == HC_OK)
+    if (hc_confined_remove(sandbox, ".", path, true, hc_within(RECLAIM_SECONDS, NULL), &cause) ==
+        HC_OK)
         return;
     if (router->on_reclaim_failure) {
         router->on_reclaim_failure(router->reclaim_user, key, path, cause);

@@ -62,6 +62,75 @@ TEST(a_planted_link_is_refused_until_it_is_removed)
     hc_sandbox_free(box);
 }
 
+TEST(programs_are_recorded_apart_from_commands)
+{
+    hc_fake *fake = hc_fake_new();
+    hc_sandbox *box = open_box(fake);
+    assert_ok(hc_fake_reply(fake, "6*7", 0, "42", NULL, &test_error));
+    hc_exec_result *result = NULL;
+    assert_ok(hc_sandbox_run_code(box, "print(6*7)", PATIENT, &result, &test_error));
+    assert_result(result, 0, "42", "");
+    assert_string_equal(hc_fake_program(fake, 0), "print(6*7)");
+    assert_null(hc_fake_command(fake, 0));
+    hc_sandbox_free(box);
+    hc_fake_free(fake);
+}
+
+static hc_status give_key(void *user, hc_key *key, hc_error **error)
+{
+    (void)error;
+    *key = *(hc_key *)user;
+    return HC_OK;
+}
+
+static hc_status write_inside(void *user, hc_sandbox *box, const char *path, hc_error **error)
+{
+    (void)user;
+    char *file = hc_format("%s/file", path);
+    hc_status status = hc_sandbox_write(box, file, "x", 1, PATIENT, error);
+    hc_free(file);
+    return status;
+}
+
+static void assert_entries(hc_router *router, hc_key key, const hc_spec *spec, size_t count)
+{
+    hc_sandbox *box = NULL;
+    hc_listing *listing = NULL;
+    assert_ok(hc_router_acquire(router, &key, spec, PATIENT, &box, &test_error));
+    assert_ok(hc_sandbox_list(box, ".", 9, PATIENT, &listing, &test_error));
+    assert_int_equal(hc_listing_count(listing), count);
+    hc_listing_free(listing);
+    hc_sandbox_free(box);
+}
+
+TEST(behind_a_router_each_key_has_its_own_files)
+{
+    hc_fake *fake = hc_fake_new();
+    hc_router *router = hc_router_new();
+    hc_spec *spec = hc_spec_new("kind");
+    hc_backend *backend = NULL;
+    hc_key key = {"scope", "one", NULL};
+    hc_router_set_caller(router, give_key, &key);
+    assert_ok(hc_fake_backend(fake, HC_ISOLATION_NONE, 0, &backend, &test_error));
+    assert_fails(hc_router_add(router, backend, &test_error), HC_ERR_ISOLATION, "fake");
+    assert_ok(hc_fake_backend(fake, HC_ISOLATION_MICROVM, 0, &backend, &test_error));
+    assert_ok(hc_router_add(router, backend, &test_error));
+
+    hc_sandbox *box = NULL;
+    assert_ok(hc_router_acquire(router, &key, spec, PATIENT, &box, &test_error));
+    assert_ok(hc_fake_plant(box, "kept", HC_FILE_REGULAR, "x", 1, &test_error));
+    hc_sandbox_free(box);
+    assert_ok(hc_router_call(router, spec, PATIENT, write_inside, NULL, &test_error));
+    assert_null(hc_fake_command(fake, 0));
+    assert_entries(router, key, spec, 1);
+    assert_entries(router, (hc_key){"scope", "two", NULL}, spec, 0);
+    assert_int_equal(hc_router_dispose(router, &key, PATIENT), 1);
+    assert_entries(router, key, spec, 0);
+    hc_spec_free(spec);
+    hc_router_free(router);
+    hc_fake_free(fake);
+}
+
 /* Does one seeded operation, and appends all that it showed. */
 static void act(hc_sandbox *box, uint64_t seed, hc_buffer *seen)
 {
@@ -118,6 +187,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_earliest_matching_rule_answers),
         cmocka_unit_test(a_planted_link_is_refused_until_it_is_removed),
+        cmocka_unit_test(programs_are_recorded_apart_from_commands),
+        cmocka_unit_test(behind_a_router_each_key_has_its_own_files),
         cmocka_unit_test(files_behave_as_on_a_real_file_system),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
