@@ -68,7 +68,7 @@ TEST(programs_are_recorded_apart_from_commands)
     hc_sandbox *box = open_box(fake);
     assert_ok(hc_fake_reply(fake, "6*7", 0, "42", NULL, &test_error));
     hc_exec_result *result = NULL;
-    assert_ok(hc_sandbox_run_code(box, "print(6*7)", PATIENT, &result, &test_error));
+    assert_ok(hc_sandbox_evaluate(box, "print(6*7)", PATIENT, &result, &test_error));
     assert_result(result, 0, "42", "");
     assert_string_equal(hc_fake_program(fake, 0), "print(6*7)");
     assert_null(hc_fake_command(fake, 0));
