@@ -24,21 +24,28 @@ static bool climbs(const char *path)
     return false;
 }
 
+static hc_status refuse_escape(const char *top, const char *path, const char *fault,
+                               hc_error **error)
+{
+    hc_fail_path(error, HC_ERR_NOT_CONFINED, path, fault);
+    hc_error_context(error, HC_ERR_NOT_CONFINED, "a path must stay inside %s", top);
+    return HC_ERR_NOT_CONFINED;
+}
+
 /* Fills the empty `clean` with `path` as seen from clean `top`, by text alone. */
 static hc_status resolve(const char *top, const char *path, hc_buffer *clean, hc_error **error)
 {
-    if (!path || !*path)
-        return hc_fail(error, HC_ERR_INVALID, "the guest path is empty; \".\" names %s", top);
-    if (climbs(path)) {
-        hc_fail_path(error, HC_ERR_NOT_CONFINED, path, "has a \"..\" segment");
-        return hc_error_context(error, HC_ERR_NOT_CONFINED, "a path must stay inside %s", top);
+    if (!path || !*path) {
+        hc_fail(error, HC_ERR_INVALID, "the guest path is empty; \".\" names %s", top);
+        return HC_ERR_INVALID;
     }
+    if (climbs(path))
+        return refuse_escape(top, path, "has a \"..\" segment", error);
     hc_status status = hc_guest_path_resolve(top, path, clean, error);
     if (status != HC_OK || strcmp(clean->data, top) == 0 ||
         hc_guest_path_is_below(clean->data, top))
         return status;
-    hc_fail_path(error, HC_ERR_NOT_CONFINED, path, "lies outside");
-    return hc_error_context(error, HC_ERR_NOT_CONFINED, "a path must stay inside %s", top);
+    return refuse_escape(top, path, "lies outside", error);
 }
 
 static size_t end_of_next_name(const char *path, size_t offset)
