@@ -153,6 +153,30 @@ HANDLER(set_size_limit)
     return status;
 }
 
+HANDLER(add_input)
+{
+    return hc_run_options_add_input_path(settings->run, value, NULL, error);
+}
+
+HANDLER(add_output)
+{
+    while (strncmp(value, "./", 2) == 0)
+        value += 2;
+    if (!settings->out_dir)
+        settings->out_dir = ".";
+    return hc_run_options_add_output(settings->run, value, NULL, NULL, (unsigned)detail, error);
+}
+
+HANDLER(set_transfer_limit)
+{
+    uint64_t most;
+    hc_status status = detail == HC_TRANSFER_FILES ? parse_count(value, &most, error)
+                                                   : parse_size(value, &most, error);
+    if (status == HC_OK)
+        hc_run_options_set_transfer_limit(settings->run, (hc_transfer_limit)detail, most);
+    return status;
+}
+
 static const cli_option tools[] = {
     {"--tools", "FILE", "a JSON file of the tools to offer; may be repeated", add_tools_file, 0},
     {"--require-declared", NULL, "refuse a tool that omits its source, sink and identity",
@@ -166,6 +190,22 @@ static const cli_option program[] = {
      set_interpreter, 0},
     {"--env", "NAME[=VALUE]", "set a variable, or pass on the host's; may be repeated",
      add_variable, 0},
+    {0},
+};
+
+static const cli_option files[] = {
+    {"--in", "PATH", "copy a file or folder to the working directory; may be repeated", add_input,
+     0},
+    {"--out", "NAME", "bring back a file that the program writes; may be repeated", add_output, 0},
+    {"--out-optional", "NAME", "the same, for a file that it need not write", add_output,
+     HC_OUTPUT_OPTIONAL},
+    {"--out-dir", "DIR", "where those files land (the current folder)", set_text, FIELD(out_dir)},
+    {"--max-out-size", "BYTES", "one file brought back (8M)", set_transfer_limit,
+     HC_TRANSFER_FILE_BYTES},
+    {"--max-out-total", "BYTES", "all files brought back (32M)", set_transfer_limit,
+     HC_TRANSFER_TOTAL_BYTES},
+    {"--max-out-files", "N", "how many files are brought back (64)", set_transfer_limit,
+     HC_TRANSFER_FILES},
     {0},
 };
 
@@ -218,6 +258,7 @@ static const cli_option general[] = {
 const cli_option_group option_groups[] = {
     {OPTIONS_TOOLS, "Tools", tools},
     {OPTIONS_PROGRAM, "Program", program},
+    {OPTIONS_FILES, "Files", files},
     {OPTIONS_SANDBOX, "Sandbox", sandbox},
     {OPTIONS_LIMITS, "Limits (BYTES may end in K, M or G)", limits},
     {OPTIONS_RESULT, "Result", result},

@@ -11,7 +11,8 @@ enum {
     OPTIONS_SANDBOX = 1 << 2,
     OPTIONS_LIMITS = 1 << 3,
     OPTIONS_RESULT = 1 << 4,
-    OPTIONS_GENERAL = 1 << 5
+    OPTIONS_GENERAL = 1 << 5,
+    OPTIONS_FILES = 1 << 6
 };
 
 typedef struct cli_option {

@@ -20,6 +20,7 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
     hc_cancel *cancel = NULL;
     hc_registry *registry = NULL;
     hc_sandbox *sandbox = NULL;
+    hc_sink *sink = NULL;
     if (!settings->json)
         hc_run_options_on_output(settings->run, show_output, NULL);
 
@@ -28,12 +29,16 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
         status = console_start(cancel, error);
     if (status == HC_OK)
         status = settings_load_tools(settings, cancel, &registry, error);
+    if (status == HC_OK && settings->out_dir)
+        status = hc_sink_new_directory(settings->out_dir, &sink, error);
+    hc_run_options_set_sink(settings->run, sink);
     if (status == HC_OK)
         status = settings_open_sandbox(settings, cancel, &sandbox, error);
     if (status == HC_OK)
         status = hc_run_code(sandbox, registry, program->code, program->size, settings->run, cancel,
                              result, error);
     hc_sandbox_free(sandbox);
+    hc_sink_free(sink);
     hc_registry_free(registry);
     return status;
 }
@@ -66,7 +71,7 @@ const cli_command run_command = {
                "\n"
                "Exit status: the program's own (128+N for signal N), 124 for a timeout, 130 when\n"
                "cancelled, 125 at a limit or when hostcall refuses or fails.\n",
-    .option_groups = OPTIONS_TOOLS | OPTIONS_PROGRAM | OPTIONS_SANDBOX | OPTIONS_LIMITS |
-                     OPTIONS_RESULT | OPTIONS_GENERAL,
+    .option_groups = OPTIONS_TOOLS | OPTIONS_PROGRAM | OPTIONS_FILES | OPTIONS_SANDBOX |
+                     OPTIONS_LIMITS | OPTIONS_RESULT | OPTIONS_GENERAL,
     .execute = execute,
 };

@@ -14,6 +14,7 @@ typedef struct cli_settings {
     const char *tools_files[MAX_TOOLS_FILES];
     size_t tools_file_count;
     const char *sandbox_name;
+    const char *out_dir; /* NULL if no output is asked for */
     hc_sandbox_options *sandbox;
     hc_run_options *run;
     bool require_declared;

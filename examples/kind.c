@@ -60,15 +60,18 @@ static hc_status dispatch(const filter_job *job, hc_error **error)
 /* The program has been stopped by now, so it cannot swap the file while it is read. */
 static hc_status collect(const filter_job *job, hc_error **error)
 {
-    char output[MAX_PATH];
-    snprintf(output, sizeof output, "%s/output.txt", hc_layout_work_dir(job->layout));
-    char *bytes = NULL;
-    size_t size = 0;
-    hc_status status =
-        hc_sandbox_read(job->sandbox, output, MAX_OUTPUT, soon(), &bytes, &size, error);
-    if (status == HC_OK)
-        fwrite(bytes, 1, size, stdout);
-    hc_free(bytes);
+    hc_spec *spec = hc_spec_new("filter");
+    hc_spec_add_output(spec, "output.txt", NULL, "text/plain", HC_OUTPUT_CONSUME);
+    hc_spec_set_transfer_limit(spec, HC_TRANSFER_FILE_BYTES, MAX_OUTPUT);
+    hc_artifacts *artifacts = NULL;
+    hc_status status = hc_collect_outputs(job->sandbox, spec, hc_layout_work_dir(job->layout), NULL,
+                                          NULL, soon(), &artifacts, error);
+    if (status == HC_OK) {
+        const hc_artifact *output = hc_artifacts_at(artifacts, 0);
+        fwrite(hc_artifact_bytes(output), 1, hc_artifact_size(output), stdout);
+    }
+    hc_artifacts_free(artifacts);
+    hc_spec_free(spec);
     return status;
 }
 

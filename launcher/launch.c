@@ -57,11 +57,8 @@ static hc_status write_file(const hc_launch *launch, const hc_guest_file *file, 
                                       : hc_format("%s/%s", launch->layout->tools_dir, file->path);
     if (!path)
         return hc_fail_memory(error);
-    hc_retry retry = {.left = HC_RETRIES_BRIEF};
-    hc_status status;
-    do
-        status = hc_sandbox_write_raw(launch->sandbox, path, file->bytes, file->size, bound, error);
-    while (hc_retry_again(&retry, status, bound, error));
+    hc_status status =
+        hc_write_with_retries(launch->sandbox, path, file->bytes, file->size, bound, error);
     free(path);
     return status;
 }

@@ -76,6 +76,8 @@ void hc_run_options_free(hc_run_options *options)
     hc_error_free(options->fault);
     free(options->interpreter);
     hc_value_free(options->environment);
+    hc_inputs_clear(&options->inputs);
+    hc_outputs_clear(&options->outputs);
     free(options);
 }
 
@@ -169,4 +171,21 @@ void hc_run_options_on_output(hc_run_options *options, hc_output_fn on_output, v
 {
     options->on_output = on_output;
     options->output_user = user;
+}
+
+hc_status hc_run_options_add_output(hc_run_options *options, const char *path, const char *name,
+                                    const char *media_type, unsigned flags, hc_error **error)
+{
+    return hc_outputs_add(&options->outputs, path, name, media_type, flags, error);
+}
+
+void hc_run_options_set_transfer_limit(hc_run_options *options, hc_transfer_limit limit,
+                                       uint64_t value)
+{
+    hc_outputs_set_limit(&options->outputs, limit, value, &options->fault);
+}
+
+void hc_run_options_set_sink(hc_run_options *options, const hc_sink *sink)
+{
+    options->sink = sink;
 }

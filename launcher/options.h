@@ -4,6 +4,9 @@
 
 #include <hostcall/run.h>
 
+#include "launcher/inputs.h"
+#include "sandbox/outputs/declared.h"
+
 enum { HC_LIMIT_KINDS = HC_LIMIT_OUTPUT_STOP + 1 };
 
 struct hc_run_options {
@@ -16,6 +19,9 @@ struct hc_run_options {
     hc_channel channel;
     hc_output_fn on_output;
     void *output_user;
+    hc_inputs inputs;
+    hc_outputs outputs;
+    const hc_sink *sink;
 };
 
 /* Puts the defaults in place of NULL, and reports a bad setting. */

@@ -2,6 +2,7 @@
 
 #include "base/bound.h"
 #include "base/error.h"
+#include "sandbox/sandbox.h"
 
 enum { FIRST_DELAY_MS = 16, MAX_DOUBLINGS = 6 };
 
@@ -25,4 +26,15 @@ bool hc_retry_again(hc_retry *retry, hc_status status, hc_bound bound, hc_error 
     hc_log(HC_LOG_DEBUG, "trying again after: %s", hc_error_message(error ? *error : NULL));
     hc_error_clear(error);
     return true;
+}
+
+hc_status hc_write_with_retries(hc_sandbox *sandbox, const char *path, const void *bytes,
+                                size_t size, hc_bound bound, hc_error **error)
+{
+    hc_retry retry = {.left = HC_RETRIES_BRIEF};
+    hc_status status;
+    do
+        status = hc_sandbox_write_raw(sandbox, path, bytes, size, bound, error);
+    while (hc_retry_again(&retry, status, bound, error));
+    return status;
 }

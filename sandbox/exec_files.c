@@ -10,8 +10,6 @@
 #include "sandbox/call.h"
 #include "sandbox/confine.h"
 
-extern const char hc_guest_files_sh[];
-
 enum {
     EXIT_ABSENT = 44,
     FRAMING_BYTES = 16, /* the closing dot, line ends and base64 padding */
@@ -264,6 +262,15 @@ static void append_base64(hc_buffer *text, const char *bytes, size_t size)
     sodium_bin2base64(text->data + text->size, room, (const unsigned char *)bytes, size,
                       sodium_base64_VARIANT_ORIGINAL);
     hc_buffer_commit(text, room - 1);
+}
+
+void hc_append_write_command(hc_buffer *script, const char *path, const char *bytes, size_t size)
+{
+    hc_buffer_puts(script, "write_text ");
+    hc_buffer_append_shell_word(script, path);
+    hc_buffer_puts(script, " replace '");
+    append_base64(script, bytes, size);
+    hc_buffer_puts(script, "' || exit\n");
 }
 
 static hc_status run_write(hc_sandbox *sandbox, const char *path, hc_buffer *script,

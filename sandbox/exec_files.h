@@ -23,6 +23,11 @@ hc_status hc_unlink_by_exec(hc_sandbox *sandbox, const char *path, hc_bound boun
 hc_status hc_descend_by_exec(hc_sandbox *sandbox, const char *path, hc_bound bound, size_t *steps,
                              hc_file_info *info, hc_error **error);
 
+extern const char hc_guest_files_sh[];
+
+/* Appends a line that writes a file or ends the shell, to a script that starts with files.sh. */
+void hc_append_write_command(hc_buffer *script, const char *path, const char *bytes, size_t size);
+
 /* Fails with "cannot VERB PATH: what the exec printed on stderr". */
 hc_status hc_fail_exec(hc_error **error, hc_status status, const char *verb, const char *path,
                        const hc_exec_result *result);

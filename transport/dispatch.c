@@ -5,6 +5,7 @@
 #include "base/bound.h"
 #include "base/guest_path.h"
 #include "launcher/retry.h"
+#include "sandbox/outputs/collect.h"
 #include "sandbox/tree.h"
 #include "shim/shim.h"
 #include "transport/channel.h"
@@ -71,6 +72,8 @@ static hc_action launch(hc_session *session, const hc_dispatch *dispatch)
     hc_error *cause = NULL;
     hc_bound bound = hc_session_bound(session);
     if (hc_launch_prepare(&session->launch, files, count, bound, &cause) != HC_OK ||
+        hc_inputs_upload(&dispatch->options->inputs, session->launch.sandbox,
+                         dispatch->layout->work_dir, bound, &cause) != HC_OK ||
         hc_bound_check(bound, &cause) != HC_OK) {
         hc_session_fail(session, cause);
         return HC_ACTION_STOP;
@@ -100,6 +103,7 @@ static hc_action stop(hc_session *session)
     hc_session_stop(session);
     session->result->calls = hc_ledger_drain(session->ledger, patience);
     hc_session_conclude(session);
+    hc_session_collect(session);
     return hc_session_step(session, HC_EVENT_STOPPED, 0);
 }
 
@@ -196,6 +200,9 @@ hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_er
                        dispatch->layout->run_dir, root);
     hc_status status =
         hc_sandbox_admit_tools(dispatch->sandbox, identities_of(dispatch->registry), error);
+    if (status == HC_OK)
+        status = hc_outputs_check(dispatch->sandbox, &dispatch->options->outputs,
+                                  dispatch->options->sink, error);
     if (status != HC_OK)
         return status;
     hc_session session;

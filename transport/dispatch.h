@@ -23,6 +23,9 @@ void hc_session_stop(hc_session *session);
 /* Turns the supervisor's ending into the result's status. */
 void hc_session_conclude(hc_session *session);
 
+/* Lands the declared outputs of a concluded run, or makes its status say why not. */
+void hc_session_collect(hc_session *session);
+
 /* hc_sandbox_remove_tree, tried again while the failure may pass. */
 hc_status hc_remove_run_tree(hc_sandbox *sandbox, const char *path, hc_bound bound,
                              hc_error **error);

@@ -32,6 +32,7 @@ void hc_result_free(hc_result *result)
     hc_buffer_free(&result->output[HC_STDOUT].kept);
     hc_buffer_free(&result->output[HC_STDERR].kept);
     hc_value_free(result->notes);
+    hc_artifacts_free(result->artifacts);
     free(result);
 }
 

@@ -2,6 +2,8 @@
 #ifndef HC_TRANSPORT_RESULT_H
 #define HC_TRANSPORT_RESULT_H
 
+#include <hostcall/outputs.h>
+
 #include "launcher/stop.h"
 #include "registry/ledger.h"
 #include "transport/output.h"
@@ -17,6 +19,7 @@ struct hc_result {
     hc_stop_report stop;
     bool reclaimed;
     hc_value *notes;
+    hc_artifacts *artifacts;
 };
 
 /* That of a run which has done nothing yet. NULL means no memory. */

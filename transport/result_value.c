@@ -66,6 +66,27 @@ static hc_value *stop_value(const hc_stop_report *stop)
     return object_of(members, HC_COUNT(members));
 }
 
+static hc_value *artifacts_value(const hc_artifacts *artifacts)
+{
+    hc_value *list = hc_value_new_array();
+    const hc_artifact *artifact;
+    for (size_t i = 0; (artifact = hc_artifacts_at(artifacts, i)); i++) {
+        const member members[] = {
+            {"name", text_or_null(hc_artifact_name(artifact))},
+            {"size", hc_value_new_int((int64_t)hc_artifact_size(artifact))},
+            {"media_type", text_or_null(hc_artifact_media_type(artifact))},
+            {"digest", text_or_null(hc_artifact_digest(artifact))},
+            {"display", text_or_null(hc_artifact_display(artifact))},
+            {"handle", text_or_null(hc_artifact_handle(artifact))},
+        };
+        if (hc_value_append(list, object_of(members, HC_COUNT(members))) != HC_OK) {
+            hc_value_free(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
 hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
 {
     static const char *const statuses[] = {"exited", "timeout", "cancelled", "limit", "error"};
@@ -86,7 +107,7 @@ hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error
         {"backend_ops", hc_value_new_int((int64_t)result->backend_ops)},
         {"stop", stop_value(&result->stop)},
         {"reclaimed", hc_value_new_bool(result->reclaimed)},
-        {"outputs", hc_value_new_array()},
+        {"outputs", artifacts_value(result->artifacts)},
         {"notes", result->notes ? hc_value_copy(result->notes) : hc_value_new_array()},
     };
     *value = object_of(members, HC_COUNT(members));

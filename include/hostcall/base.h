@@ -49,7 +49,11 @@ HC_BEGIN_DECLS
     X(HC_ERR_IDENTITY_DENIED, "identity_denied")                                                   \
     X(HC_ERR_QUEUED_TIMEOUT, "queued_timeout")                                                     \
     X(HC_ERR_NOT_CONFINED, "not_confined")                                                         \
-    X(HC_ERR_LINK, "link")
+    X(HC_ERR_LINK, "link")                                                                         \
+    X(HC_ERR_OUTPUT_MISSING, "output_missing")                                                     \
+    X(HC_ERR_SIZE_UNKNOWN, "size_unknown")                                                         \
+    X(HC_ERR_NAME_COLLISION, "name_collision")                                                     \
+    X(HC_ERR_LANDING_NOT_CONFINED, "landing_not_confined")
 
 typedef enum hc_status {
 #define HC_STATUS_ENUM(status, name) status,

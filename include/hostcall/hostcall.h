@@ -4,6 +4,7 @@
 
 #include <hostcall/conformance.h>
 #include <hostcall/kind.h>
+#include <hostcall/outputs.h>
 #include <hostcall/router.h>
 #include <hostcall/run.h>
 #include <hostcall/testing.h>

@@ -40,6 +40,7 @@ void hc_spec_free(hc_spec *spec)
     free(spec->kind);
     free(spec->image);
     free(spec->work_dir);
+    hc_outputs_clear(&spec->outputs);
     hc_error_free(spec->fault);
     free(spec);
 }
@@ -93,6 +94,8 @@ void hc_spec_allow_host(hc_spec *spec, const char *host)
 
 void hc_spec_set_capabilities(hc_spec *spec, unsigned capabilities)
 {
+    if (spec && (spec->outputs.count || spec->allows_call_time_outputs))
+        capabilities |= HC_CAP_FILES_OUT;
     if (spec && hc_capabilities_check(capabilities, &spec->fault) == HC_OK)
         spec->capabilities = capabilities;
 }

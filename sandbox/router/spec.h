@@ -4,6 +4,8 @@
 
 #include <hostcall/router.h>
 
+#include "sandbox/outputs/declared.h"
+
 struct hc_spec {
     char *kind;
     char *image;
@@ -15,7 +17,9 @@ struct hc_spec {
     unsigned capabilities;
     unsigned os_family;  /* 0 if any will do */
     unsigned identities; /* a bit, 1 << identity, for each */
-    hc_error *fault;     /* the first failure of a setter */
+    hc_outputs outputs;
+    bool allows_call_time_outputs;
+    hc_error *fault; /* the first failure of a setter */
 };
 
 /* Reports a NULL spec, a setter's failure, or settings that contradict one another. */
