@@ -1,7 +1,7 @@
 #include "conformance/suites.h"
 
 static const hc_suite *const suites[] = {
-    NULL,
+    &hc_suite_hardening,
 };
 
 const hc_suite *hc_suite_at(size_t index)

@@ -10,5 +10,6 @@ extern const hc_suite hc_suite_files_delete;
 extern const hc_suite hc_suite_host_tools;
 extern const hc_suite hc_suite_egress;
 extern const hc_suite hc_suite_exec;
+extern const hc_suite hc_suite_hardening;
 
 #endif

@@ -43,13 +43,25 @@ static int complain(const char *what)
     return EXIT_FAILURE;
 }
 
+static bool become_nobody(void)
+{
+    return setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
+           setresuid(NOBODY, NOBODY, NOBODY) == 0;
+}
+
+/* In a rootless container, root is an ordinary user of the machine. The kernel's own files tell:
+ * they belong to the machine's root however deeply user namespaces nest, which uid_map does not. */
+static bool root_is_an_ordinary_user(void)
+{
+    struct stat file;
+    return stat("/proc/sys/kernel/ostype", &file) == 0 && file.st_uid != 0;
+}
+
 static int start_bwrap(char **argv)
 {
     /* No namespace hides the host's session keyring. A kernel without keyrings refuses this. */
     syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
-    if ((getuid() == 0 || geteuid() == 0) &&
-        (setgroups(0, NULL) != 0 || setresgid(NOBODY, NOBODY, NOBODY) != 0 ||
-         setresuid(NOBODY, NOBODY, NOBODY) != 0))
+    if ((getuid() == 0 || geteuid() == 0) && !become_nobody() && !root_is_an_ordinary_user())
         return complain("cannot change from root to user 65534");
     umask(022);
     execvp(argv[0], argv);

@@ -131,7 +131,8 @@ static const char *remedy_for(const char *message)
         {"source path", make_readable},
         {"open source", make_readable},
         {"Unknown option", "install bubblewrap 0.8 or later"},
-        {"from root", "run as an ordinary user"},
+        {"from root", "the guest would be the machine's root: run as an ordinary user, or give "
+                      "the enclosing container user and group 65534, CAP_SETUID and CAP_SETGID"},
         {"namespace", allow_namespaces},
         {"uid map", allow_namespaces},
         {"not permitted", allow_namespaces},
