@@ -28,6 +28,7 @@ field() {
 
 # Calls $1 for each mount, with mount_source, mount_point, mount_mode (ro or rw), mount_type and
 # mount_options set.
+# shellcheck disable=SC2034
 each_mount() {
     need_file /proc/self/mountinfo
     while read -r _ _ _ mount_source mount_point mount_mode rest; do

@@ -10,6 +10,7 @@ from harness import COMMAND
 
 ONE_USER_NAMESPACE = ["unshare", "--user", "--map-root-user"]
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+IS_MACHINE_ROOT = os.stat("/proc/sys/kernel/ostype").st_uid == os.geteuid()
 PROGRAM = """
 import os
 print(os.getuid(), os.access("/proc/sys/kernel/hostname", os.W_OK))
@@ -34,12 +35,12 @@ def run_under(prefix):
 
 
 def test_the_root_of_a_rootless_container_gets_an_unprivileged_guest():
-    done = run_under([*(AS_NOBODY if os.geteuid() == 0 else []), *ONE_USER_NAMESPACE])
+    done = run_under([*(AS_NOBODY if IS_MACHINE_ROOT else []), *ONE_USER_NAMESPACE])
     assert done.stdout == "1000 False\n0000000000000000\n", done.stderr
 
 
 def test_the_machines_root_with_no_other_user_is_refused_with_a_remedy():
-    if os.stat("/proc/sys/kernel/ostype").st_uid != os.geteuid():
+    if not IS_MACHINE_ROOT:
         pytest.skip("needs the machine's root")
     done = run_under(ONE_USER_NAMESPACE)
     assert done.returncode == 125
