@@ -28,6 +28,10 @@ static unsigned capabilities_of(const hc_sandbox_ops *ops)
         found |= HC_CAP_FILES_IN;
     if (ops->stat && ops->read)
         found |= HC_CAP_FILES_OUT;
+    if (ops->stat && ops->list)
+        found |= HC_CAP_FILES_LIST;
+    if (ops->stat && ops->remove)
+        found |= HC_CAP_FILES_DELETE;
     return found;
 }
 

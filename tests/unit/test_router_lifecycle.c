@@ -254,8 +254,10 @@ static hc_status leave_a_file(void *user, hc_sandbox *box, const char *path, hc_
     char *script = hc_format("mkdir '%s' && cd '%s' && : >secret", path, path);
     assert_int_equal(try_script(box, script), HC_OK);
     free(script);
-    if (self->cannot_reclaim)
+    if (self->cannot_reclaim) {
+        box->root->ops.remove = NULL;
         box->root->ops.exec = refuse_exec;
+    }
     return self->outcome;
 }
 
