@@ -14,5 +14,6 @@ typedef struct cli_command {
 } cli_command;
 
 extern const cli_command run_command;
+extern const cli_command check_command;
 
 #endif

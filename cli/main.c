@@ -14,6 +14,7 @@
 
 static const cli_command *const commands[] = {
     &run_command,
+    &check_command,
 };
 
 static const cli_command *find_command(const char *name)

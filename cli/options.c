@@ -177,6 +177,56 @@ HANDLER(set_transfer_limit)
     return status;
 }
 
+static hc_status add_suite(cli_settings *settings, const char *name, size_t length,
+                           hc_error **error)
+{
+    for (size_t i = 0; hc_suite_name(i); i++) {
+        if (strlen(hc_suite_name(i)) == length && memcmp(hc_suite_name(i), name, length) == 0) {
+            settings->check.suites |= UINT32_C(1) << i;
+            return HC_OK;
+        }
+    }
+    hc_status status =
+        hc_fail(error, HC_ERR_INVALID, "there is no suite '%.*s'; choose from", (int)length, name);
+    for (size_t i = 0; hc_suite_name(i); i++) {
+        reword(error, "", i ? ", " : " ");
+        status = reword(error, "", hc_suite_name(i));
+    }
+    return status;
+}
+
+HANDLER(add_suites)
+{
+    hc_status status;
+    do {
+        size_t length = strcspn(value, ",");
+        status = add_suite(settings, value, length, error);
+        value += length;
+    } while (status == HC_OK && *value++);
+    return status;
+}
+
+HANDLER(set_probe_timeout)
+{
+    return parse_seconds(value, &settings->check.timeout, error);
+}
+
+static const cli_option check[] = {
+    {"--suite", "NAME[,NAME]",
+     "files-in, files-out, files-delete, host-tools, egress, hardening or exec; may be repeated "
+     "(all that apply)",
+     add_suites, 0},
+    {"--measure-delete", NULL, "run files-delete even if it is not declared, with no verdict",
+     set_switch, FIELD(check.measure)},
+    {"--allowed-url", "URL", "for egress: a URL on the sandbox's allowlist", set_text,
+     FIELD(check.allowed_url)},
+    {"--denied-url", "URL", "for egress: a URL off it that would answer 2xx", set_text,
+     FIELD(check.denied_url)},
+    {"--interpreter", "PATH", "the guest's Python (python3)", set_text, FIELD(check.interpreter)},
+    {"--timeout", "SECONDS", "each probe (120)", set_probe_timeout, 0},
+    {0},
+};
+
 static const cli_option tools[] = {
     {"--tools", "FILE", "a JSON file of the tools to offer; may be repeated", add_tools_file, 0},
     {"--require-declared", NULL, "refuse a tool that omits its source, sink and identity",
@@ -188,6 +238,8 @@ static const cli_option program[] = {
     {"--lang", "LANGUAGE", "python (the default)", set_language, 0},
     {"--interpreter", "PATH", "a name on the guest's PATH, or an absolute guest path",
      set_interpreter, 0},
+    {"--channel", "CHANNEL", "how calls travel: auto (the default), stream or poll", set_channel,
+     0},
     {"--env", "NAME[=VALUE]", "set a variable, or pass on the host's; may be repeated",
      add_variable, 0},
     {0},
@@ -221,8 +273,6 @@ static const cli_option sandbox[] = {
     {"--egress", "MODE", "the guest's network: closed (the default) or unrestricted", set_egress,
      0},
     {"--work-root", "GUEST_DIR", "the guest directory under which runs are made", set_work_root, 0},
-    {"--channel", "CHANNEL", "how calls travel: auto (the default), stream or poll", set_channel,
-     0},
     {0},
 };
 
@@ -259,6 +309,7 @@ const cli_option_group option_groups[] = {
     {OPTIONS_TOOLS, "Tools", tools},
     {OPTIONS_PROGRAM, "Program", program},
     {OPTIONS_FILES, "Files", files},
+    {OPTIONS_CHECK, "Suites", check},
     {OPTIONS_SANDBOX, "Sandbox", sandbox},
     {OPTIONS_LIMITS, "Limits (BYTES may end in K, M or G)", limits},
     {OPTIONS_RESULT, "Result", result},

@@ -12,7 +12,8 @@ enum {
     OPTIONS_LIMITS = 1 << 3,
     OPTIONS_RESULT = 1 << 4,
     OPTIONS_GENERAL = 1 << 5,
-    OPTIONS_FILES = 1 << 6
+    OPTIONS_FILES = 1 << 6,
+    OPTIONS_CHECK = 1 << 7
 };
 
 typedef struct cli_option {

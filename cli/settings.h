@@ -8,6 +8,15 @@
 
 enum { MAX_TOOLS_FILES = 64 };
 
+typedef struct cli_check_settings {
+    uint32_t suites; /* a bit for each index of hc_suite_name that was named */
+    bool measure;
+    const char *interpreter;
+    const char *allowed_url;
+    const char *denied_url;
+    double timeout;
+} cli_check_settings;
+
 /* Strings are borrowed from argv. */
 typedef struct cli_settings {
     const char *operand;
@@ -17,6 +26,7 @@ typedef struct cli_settings {
     const char *out_dir; /* NULL if no output is asked for */
     hc_sandbox_options *sandbox;
     hc_run_options *run;
+    cli_check_settings check;
     bool require_declared;
     bool json;
     bool verbose;

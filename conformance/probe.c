@@ -61,14 +61,27 @@ bool hc_probe_ok(hc_probe *probe, hc_status status, hc_error **error, const char
     return status == HC_OK;
 }
 
+bool hc_probe_refused(hc_probe *probe, hc_status status, hc_status wanted, hc_error **error,
+                      const char *what)
+{
+    if (status == HC_OK)
+        hc_probe_fail(probe, "%s was not refused", what);
+    else if (status != wanted)
+        hc_probe_fail(probe, "%s failed as %s, not as %s: %s", what, hc_status_name(status),
+                      hc_status_name(wanted), hc_error_message(*error));
+    probe->out_of_memory |= status == HC_ERR_NO_MEMORY;
+    hc_error_clear(error);
+    return status == wanted;
+}
+
 bool hc_probe_allocated(hc_probe *probe, const void *pointer)
 {
     probe->out_of_memory |= !pointer;
     return pointer != NULL;
 }
 
-bool hc_probe_exec(hc_probe *probe, const char *script, const char *const *arguments,
-                   hc_exec_result *result)
+hc_status hc_probe_try(const hc_probe *probe, const char *script, const char *const *arguments,
+                       hc_bound bound, hc_exec_result *result, hc_error **error)
 {
     *result = (hc_exec_result){0};
     hc_buffer whole = {0};
@@ -80,12 +93,18 @@ bool hc_probe_exec(hc_probe *probe, const char *script, const char *const *argum
         hc_buffer_append_shell_word(&whole, *arguments);
     }
     hc_buffer_printf(&whole, "\n%s", script);
-    hc_error *error = NULL;
-    hc_status status = whole.failed
-                           ? hc_fail_memory(&error)
-                           : hc_sandbox_run(probe->sandbox, whole.data, NULL, 0, MAX_STDOUT_BYTES,
-                                            probe->bound, result, &error);
+    hc_status status = whole.failed ? hc_fail_memory(error)
+                                    : hc_sandbox_run(probe->sandbox, whole.data, NULL, 0,
+                                                     MAX_STDOUT_BYTES, bound, result, error);
     hc_buffer_free(&whole);
+    return status;
+}
+
+bool hc_probe_exec(hc_probe *probe, const char *script, const char *const *arguments,
+                   hc_exec_result *result)
+{
+    hc_error *error = NULL;
+    hc_status status = hc_probe_try(probe, script, arguments, probe->bound, result, &error);
     return hc_probe_ok(probe, status, &error, "exec failed");
 }
 

@@ -24,7 +24,7 @@ typedef struct hc_probe {
     const char *dir;     /* empty, under the work root, and removed afterwards */
     const char *variant; /* one of the suite's, or NULL */
     hc_bound bound;
-    bool measuring; /* the suite's capability need not be declared */
+    hc_buffer path; /* the room of hc_probe_path */
 
     hc_outcome outcome;
     hc_buffer detail;
@@ -59,6 +59,9 @@ void hc_probe_note(hc_probe *probe, const char *format, ...) HC_PRINTF(2);
 
 /* Whether `status` is HC_OK; if not, fails the probe with "WHAT: the error". Clears *error. */
 bool hc_probe_ok(hc_probe *probe, hc_status status, hc_error **error, const char *what);
+/* Whether `status` is the refusal `wanted`; if not, fails the probe. Clears *error. */
+bool hc_probe_refused(hc_probe *probe, hc_status status, hc_status wanted, hc_error **error,
+                      const char *what);
 /* Whether `pointer` is set; if not, records the lack of memory. */
 bool hc_probe_allocated(hc_probe *probe, const void *pointer);
 
@@ -70,6 +73,9 @@ bool hc_probe_exec(hc_probe *probe, const char *script, const char *const *argum
 /* Likewise, and an exit code other than 0 fails the probe with "WHAT: the script's stderr". */
 bool hc_probe_require(hc_probe *probe, const char *script, const char *const *arguments,
                       const char *what);
+/* As hc_probe_exec, within `bound`, and leaves the probe's outcome alone. */
+hc_status hc_probe_try(const hc_probe *probe, const char *script, const char *const *arguments,
+                       hc_bound bound, hc_exec_result *result, hc_error **error);
 /* Whether the guest has `command`; if not, skips the probe. */
 bool hc_probe_needs_command(hc_probe *probe, const char *command);
 

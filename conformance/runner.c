@@ -5,6 +5,7 @@
 
 #include "conformance/probe.h"
 #include "conformance/report.h"
+#include "sandbox/call.h"
 #include "sandbox/tree.h"
 
 enum { NAME_BYTES = 8, CLEAN_UP_SECONDS = 60, MAX_QUOTED_BYTES = 80 };
@@ -46,7 +47,7 @@ static hc_status admit(suite_run *run, const char *name, hc_error **error)
     if (!(subject->timeout > 0))
         return hc_fail(error, HC_ERR_INVALID, "a probe's timeout must be above zero");
     hc_status status = find_suite(name, &run->suite, error);
-    if (status == HC_OK && run->suite->admit && !run->measuring)
+    if (status == HC_OK && run->suite->admit)
         status = run->suite->admit(subject, error);
     return status;
 }
@@ -86,8 +87,7 @@ static hc_status run_probe(suite_run *run, const hc_probe_entry *entry, const ch
                       .sandbox = run->subject->sandbox,
                       .dir = dir,
                       .variant = variant,
-                      .bound = hc_within(run->subject->timeout, run->cancel),
-                      .measuring = run->measuring};
+                      .bound = hc_within(run->subject->timeout, run->cancel)};
     if (hc_probe_allocated(&probe, dir))
         run_in_directory(&probe, entry);
 
@@ -98,6 +98,7 @@ static hc_status run_probe(suite_run *run, const hc_probe_entry *entry, const ch
     else if (probe.out_of_memory || !hc_report_add(run->report, name, probe.outcome, detail))
         status = hc_fail_memory(error);
     hc_buffer_free(&probe.detail);
+    hc_buffer_free(&probe.path);
     free(dir);
     return status;
 }
@@ -161,6 +162,17 @@ hc_status hc_conformance_run(const hc_subject *subject, const char *suite, hc_ca
 hc_status hc_conformance_measure_files_delete(const hc_subject *subject, hc_cancel *cancel,
                                               hc_report **report, hc_error **error)
 {
-    suite_run run = {.subject = subject, .cancel = cancel, .measuring = true};
-    return run_suite(&run, "files-delete", report, error);
+    *report = NULL;
+    if (!subject || !subject->sandbox)
+        return hc_conformance_admit(subject, NULL, error);
+    /* The claim is made on a handle of our own, so that the caller's stays as it was declared. */
+    hc_subject claiming = *subject;
+    claiming.sandbox = hc_sandbox_meter(subject->sandbox);
+    if (!claiming.sandbox)
+        return hc_fail_memory(error);
+    claiming.sandbox->claims.capabilities |= HC_CAP_FILES_DELETE;
+    suite_run run = {.subject = &claiming, .cancel = cancel, .measuring = true};
+    hc_status status = run_suite(&run, "files-delete", report, error);
+    hc_sandbox_free(claiming.sandbox);
+    return status;
 }

@@ -33,8 +33,8 @@ HC_API void hc_subject_set_probe(hc_subject *subject, const char *name);
 
 /* ---- Running a suite ---- */
 
-/* HC_ERR_UNSUPPORTED if the subject does not declare what the suite proves, and HC_ERR_INVALID for
- * an unknown suite or a missing setting. Touches no sandbox. */
+/* Fails, as with HC_ERR_CAPABILITY or HC_ERR_EGRESS, if the subject does not declare what the suite
+ * proves, and with HC_ERR_INVALID for an unknown suite or a missing setting. Touches no sandbox. */
 HC_API hc_status hc_conformance_admit(const hc_subject *subject, const char *suite,
                                       hc_error **error);
 /* Runs every probe, whichever fail: a failed probe is HC_OK, and told by the report. Refuses as
