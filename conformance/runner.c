@@ -21,9 +21,10 @@ typedef struct suite_run {
 static hc_status find_suite(const char *name, const hc_suite **suite, hc_error **error)
 {
     for (size_t i = 0; name && hc_suite_at(i); i++) {
-        *suite = hc_suite_at(i);
-        if (strcmp((*suite)->name, name) == 0)
+        if (strcmp(hc_suite_name(i), name) == 0) {
+            *suite = hc_suite_at(i);
             return HC_OK;
+        }
     }
     hc_buffer message = {0};
     hc_buffer_puts(&message, "there is no suite '");
@@ -47,7 +48,7 @@ static hc_status admit(suite_run *run, const char *name, hc_error **error)
     if (!(subject->timeout > 0))
         return hc_fail(error, HC_ERR_INVALID, "a probe's timeout must be above zero");
     hc_status status = find_suite(name, &run->suite, error);
-    if (status == HC_OK && run->suite->admit)
+    if (run->suite && run->suite->admit)
         status = run->suite->admit(subject, error);
     return status;
 }
@@ -135,7 +136,7 @@ static hc_status run_suite(suite_run *run, const char *name, hc_report **report,
 {
     *report = NULL;
     hc_status status = admit(run, name, error);
-    if (status != HC_OK)
+    if (status != HC_OK || !run->suite)
         return status;
     if (sodium_init() < 0)
         return hc_fail(error, HC_ERR_SYSTEM, "there is no source of random bytes");

@@ -1,5 +1,6 @@
-foreach(name host kind)
+foreach(name backend host kind)
   add_executable(example_${name} ${name}.c)
   target_link_libraries(example_${name} PRIVATE hostcall_shared)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
+target_compile_definitions(example_backend PRIVATE _GNU_SOURCE)

@@ -16,7 +16,7 @@ build_packages=(
 )
 test_packages=(
     libcmocka-dev python3-pytest python3-pytest-xdist
-    git busybox-static mksh yash
+    git busybox-static mksh yash iproute2
 )
 
 say() {

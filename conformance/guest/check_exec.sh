@@ -38,11 +38,11 @@ start_child() {
         until [ -e ping ]; do pause || exit; done
         : >pong
     ) &
-    echo $! >child
+    echo $! >child.pid
 }
 
 ping_child() {
-    read -r child <child && : >ping || return
+    read -r child <child.pid && : >ping || return
     while [ ! -e pong ] && kill -0 "$child" 2>/dev/null; do pause || return; done
     [ -e pong ]
 }
