@@ -17,7 +17,31 @@ typedef struct hc_backend_request {
     size_t setting_count;
     const hc_key *key; /* with the kind, what a provider labels its sandbox with */
     const char *kind;
+    const char *image; /* with `takes_image`: the spec's, or else the argument */
 } hc_backend_request;
+
+enum { HC_DECLARED_ISOLATION = 1, HC_DECLARED_EGRESS = 2 };
+
+/* A row of the table in sandbox/open.c. Outside `open`, a request has only the argument, the
+ * settings and, for disposal, the key. */
+typedef struct hc_builtin {
+    const char *name;
+    hc_isolation isolation;
+    unsigned egress_modes;
+    /* What hostcall cannot verify. The operator's word replaces the member above; without it the
+     * sandbox has no isolation, or unrestricted egress. */
+    unsigned declared;
+    bool takes_image;
+    hc_status (*open)(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,
+                      hc_error **error);
+    /* Optional. Called as the backend opens, with `isolation` set from the row. */
+    hc_status (*find_isolation)(const hc_backend_request *request, hc_bound bound,
+                                hc_isolation *isolation, hc_error **error);
+    /* For sandboxes that outlive their process: ends those labelled with the key, where a NULL
+     * `agent_dir` stands for all of them, and adds each to *count. */
+    hc_status (*dispose)(const hc_backend_request *request, hc_bound bound, size_t *count,
+                         hc_error **error);
+} hc_builtin;
 
 hc_status hc_local_open(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,
                         hc_error **error);
