@@ -45,7 +45,13 @@ EOF
 
     unset CONTAINER_HOST CONTAINER_CONNECTION
     at_exit stop_podman "$dir"
-    for_each_image podman import --quiet --signature-policy "$dir/policy.json" >/dev/null
+    for_each_image import_into_podman "$dir" >/dev/null
+}
+
+# An import writes a cache below /var/lib whatever the store is.
+import_into_podman() {
+    unshare --mount sh -ec 'mount -t tmpfs tmpfs /var/lib; exec "$@"' sh \
+        "$1/podman" import --quiet --signature-policy "$1/policy.json" "$2" "$3"
 }
 
 stop_podman() {

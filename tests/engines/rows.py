@@ -10,7 +10,7 @@ from collections.abc import Callable
 from harness import PATIENCE
 
 BUSYBOX, PYTHON, NODE = (f"localhost/hostcall-test:{tag}" for tag in ("busybox", "python", "node"))
-ANY_NETWORK = ["--egress", "unrestricted"]
+UNDECLARED = ["--min-isolation", "none", "--egress", "unrestricted"]
 
 
 def require(engine):
@@ -54,7 +54,7 @@ def container(engine, image, *options):
 
 
 def attach_flags(engine, name):
-    return ["--sandbox", f"{engine}-attach:{name}", *ANY_NETWORK]
+    return ["--sandbox", f"{engine}-attach:{name}", *UNDECLARED]
 
 
 def attached(engine, *options):

@@ -1,0 +1,46 @@
+"""What holds however the sandbox is reached."""
+
+import signal
+
+import pytest
+from harness import wait_for
+from rows import BUSYBOX
+from test_check import SUITES, check
+
+
+def failures(suites):
+    probes = [probe for suite in suites.values() for probe in suite["probes"]]
+    return [probe for probe in probes if probe["outcome"] == "failed"]
+
+
+@pytest.mark.usefixtures("python_guest")
+def test_check_passes(host):
+    code, report, suites = check(host)
+    assert (failures(suites), code, report["status"]) == ([], 0, "passed"), report
+    assert {suites[name]["status"] for name in SUITES} == {"passed"}
+
+
+def test_a_guest_with_only_busybox_runs_a_program_and_trades_files(host, enter):
+    enter(BUSYBOX)
+    source = host.write("in.txt", "quiet\n")
+    program = b"tr a-z A-Z <in.txt >out.txt; echo done"
+    assert host.output(program, "--interpreter", "sh", "--in", source, "--out", "out.txt") == "done"
+    assert (host.dir / "out.txt").read_text() == "QUIET\n"
+
+
+@pytest.mark.usefixtures("python_guest")
+def test_a_cancelled_run_is_stopped_and_reclaimed(host):
+    process = host.start("print('started'); host_tools.wait_for(tool='never')", "--json")
+    wait_for(lambda: host.calls() or process.poll() is not None)
+    process.send_signal(signal.SIGTERM)
+    result = host.result(process)
+    assert (result["status"], result["exit_status"]) == ("cancelled", 130), result
+    assert result["stdout"] == "started\n"
+    assert result["stop"]["confirmed"] and result["reclaimed"], result
+
+
+def test_a_missing_interpreter_is_named(host, enter):
+    enter(BUSYBOX)
+    result = host.run("pass", "--interpreter", "python2.1")
+    assert (result["status"], result["exit_status"]) == ("error", 125), result
+    assert "python2.1" in result["error"]["message"]
