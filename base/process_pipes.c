@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -107,6 +108,16 @@ static hc_status drain(hc_capture_pipes *state, int stream, hc_error **error)
     return HC_OK;
 }
 
+static bool has_awaited_text(const hc_capture *capture, size_t searched)
+{
+    if (!capture->until)
+        return false;
+    size_t size = strlen(capture->until);
+    size_t from = searched > size ? searched - size : 0;
+    return memmem(hc_buffer_text(&capture->out) + from, capture->out.size - from, capture->until,
+                  size) != NULL;
+}
+
 hc_status hc_capture_pump(hc_capture_pipes *state, int exit_fd, hc_bound bound, hc_error **error)
 {
     for (;;) {
@@ -121,9 +132,12 @@ hc_status hc_capture_pump(hc_capture_pipes *state, int exit_fd, hc_bound bound, 
         if (watched[STDIN_FILENO].revents)
             feed(state);
         hc_status status = HC_OK;
+        size_t searched = state->capture->out.size;
         for (int stream = STDOUT_FILENO; stream < STREAM_COUNT && status == HC_OK; stream++)
             if (exited || watched[stream].revents)
                 status = drain(state, stream, error);
+        if (status == HC_OK && has_awaited_text(state->capture, searched))
+            return HC_OK;
         if (status == HC_OK && !exited)
             status = hc_bound_check(bound, error);
         if (status != HC_OK || exited)

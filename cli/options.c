@@ -111,6 +111,24 @@ HANDLER(set_egress)
     return status;
 }
 
+HANDLER(declare_isolation)
+{
+    hc_isolation isolation;
+    hc_status status = hc_isolation_parse(value, &isolation, error);
+    if (status == HC_OK)
+        hc_sandbox_options_declare_isolation(settings->sandbox, isolation);
+    return status;
+}
+
+HANDLER(declare_egress)
+{
+    hc_egress egress;
+    hc_status status = hc_egress_parse(value, &egress, error);
+    if (status == HC_OK)
+        hc_sandbox_options_declare_egress(settings->sandbox, egress);
+    return status;
+}
+
 HANDLER(set_work_root)
 {
     hc_sandbox_options_set_work_root(settings->sandbox, value);
@@ -262,7 +280,7 @@ static const cli_option files[] = {
 };
 
 static const cli_option sandbox[] = {
-    {"--sandbox", "NAME", "bwrap (the default), or local: a plain child process", set_text,
+    {"--sandbox", "NAME", "bwrap (the default), local, ssh:HOST or 'exec:COMMAND...'", set_text,
      FIELD(sandbox_name)},
     {"--sandbox-opt", "KEY=VALUE", "a setting of that sandbox; may be repeated", add_sandbox_option,
      0},
@@ -272,6 +290,9 @@ static const cli_option sandbox[] = {
      set_min_isolation, 0},
     {"--egress", "MODE", "the guest's network: closed (the default) or unrestricted", set_egress,
      0},
+    {"--declare-isolation", "RUNG", "what a sandbox gives that hostcall cannot verify (none)",
+     declare_isolation, 0},
+    {"--declare-egress", "MODE", "the network of such a sandbox (unrestricted)", declare_egress, 0},
     {"--work-root", "GUEST_DIR", "the guest directory under which runs are made", set_work_root, 0},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "settings.h"
 
+#include <string.h>
+
 #include "report.h"
 
 /* Setting up comes before the run, so --timeout does not cover it. */
@@ -45,6 +47,11 @@ hc_status settings_open_sandbox(const cli_settings *settings, hc_cancel *cancel,
                                        hc_within(SETUP_SECONDS, cancel), sandbox, error);
     if (status != HC_ERR_ISOLATION && status != HC_ERR_EGRESS)
         return status;
+    if (strncmp(settings->sandbox_name, "local", strlen("local")) != 0)
+        return reword(error, "",
+                      "; choose another --sandbox, opt down with --min-isolation and --egress, or "
+                      "state what hostcall cannot verify with --declare-isolation and "
+                      "--declare-egress");
     return reword(error, "",
                   "; choose another --sandbox, or opt down with --min-isolation and --egress "
                   "(--sandbox local needs --min-isolation os_process --egress unrestricted)");

@@ -6,64 +6,87 @@
 #include "sandbox/options.h"
 #include "sandbox/router/router.h"
 
-typedef struct builtin {
-    /* The declarations, and the disposal of sandboxes that outlive this process. Its callbacks are
-     * given a `configured`. */
-    hc_backend_ops ops;
-    hc_status (*open)(const hc_backend_request *, hc_bound, hc_sandbox **, hc_error **);
-} builtin;
+enum { ENGINE_QUERY_SECONDS = 60 };
 
 typedef struct configured {
-    const builtin *row;
+    const hc_builtin *row;
     char *argument;
     hc_sandbox_options *options;
 } configured;
 
-static const builtin builtins[] = {
-    {{.name = "bwrap",
-      .isolation = HC_ISOLATION_CONTAINER,
-      .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_UNRESTRICTED},
-     hc_bwrap_open},
-    {{.name = "local",
-      .isolation = HC_ISOLATION_OS_PROCESS,
-      .egress_modes = HC_EGRESS_UNRESTRICTED},
-     hc_local_open},
+static const hc_builtin bwrap = {.name = "bwrap",
+                                 .isolation = HC_ISOLATION_CONTAINER,
+                                 .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_UNRESTRICTED,
+                                 .open = hc_bwrap_open};
+static const hc_builtin local = {.name = "local",
+                                 .isolation = HC_ISOLATION_OS_PROCESS,
+                                 .egress_modes = HC_EGRESS_UNRESTRICTED,
+                                 .open = hc_local_open};
+
+static const hc_builtin *const builtins[] = {
+    &bwrap,
+    &local,
+    &hc_ssh_builtin,
+    &hc_exec_builtin,
 };
 
-static const builtin *find_builtin(const char *name, hc_error **error)
+static const hc_builtin *find_builtin(const char *name, hc_error **error)
 {
     size_t size = strcspn(name, ":");
     for (size_t i = 0; i < HC_COUNT(builtins); i++)
-        if (strlen(builtins[i].ops.name) == size && memcmp(builtins[i].ops.name, name, size) == 0)
-            return &builtins[i];
+        if (strlen(builtins[i]->name) == size && memcmp(builtins[i]->name, name, size) == 0)
+            return builtins[i];
     hc_buffer known = {0};
     for (size_t i = 0; i < HC_COUNT(builtins); i++)
-        hc_buffer_printf(&known, "%s%s", i ? ", " : "", builtins[i].ops.name);
+        hc_buffer_printf(&known, "%s%s", i ? ", " : "", builtins[i]->name);
     hc_fail(error, HC_ERR_INVALID, "unknown sandbox \"%s\"; use one of: %s", name,
             hc_buffer_text(&known));
     hc_buffer_free(&known);
     return NULL;
 }
 
+static hc_backend_request request_for(const configured *self, const hc_key *key)
+{
+    return (hc_backend_request){.argument = self->argument,
+                                .settings = self->options->settings,
+                                .setting_count = self->options->setting_count,
+                                .key = key};
+}
+
 static hc_status acquire(void *state, const hc_key *key, const hc_spec *spec, hc_bound bound,
                          hc_sandbox **sandbox, hc_error **error)
 {
     const configured *self = state;
-    if (spec->image)
+    if (spec->image && !self->row->takes_image)
         return hc_fail(error, HC_ERR_UNSUPPORTED,
-                       "the %s sandbox runs this machine's programs, not the image %s; remove the "
+                       "the %s sandbox runs the programs that it has, not the image %s; remove the "
                        "image from the spec, or use another backend",
-                       self->row->ops.name, spec->image);
-    hc_backend_request request = {
-        .argument = self->argument,
-        .work_root = spec->work_dir ? spec->work_dir : self->options->work_root,
-        .egress = spec->egress,
-        .settings = self->options->settings,
-        .setting_count = self->options->setting_count,
-        .key = key,
-        .kind = spec->kind,
-    };
+                       self->row->name, spec->image);
+    hc_backend_request request = request_for(self, key);
+    request.work_root = spec->work_dir ? spec->work_dir : self->options->work_root;
+    request.egress = spec->egress;
+    request.kind = spec->kind;
+    if (self->row->takes_image) {
+        request.image = spec->image ? spec->image : self->argument;
+        if (!request.image || !*request.image)
+            return hc_fail(error, HC_ERR_INVALID, "the %s sandbox needs an image, as in %s:IMAGE",
+                           self->row->name, self->row->name);
+    }
     return self->row->open(&request, bound, sandbox, error);
+}
+
+static hc_status dispose(void *state, const hc_key *key, hc_bound bound, size_t *count,
+                         hc_error **error)
+{
+    const configured *self = state;
+    hc_backend_request request = request_for(self, key);
+    return self->row->dispose(&request, bound, count, error);
+}
+
+static hc_status dispose_scope(void *state, const char *scope, const char *thread, hc_bound bound,
+                               size_t *count, hc_error **error)
+{
+    return dispose(state, &(hc_key){scope, thread, NULL}, bound, count, error);
 }
 
 static void release(void *state)
@@ -74,12 +97,39 @@ static void release(void *state)
     free(self);
 }
 
-hc_status hc_backend_open(const char *name, const hc_sandbox_options *options, hc_backend **backend,
-                          hc_error **error)
+/* Takes each claim from the row, the engine or the operator. */
+static hc_status find_claims(const configured *self, hc_bound bound, hc_backend_ops *ops,
+                             hc_error **error)
+{
+    const hc_builtin *row = self->row;
+    const hc_sandbox_options *options = self->options;
+    unsigned needless = options->declared & ~row->declared;
+    if (needless)
+        return hc_fail(
+            error, HC_ERR_INVALID,
+            "hostcall knows the %s of the %s sandbox itself; remove the declaration (%s)",
+            needless & HC_DECLARED_ISOLATION ? "isolation" : "egress", row->name,
+            needless & HC_DECLARED_ISOLATION ? "--declare-isolation" : "--declare-egress");
+    ops->egress_modes =
+        row->declared & HC_DECLARED_EGRESS ? HC_EGRESS_UNRESTRICTED : row->egress_modes;
+    if (options->declared & HC_DECLARED_EGRESS)
+        ops->egress_modes = options->declared_egress;
+    if (row->declared & HC_DECLARED_ISOLATION) {
+        ops->isolation = options->declared_isolation;
+        return HC_OK;
+    }
+    ops->isolation = row->isolation;
+    hc_backend_request request = request_for(self, NULL);
+    return row->find_isolation ? row->find_isolation(&request, bound, &ops->isolation, error)
+                               : HC_OK;
+}
+
+static hc_status open_backend(const char *name, const hc_sandbox_options *options, hc_bound bound,
+                              hc_backend **backend, hc_error **error)
 {
     *backend = NULL;
     name = name ? name : "";
-    const builtin *row = find_builtin(name, error);
+    const hc_builtin *row = find_builtin(name, error);
     if (!row)
         return HC_ERR_INVALID;
     configured *self = calloc(1, sizeof *self);
@@ -88,20 +138,29 @@ hc_status hc_backend_open(const char *name, const hc_sandbox_options *options, h
     const char *colon = strchr(name, ':');
     self->row = row;
     self->argument = colon ? strdup(colon + 1) : NULL;
+    hc_backend_ops ops = {.size = sizeof ops,
+                          .name = row->name,
+                          .capabilities = HC_EXEC_CAPABILITIES,
+                          .os_families = HC_OS_POSIX,
+                          .acquire = acquire,
+                          .dispose = row->dispose ? dispose : NULL,
+                          .dispose_scope = row->dispose ? dispose_scope : NULL,
+                          .release = release};
     hc_status status = colon && !self->argument
                            ? hc_fail_memory(error)
                            : hc_sandbox_options_copy(options, &self->options, error);
-    if (status != HC_OK) {
-        release(self);
-        return status;
-    }
-    hc_backend_ops ops = row->ops;
-    ops.size = sizeof ops;
-    ops.capabilities = HC_EXEC_CAPABILITIES;
-    ops.os_families = HC_OS_POSIX;
-    ops.acquire = acquire;
-    ops.release = release;
-    return hc_backend_new(&ops, self, backend, error);
+    if (status == HC_OK && self->options)
+        status = find_claims(self, bound, &ops, error);
+    if (status == HC_OK)
+        return hc_backend_new(&ops, self, backend, error);
+    release(self);
+    return status;
+}
+
+hc_status hc_backend_open(const char *name, const hc_sandbox_options *options, hc_backend **backend,
+                          hc_error **error)
+{
+    return open_backend(name, options, hc_within(ENGINE_QUERY_SECONDS, NULL), backend, error);
 }
 
 hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, hc_bound bound,
@@ -117,7 +176,7 @@ hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, h
     hc_spec_set_egress(spec, options->egress);
     hc_status status = hc_unique_name(thread, error);
     if (status == HC_OK)
-        status = hc_backend_open(name, options, &backend, error);
+        status = open_backend(name, options, bound, &backend, error);
     if (status == HC_OK)
         status = hc_router_add(router, backend, error);
     if (status == HC_OK)

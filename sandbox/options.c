@@ -43,6 +43,22 @@ void hc_sandbox_options_set_egress(hc_sandbox_options *options, hc_egress egress
         options->egress = egress;
 }
 
+void hc_sandbox_options_declare_isolation(hc_sandbox_options *options, hc_isolation isolation)
+{
+    if (!options || hc_isolation_check(isolation, &options->fault) != HC_OK)
+        return;
+    options->declared |= HC_DECLARED_ISOLATION;
+    options->declared_isolation = isolation;
+}
+
+void hc_sandbox_options_declare_egress(hc_sandbox_options *options, hc_egress egress)
+{
+    if (!options || hc_egress_check(egress, &options->fault) != HC_OK)
+        return;
+    options->declared |= HC_DECLARED_EGRESS;
+    options->declared_egress = egress;
+}
+
 void hc_sandbox_options_set_work_root(hc_sandbox_options *options, const char *path)
 {
     if (!options)
@@ -86,6 +102,10 @@ hc_status hc_sandbox_options_copy(const hc_sandbox_options *options, hc_sandbox_
     hc_sandbox_options *made = hc_sandbox_options_new();
     hc_sandbox_options_set_min_isolation(made, options->floor);
     hc_sandbox_options_set_egress(made, options->egress);
+    if (options->declared & HC_DECLARED_ISOLATION)
+        hc_sandbox_options_declare_isolation(made, options->declared_isolation);
+    if (options->declared & HC_DECLARED_EGRESS)
+        hc_sandbox_options_declare_egress(made, options->declared_egress);
     hc_sandbox_options_set_work_root(made, options->work_root);
     for (size_t i = 0; i < options->setting_count; i++)
         hc_sandbox_options_set(made, options->settings[i].key, options->settings[i].value);

@@ -7,6 +7,9 @@
 struct hc_sandbox_options {
     hc_isolation floor;
     hc_egress egress;
+    unsigned declared; /* which of the next two the operator gave */
+    hc_isolation declared_isolation;
+    hc_egress declared_egress;
     char *work_root;
     hc_backend_setting *settings;
     size_t setting_count;

@@ -53,6 +53,12 @@ HC_API hc_sandbox_options *hc_sandbox_options_new(void);
 HC_API void hc_sandbox_options_free(hc_sandbox_options *options);
 HC_API void hc_sandbox_options_set_min_isolation(hc_sandbox_options *options, hc_isolation floor);
 HC_API void hc_sandbox_options_set_egress(hc_sandbox_options *options, hc_egress egress);
+/* The operator's word for what hostcall cannot verify, as behind `exec:` and `ssh:`. Without it
+ * such a sandbox has no isolation and unrestricted egress. Where hostcall does know, it is refused.
+ */
+HC_API void hc_sandbox_options_declare_isolation(hc_sandbox_options *options,
+                                                 hc_isolation isolation);
+HC_API void hc_sandbox_options_declare_egress(hc_sandbox_options *options, hc_egress egress);
 /* The guest directory under which runs are made. */
 HC_API void hc_sandbox_options_set_work_root(hc_sandbox_options *options, const char *path);
 /* A setting of the chosen backend. One that it does not know is refused. */

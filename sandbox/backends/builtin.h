@@ -43,6 +43,9 @@ typedef struct hc_builtin {
                          hc_error **error);
 } hc_builtin;
 
+extern const hc_builtin hc_exec_builtin;
+extern const hc_builtin hc_ssh_builtin;
+
 hc_status hc_local_open(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,
                         hc_error **error);
 hc_status hc_bwrap_open(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,

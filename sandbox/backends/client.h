@@ -14,7 +14,7 @@ typedef struct hc_client {
      * cannot be reached. Otherwise both are assumed, and opening costs no exec. */
     bool probes;
     bool never_streams;
-    size_t max_output; /* where the provider cuts an exec's stdout; 0 if it does not */
+    size_t max_output; /* with `probes`: where the client cuts stdout; 0 to find that out */
 
     /* The hooks are optional, and may be called on many threads at once. */
     void *state;
