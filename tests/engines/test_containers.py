@@ -4,7 +4,7 @@ import contextlib
 import json
 
 import pytest
-from harness import NOBODY, PATIENCE, wait_for
+from harness import BUILD, NOBODY, PATIENCE, wait_for
 from rows import BUSYBOX, NODE, PYTHON, ROWS, attach_flags, client, container, require
 
 
@@ -89,6 +89,22 @@ def test_a_guest_that_is_not_root_owns_its_inputs_and_leaves_nothing(host, attac
     assert host.output(code, *flags) == str(NOBODY)
     assert (host.dir / "out/in.txt").read_text() == "a mark"
     assert inside("ls", "-A", "/tmp") == ""
+
+
+@pytest.mark.parametrize("channel_name", ["exchange", "poll"])
+def test_files_written_as_root_serve_a_program_that_is_not_root(host, channel_name):
+    require("docker")
+    code = """
+import host_tools, os
+print(os.getuid(), os.stat("data/deep/in.txt").st_uid, open("data/deep/in.txt").read())
+print(host_tools.copy(text="x" * 300_000) == {"text": "x" * 300_000})
+open("data/out.txt", "w").close()
+"""
+    with container("docker", PYTHON, "--user", f"{NOBODY}:{NOBODY}") as name:
+        host.env["CONTAINER"] = name
+        done = host.invoke(channel_name, code, program=BUILD / "tests/root_writing_host")
+        assert (done.returncode, done.stdout) == (0, b"65534 0 input\nTrue\n"), done
+        assert client("docker", "exec", name, "ls", "-A", "/tmp") == ""
 
 
 def test_a_timeout_stops_its_own_run_and_not_its_neighbour(host, attach, channel):

@@ -1,6 +1,5 @@
 #include "tests/support/c_host.h"
 
-#include <hostcall/run.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,8 +11,14 @@ void c_tool_copy(hc_call *call, void *user)
     hc_call_return(call, hc_value_copy(hc_call_arguments(call)));
 }
 
+static hc_status open_default(hc_run_options *options, hc_sandbox **sandbox, hc_error **error)
+{
+    (void)options;
+    return hc_sandbox_open("bwrap", NULL, hc_within(AMPLE_SECONDS, NULL), sandbox, error);
+}
+
 static hc_status run(const char *channel_name, const char *code, const c_tool *tools,
-                     hc_result **result, hc_error **error)
+                     c_host_prepare prepare, hc_result **result, hc_error **error)
 {
     hc_registry *registry = hc_registry_new();
     hc_run_options *options = hc_run_options_new();
@@ -24,7 +29,7 @@ static hc_status run(const char *channel_name, const char *code, const c_tool *t
     for (; status == HC_OK && tools->name; tools++)
         status = hc_registry_add(registry, hc_tool_new(tools->name, tools->body, NULL), error);
     if (status == HC_OK)
-        status = hc_sandbox_open("bwrap", NULL, hc_within(AMPLE_SECONDS, NULL), &sandbox, error);
+        status = prepare(options, &sandbox, error);
     if (status == HC_OK) {
         hc_run_options_set_channel(options, channel);
         hc_run_options_set_timeout(options, AMPLE_SECONDS);
@@ -39,13 +44,18 @@ static hc_status run(const char *channel_name, const char *code, const c_tool *t
 
 int c_host_main(int argc, char **argv, const c_tool *tools)
 {
+    return c_host_main_with(argc, argv, tools, open_default);
+}
+
+int c_host_main_with(int argc, char **argv, const c_tool *tools, c_host_prepare prepare)
+{
     if (argc != 3) {
         fprintf(stderr, "usage: %s CHANNEL CODE\n", argv[0]);
         return 2;
     }
     hc_result *result = NULL;
     hc_error *error = NULL;
-    if (run(argv[1], argv[2], tools, &result, &error) == HC_OK) {
+    if (run(argv[1], argv[2], tools, prepare, &result, &error) == HC_OK) {
         fputs(hc_result_output(result, HC_STDOUT, NULL), stdout);
         fputs(hc_result_output(result, HC_STDERR, NULL), stderr);
     }
