@@ -35,15 +35,24 @@ static void append_small_file(hc_buffer *script, const hc_input *input, const ch
         hc_append_write_command(script, path, input->bytes, input->size);
 }
 
+/* A backend's own write may act as root, and the program could not use the folders that it made. */
+static void append_parent(hc_buffer *script, const hc_input *input, const char *path)
+{
+    if (!strchr(input->name, '/'))
+        return;
+    hc_buffer_puts(script, "make_parent ");
+    hc_buffer_append_shell_word(script, path);
+    hc_buffer_putc(script, '\n');
+}
+
 static void append_folder_or_mode(hc_buffer *script, const hc_input *input, const char *path)
 {
     if (input->kind == HC_INPUT_FILE)
         return;
     bool is_folder = input->kind == HC_INPUT_EMPTY_FOLDER;
-    hc_buffer_puts(script, is_folder ? "mkdir -p " : "chmod +x ");
+    hc_buffer_puts(script, is_folder ? "mkdir -p " : "make_executable ");
     hc_buffer_append_shell_word(script, path);
-    /* A guest need not have chmod. */
-    hc_buffer_puts(script, is_folder ? " || exit\n" : "\n");
+    hc_buffer_puts(script, " || exit\n");
 }
 
 static hc_status run_batch(const input_upload *upload, const hc_buffer *commands, hc_error **error)
@@ -114,6 +123,8 @@ hc_status hc_inputs_upload(const hc_inputs *inputs, hc_sandbox *sandbox, const c
         status = HC_OK;
         batched = false;
     }
+    if (ops->write)
+        status = run_batches(&upload, append_parent, error);
     for (size_t i = 0; status == HC_OK && i < inputs->count; i++) {
         const hc_input *input = &inputs->items[i];
         if (input->kind != HC_INPUT_EMPTY_FOLDER && !(batched && is_small_file(input)))

@@ -105,10 +105,23 @@ list_directory() {
     echo .
 }
 
+make_parent() {
+    [ -d "${1%/*}/" ] || mkdir -p "${1%/*}" || exit 1
+}
+
+# A guest need not have chmod. Another user's file is first replaced by a copy.
+# shellcheck disable=SC2094
+make_executable() {
+    command -v chmod >/dev/null || return 0
+    chmod +x "$1" 2>/dev/null && return
+    need cat
+    { rm -f "$1" && cat >"$1"; } <"$1" && chmod +x "$1"
+}
+
 # write_file PATH replace|append raw|base64, with the content on stdin
 write_file() {
     if [ "$3" = raw ]; then need cat; else need base64; fi
-    [ -d "${1%/*}/" ] || mkdir -p "${1%/*}" || exit 1
+    make_parent "$1"
     if [ -h "$1" ] || { [ -e "$1" ] && [ ! -f "$1" ]; }; then
         [ "$2" = replace ] || fail "not a regular file"
         rm -f "$1" || exit 1

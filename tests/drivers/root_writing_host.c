@@ -1,9 +1,8 @@
 /* A host whose backend, like `docker cp`, writes files as root while it runs programs as the
- * container's user. $CONTAINER names a running Docker container. */
+ * container's user. $CONTAINER names a running Docker container, and ./data is the input. */
 #include <hostcall/backend.h>
 #include <hostcall/outputs.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/process.h"
 #include "tests/support/c_host.h"
@@ -51,8 +50,7 @@ static hc_status prepare(hc_run_options *options, hc_sandbox **sandbox, hc_error
     char *container = getenv("CONTAINER");
     if (!container)
         return hc_fail(error, HC_ERR_NOT_FOUND, "CONTAINER is not set");
-    hc_status status =
-        hc_run_options_add_input(options, "data/deep/in.txt", "input", strlen("input"), error);
+    hc_status status = hc_run_options_add_input_path(options, "data", NULL, error);
     return status == HC_OK ? hc_sandbox_new(&ops, container, "/tmp", sandbox, error) : status;
 }
 

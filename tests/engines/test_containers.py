@@ -94,16 +94,20 @@ def test_a_guest_that_is_not_root_owns_its_inputs_and_leaves_nothing(host, attac
 @pytest.mark.parametrize("channel_name", ["exchange", "poll"])
 def test_files_written_as_root_serve_a_program_that_is_not_root(host, channel_name):
     require("docker")
+    (host.dir / "data/deep").mkdir(parents=True)
+    host.write("data/deep/in.txt", "input")
+    host.write("data/run", "#!/bin/sh\necho ran").chmod(0o755)
     code = """
 import host_tools, os
 print(os.getuid(), os.stat("data/deep/in.txt").st_uid, open("data/deep/in.txt").read())
 print(host_tools.copy(text="x" * 300_000) == {"text": "x" * 300_000})
 open("data/out.txt", "w").close()
+os.system("data/run")
 """
     with container("docker", PYTHON, "--user", f"{NOBODY}:{NOBODY}") as name:
         host.env["CONTAINER"] = name
         done = host.invoke(channel_name, code, program=BUILD / "tests/root_writing_host")
-        assert (done.returncode, done.stdout) == (0, b"65534 0 input\nTrue\n"), done
+        assert (done.returncode, done.stdout) == (0, b"65534 0 input\nTrue\nran\n"), done
         assert client("docker", "exec", name, "ls", "-A", "/tmp") == ""
 
 
