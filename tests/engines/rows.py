@@ -68,10 +68,18 @@ def attached(engine, *options):
     return flags
 
 
+def ssh_flags(image, host="guest"):
+    """The server has a user for each image, named as its tag."""
+    config = f"config={os.environ['HOSTCALL_SSH_CONFIG']}"
+    user = image.rpartition(":")[2]
+    return ["--sandbox", f"ssh:{user}@{host}", "--sandbox-opt", config, *UNDECLARED]
+
+
 ROWS = [
     Row("docker", "docker", created("docker")),
     Row("podman", "podman", created("podman")),
     Row("gvisor", "docker", created("docker", "--sandbox-opt", "runtime=runsc")),
     Row("docker-attach", "docker", attached("docker")),
     Row("podman-attach", "podman", attached("podman")),
+    Row("ssh", "ssh", lambda image: contextlib.nullcontext(ssh_flags(image))),
 ]
