@@ -1,5 +1,6 @@
 #include "launcher/frames.h"
 
+#include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -60,12 +61,46 @@ static hc_frame_state read_blob(hc_frame_reader *reader, const char *start, hc_f
     const char *end = memmem(start + reader->searched, size - reader->searched, end_line, end_size);
     if (!end) {
         reader->searched = size > end_size ? size - end_size : 0;
-        return reader->searched > reader->max_blob ? HC_FRAME_TOO_LONG : await_more(reader);
+        return reader->searched > reader->max_blob ? HC_FRAME_BROKEN : await_more(reader);
     }
     frame->blob = (hc_span){start, (size_t)(end - start)};
     reader->searched = 0;
     reader->consumed = (size_t)(end - reader->input.data) + end_size;
-    return frame->blob.size > reader->max_blob ? HC_FRAME_TOO_LONG : HC_FRAME_READY;
+    return frame->blob.size > reader->max_blob ? HC_FRAME_BROKEN : HC_FRAME_READY;
+}
+
+/* KIND:base64 WORDS = TEXT. The text is decoded where it lies, as it only gets shorter. */
+static hc_frame_state decode_blob(const hc_frame_reader *reader, hc_frame *frame)
+{
+    const char *equals = memmem(frame->words.data, frame->words.size, " =", 2);
+    if (!equals)
+        return HC_FRAME_BROKEN;
+    char *text = reader->input.data + (equals + 2 - reader->input.data);
+    size_t text_size = frame->words.size - (size_t)(text - frame->words.data);
+    frame->words.size = (size_t)(equals - frame->words.data);
+    frame->blob.data = text;
+    if (sodium_base642bin((unsigned char *)text, text_size, text, text_size, " ", &frame->blob.size,
+                          NULL, sodium_base64_VARIANT_ORIGINAL) != 0 ||
+        frame->blob.size > reader->max_blob)
+        return HC_FRAME_BROKEN;
+    return HC_FRAME_READY;
+}
+
+static bool cut_suffix(hc_span *span, const char *suffix)
+{
+    size_t size = strlen(suffix);
+    if (span->size < size || memcmp(span->data + span->size - size, suffix, size) != 0)
+        return false;
+    span->size -= size;
+    return true;
+}
+
+hc_span hc_frame_find(const hc_frame_reader *reader, const char *kind)
+{
+    char start[64];
+    size_t size = (size_t)snprintf(start, sizeof start, "%s %s ", reader->mark, kind);
+    const char *found = memmem(hc_buffer_text(&reader->input), reader->input.size, start, size);
+    return found ? (hc_span){found + size, strcspn(found + size, "\r\n")} : (hc_span){"", 0};
 }
 
 hc_frame_state hc_frame_next(hc_frame_reader *reader, hc_frame *frame)
@@ -91,7 +126,8 @@ hc_frame_state hc_frame_next(hc_frame_reader *reader, hc_frame *frame)
             if (has_blob(frame->kind))
                 return read_blob(reader, newline + 1, frame);
             reader->consumed += (size_t)(newline - line) + 1;
-            return HC_FRAME_READY;
+            return cut_suffix(&frame->kind, ":base64") ? decode_blob(reader, frame)
+                                                       : HC_FRAME_READY;
         }
         reader->consumed += (size_t)(newline - line) + 1;
     }

@@ -26,13 +26,12 @@ typedef struct hc_frame_reader {
     size_t searched; /* how much of an unfinished blob holds no end line */
 } hc_frame_reader;
 
-typedef enum hc_frame_state {
-    HC_FRAME_READY,
-    HC_FRAME_INCOMPLETE,
-    HC_FRAME_TOO_LONG
-} hc_frame_state;
+typedef enum hc_frame_state { HC_FRAME_READY, HC_FRAME_INCOMPLETE, HC_FRAME_BROKEN } hc_frame_state;
 
 hc_frame_state hc_frame_next(hc_frame_reader *reader, hc_frame *frame);
+
+/* The words of the first frame of this kind in a whole reply, which is left unread. */
+hc_span hc_frame_find(const hc_frame_reader *reader, const char *kind);
 
 bool hc_span_is(hc_span span, const char *text);
 /* Cut the first word off `words`. A number has at most 18 digits. */

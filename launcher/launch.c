@@ -10,7 +10,7 @@
 enum { OWN_FILES = 2, MAX_FILES = 8, LAUNCH_LINES_BYTES = 1024, MAX_PID = 0x7fffffff };
 
 static const char *const feature_names[] = {"setsid", "sleep", "cat",  "fifo", "head",
-                                            "tail",   "wc",    "grep", "proc"};
+                                            "tail",   "wc",    "grep", "proc", "base64"};
 
 typedef struct upload_list {
     hc_guest_file files[MAX_FILES]; /* the launcher first, as only it is needed before the launch */
@@ -178,7 +178,8 @@ hc_status hc_launch_prepare(hc_launch *launch, const hc_guest_file *files, size_
     hc_buffer relay = {0};
     hc_script_launcher(&launcher, launch->layout, launch->options);
     hc_script_prelude(&relay, launch->layout);
-    hc_buffer_puts(&relay, hc_guest_relay_sh);
+    hc_buffer_printf(&relay, "%s%s%s\"$mode\" \"$@\"\n", hc_guest_relay_sh,
+                     hc_guest_relay_stream_sh, hc_guest_relay_exchange_sh);
 
     upload_list upload = {
         .files = {{"launcher.sh", launcher.data, launcher.size},
@@ -245,12 +246,22 @@ hc_status hc_launch_look(const hc_launch *launch, hc_bound bound, hc_frame_reade
 
 void hc_launch_relay_command(const hc_launch *launch, hc_channel mode, hc_buffer *script)
 {
+    const hc_layout *layout = launch->layout;
     enter_run(launch, script);
-    hc_buffer_printf(
-        script,
-        " && export HOSTCALL_HELPER=%s && exec sh relay.sh %s %u %" PRIu64 " %" PRIu64 " %zu",
-        launch->layout->id, hc_channel_name(mode), launch->attempt, launch->launcher_pid,
-        launch->options->limits[HC_LIMIT_MESSAGE_BYTES], hc_launch_head_bytes(launch));
+    hc_buffer_printf(script,
+                     " && test -f relay.sh || { echo %s gone; echo %s over; exit; }\n"
+                     "export HOSTCALL_HELPER=%s\n"
+                     "exec sh relay.sh %s %u %" PRIu64 " %" PRIu64 " %zu",
+                     layout->mark, layout->mark, layout->id, hc_channel_name(mode), launch->attempt,
+                     launch->launcher_pid, launch->options->limits[HC_LIMIT_MESSAGE_BYTES],
+                     hc_launch_head_bytes(launch));
+}
+
+const char *hc_launch_encoding(const hc_launch *launch)
+{
+    if (hc_sandbox_backend_ops(launch->sandbox)->flags & HC_EXEC_BINARY)
+        return "raw";
+    return hc_launch_lacks(launch, HC_HAS_BASE64, NULL) ? NULL : "base64";
 }
 
 size_t hc_launch_head_bytes(const hc_launch *launch)

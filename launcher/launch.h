@@ -15,6 +15,7 @@ enum {
     HC_HAS_WC = 1 << 6,
     HC_HAS_GREP = 1 << 7,
     HC_HAS_PROC = 1 << 8,
+    HC_HAS_BASE64 = 1 << 9,
     HC_HAS_SLICING = HC_HAS_HEAD | HC_HAS_TAIL | HC_HAS_WC
 };
 
@@ -56,6 +57,8 @@ hc_status hc_launch_look(const hc_launch *launch, hc_bound bound, hc_frame_reade
  */
 void hc_launch_relay_command(const hc_launch *launch, hc_channel mode, hc_buffer *script);
 
+/* How an exec's reply carries bytes: "raw", "base64", or NULL if it cannot. */
+const char *hc_launch_encoding(const hc_launch *launch);
 /* How much of each output stream is fetched while the program runs. */
 size_t hc_launch_head_bytes(const hc_launch *launch);
 /* Shells other than the usual ones report signal N as 256+N or 384+N. */

@@ -42,6 +42,7 @@ static const struct {
 static const char *const channel_names[] = {
     [HC_CHANNEL_AUTO] = "auto",
     [HC_CHANNEL_STREAM] = "stream",
+    [HC_CHANNEL_EXCHANGE] = "exchange",
     [HC_CHANNEL_POLL] = "poll",
 };
 
@@ -58,7 +59,8 @@ hc_status hc_channel_parse(const char *name, hc_channel *channel, hc_error **err
             return HC_OK;
         }
     }
-    return hc_fail(error, HC_ERR_INVALID, "unknown channel \"%s\"; use auto, stream or poll", name);
+    return hc_fail(error, HC_ERR_INVALID,
+                   "unknown channel \"%s\"; use auto, stream, exchange or poll", name);
 }
 
 hc_run_options *hc_run_options_new(void)

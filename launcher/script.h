@@ -13,7 +13,9 @@ extern const char hc_guest_frames_sh[];
 extern const char hc_guest_launcher_sh[];
 extern const char hc_guest_prepare_sh[];
 extern const char hc_guest_processes_sh[];
+extern const char hc_guest_relay_exchange_sh[];
 extern const char hc_guest_relay_sh[];
+extern const char hc_guest_relay_stream_sh[];
 
 void hc_script_assign(hc_buffer *script, const char *name, const char *value);
 /* The functions of frames.sh and processes.sh, with the settings that they expect. */

@@ -6,8 +6,8 @@
 
 bool hc_stop_carries_output(const hc_launch *launch)
 {
-    const hc_sandbox_ops *ops = hc_sandbox_backend_ops(launch->sandbox);
-    return (ops->flags & HC_EXEC_BINARY) && !ops->max_exec_output &&
+    return hc_launch_encoding(launch) &&
+           !hc_sandbox_backend_ops(launch->sandbox)->max_exec_output &&
            !hc_launch_lacks(launch, HC_HAS_SLICING, NULL);
 }
 
@@ -19,8 +19,8 @@ static void write_script(const hc_launch *launch, const uint64_t have[2], hc_buf
     hc_buffer_printf(script, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", launch->pid,
                      launch->group, launch->started, launch->group ? launch->launcher_pid : 0);
     for (int i = HC_STDOUT; i <= HC_STDERR && hc_stop_carries_output(launch); i++)
-        hc_buffer_printf(script, "send_rest %s %" PRIu64 " %zu %" PRIu64 "\n",
-                         i == HC_STDOUT ? "stdout" : "stderr", have[i],
+        hc_buffer_printf(script, "encoding=%s; send_rest %s %" PRIu64 " %zu %" PRIu64 "\n",
+                         hc_launch_encoding(launch), i == HC_STDOUT ? "stdout" : "stderr", have[i],
                          hc_launch_head_bytes(launch),
                          launch->options->limits[HC_LIMIT_OUTPUT_KEPT]);
     hc_buffer_puts(script, "say over\n");
@@ -57,7 +57,7 @@ hc_status hc_launch_stop(const hc_launch *launch, const uint64_t have[2], hc_bou
     hc_retry retry = {.left = HC_RETRIES_BRIEF};
     hc_status status;
     do
-        status = hc_script_run(launch->sandbox, &script, 2 * kept, bound, reply, NULL, error);
+        status = hc_script_run(launch->sandbox, &script, 3 * kept, bound, reply, NULL, error);
     while (hc_retry_again(&retry, status, bound, error));
     hc_buffer_free(&script);
     if (status != HC_OK)

@@ -20,7 +20,7 @@ def host():
         host.end_processes()
 
 
-@pytest.fixture(params=["stream", "poll"])
+@pytest.fixture(params=["stream", "exchange", "poll"])
 def channel(request, host):
     """Repeats the test on each channel, which `host` then asks for."""
     host.flags += ["--channel", request.param]

@@ -1,6 +1,7 @@
 #include "transport/channel.h"
 
-static const hc_channel_ops *const best_first[] = {&hc_stream_channel, &hc_poll_channel};
+static const hc_channel_ops *const best_first[] = {&hc_stream_channel, &hc_exchange_channel,
+                                                   &hc_poll_channel};
 
 static bool is_supported(const hc_session *session, const hc_channel_ops *channel, hc_buffer *why)
 {
@@ -18,7 +19,8 @@ hc_status hc_channel_open(hc_session *session, hc_error **error)
     hc_status status = HC_OK;
     for (size_t i = 0; i < HC_COUNT(best_first) && !session->channel && status == HC_OK; i++) {
         const hc_channel_ops *channel = best_first[i];
-        if (asked != HC_CHANNEL_AUTO && asked != channel->name)
+        if ((asked != HC_CHANNEL_AUTO && asked != channel->name) ||
+            (channel == &hc_stream_channel && session->failed_stream))
             continue;
         const char *name = hc_channel_name(channel->name);
         hc_buffer why = {0};
@@ -38,4 +40,26 @@ hc_status hc_channel_open(hc_session *session, hc_error **error)
     session->result->channel = session->channel->name;
     session->may_have_started = true;
     return session->channel->open(session, &session->channel_state, error);
+}
+
+bool hc_channel_fall_back(hc_session *session, const char *why)
+{
+    if (session->launch.options->channel != HC_CHANNEL_AUTO)
+        return false;
+    hc_result_add_note(session->result, "the stream channel is not used, as %s", why);
+    session->failed_stream = session->channel_state;
+    session->channel = NULL;
+    session->channel_state = NULL;
+    hc_error *cause = NULL;
+    if (hc_channel_open(session, &cause) != HC_OK)
+        hc_session_fail(session, cause);
+    return true;
+}
+
+void hc_channel_free(hc_session *session)
+{
+    if (session->failed_stream)
+        hc_stream_channel.free(session->failed_stream);
+    if (session->channel_state)
+        session->channel->free(session->channel_state);
 }

@@ -20,10 +20,17 @@ struct hc_channel_ops {
 };
 
 extern const hc_channel_ops hc_stream_channel;
+extern const hc_channel_ops hc_exchange_channel;
 extern const hc_channel_ops hc_poll_channel;
 
 /* Opens the channel that was asked for, or the best that backend and guest support. */
 hc_status hc_channel_open(hc_session *session, hc_error **error);
+
+/* For a stream that turns out not to work, before it has given the go-ahead. False if the stream
+ * was asked for by name. */
+bool hc_channel_fall_back(hc_session *session, const char *why);
+/* Once the loop is closed. */
+void hc_channel_free(hc_session *session);
 
 /* A response on its way to the guest. */
 typedef struct hc_parcel {

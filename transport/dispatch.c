@@ -71,6 +71,7 @@ static hc_action launch(hc_session *session, const hc_dispatch *dispatch)
 
     hc_error *cause = NULL;
     hc_bound bound = hc_session_bound(session);
+    int64_t began = hc_now_ms();
     if (hc_launch_prepare(&session->launch, files, count, bound, &cause) != HC_OK ||
         hc_inputs_upload(&dispatch->options->inputs, session->launch.sandbox,
                          dispatch->layout->work_dir, bound, &cause) != HC_OK ||
@@ -78,6 +79,7 @@ static hc_action launch(hc_session *session, const hc_dispatch *dispatch)
         hc_session_fail(session, cause);
         return HC_ACTION_STOP;
     }
+    session->launch_ms = hc_now_ms() - began;
     note_weaker_promises(session);
     return hc_session_step(session, HC_EVENT_LAUNCHED, 0);
 }
@@ -98,8 +100,7 @@ static hc_action stop(hc_session *session)
 {
     hc_bound patience = {hc_now_ms() + UNFINISHED_AFTER_MS, NULL};
     hc_loop_close(&session->loop);
-    if (session->channel_state)
-        session->channel->free(session->channel_state);
+    hc_channel_free(session);
     hc_session_stop(session);
     session->result->calls = hc_ledger_drain(session->ledger, patience);
     hc_session_conclude(session);

@@ -48,6 +48,14 @@ void hc_session_fail_memory(hc_session *session)
     hc_session_fail(session, cause);
 }
 
+hc_frame_reader hc_session_frame_reader(const hc_session *session)
+{
+    size_t max_request = hc_session_limit(session, HC_LIMIT_MESSAGE_BYTES) + 1;
+    size_t max_output = hc_launch_head_bytes(&session->launch);
+    return (hc_frame_reader){.mark = session->launch.layout->mark,
+                             .max_blob = max_request > max_output ? max_request : max_output};
+}
+
 hc_request hc_session_parse(const hc_session *session, uint64_t number, hc_span json)
 {
     return hc_request_parse(number, json.data, json.size,

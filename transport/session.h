@@ -22,6 +22,8 @@ typedef struct hc_session {
     hc_loop loop;
     const hc_channel_ops *channel;
     void *channel_state;
+    void *failed_stream; /* the state of a stream that was given up for another channel */
+    int64_t launch_ms;   /* how long the launch took: a measure of the backend */
     bool may_have_started;
     hc_buffer attachment; /* of the request whose frame comes next */
     uint64_t attachment_number;
@@ -47,7 +49,8 @@ hc_action hc_session_step(hc_session *session, hc_event event, uint64_t value);
 void hc_session_fail(hc_session *session, hc_error *cause);
 void hc_session_fail_memory(hc_session *session);
 
-/* These two read only settings, so any thread may use them. */
+/* These three read only settings, so any thread may use them. */
+hc_frame_reader hc_session_frame_reader(const hc_session *session);
 hc_request hc_session_parse(const hc_session *session, uint64_t number, hc_span json);
 hc_request hc_session_odd_request(void);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/bound.h"
 #include "base/process.h"
 #include "launcher/retry.h"
 #include "transport/channel.h"
@@ -18,7 +19,10 @@ enum {
     SWEEP_AFTER_OUTPUT_MS = 40,
     SWEEP_IDLE_MS = 500,
     SWEEP_AGAIN_MS = 2000,
-    SILENCE_MS = 15000
+    SILENCE_MS = 15000,
+    /* A provider that holds back an exec's output until it ends never passes on the greeting. */
+    GREETING_MS = 3000,
+    TRIES_BEFORE_FALLING_BACK = 2
 };
 
 /* One relay. It outlives its connection until libuv has closed both handles. */
@@ -37,6 +41,8 @@ typedef struct channel {
     hc_retry retry;
     hc_frame_reader reader;
     int64_t heard_ms;
+    bool greeted;
+    bool has_worked; /* in both directions */
 
     hc_parcels expected; /* calls that came inline, whose callers named a FIFO */
     hc_parcels queued;
@@ -82,7 +88,7 @@ static void disconnect(channel *self)
     hc_parcels_put_back(&self->queued, &self->unconfirmed);
     self->storing = NULL;
     self->bulk = (hc_span){0};
-    self->sweeping = false;
+    self->sweeping = self->greeted = false;
     hc_buffer_free(&self->orders);
     hc_buffer_free(&self->reader.input);
     self->reader.consumed = self->reader.searched = 0;
@@ -92,6 +98,14 @@ static void disconnect(channel *self)
 static void recover(channel *self, hc_error *cause)
 {
     disconnect(self);
+    uv_timer_stop(&self->timer);
+    bool hopeless = !self->has_worked && (self->generation >= TRIES_BEFORE_FALLING_BACK ||
+                                          hc_error_status(cause) == HC_ERR_UNSUPPORTED);
+    if (hopeless && hc_session_is_serving(self->session) &&
+        hc_channel_fall_back(self->session, hc_error_message(cause))) {
+        hc_error_free(cause);
+        return;
+    }
     int64_t delay = hc_retry_delay_ms(&self->retry, hc_error_status(cause));
     if (delay < 0) {
         hc_session_fail(self->session, cause);
@@ -156,7 +170,7 @@ static bool write_some(int fd, hc_span *bytes)
 
 static void flush(channel *self)
 {
-    if (!self->link)
+    if (!self->greeted)
         return;
     if (self->sweep_due && !self->storing)
         order_sweep(self);
@@ -247,7 +261,14 @@ static void on_swept(channel *self, hc_span words)
 static void on_frame(channel *self, hc_frame frame)
 {
     if (hc_span_is(frame.kind, "call")) {
+        self->has_worked = true;
         on_call(self, frame.words);
+    } else if (hc_span_is(frame.kind, "hello") && !self->greeted) {
+        self->greeted = true;
+        hc_buffer_puts(&self->orders, "go\n");
+        hc_loop_start_timer(&self->timer, on_timer, SWEEP_AFTER_OUTPUT_MS);
+    } else if (hc_span_is(frame.kind, "ready")) {
+        self->has_worked = true;
     } else if (hc_span_is(frame.kind, "stored")) {
         on_stored(self);
     } else if (hc_span_is(frame.kind, "swept")) {
@@ -286,8 +307,8 @@ static void on_readable(uv_poll_t *handle, int status, int events)
     hc_frame_state state;
     while ((state = hc_frame_next(&self->reader, &frame)) == HC_FRAME_READY)
         on_frame(self, frame);
-    if (state == HC_FRAME_TOO_LONG)
-        lose_relay(self, "carried a frame past the size limit");
+    if (state == HC_FRAME_BROKEN)
+        lose_relay(self, "carried a frame that was too long or malformed");
     else
         flush(self);
 }
@@ -331,9 +352,28 @@ static void connect_relay(channel *self)
         recover(self, cause);
         return;
     }
-    self->heard_ms = hc_now_ms();
-    hc_loop_start_timer(&self->timer, on_timer, SWEEP_AFTER_OUTPUT_MS);
-    flush(self);
+    hc_loop_start_timer(&self->timer, on_timer,
+                        self->has_worked ? SILENCE_MS : GREETING_MS + 4 * self->session->launch_ms);
+}
+
+/* A closed stream says nothing of why. An exec does, if the sandbox is gone. */
+static void reconnect(channel *self)
+{
+    hc_session *session = self->session;
+    hc_frame_reader reply = hc_session_frame_reader(session);
+    hc_error *cause = NULL;
+    hc_bound bound = hc_bound_at_most(hc_session_bound(session), SILENCE_MS);
+    hc_status status =
+        self->retry.failures > 1 ? hc_launch_look(&session->launch, bound, &reply, &cause) : HC_OK;
+    for (hc_frame frame; hc_frame_next(&reply, &frame) == HC_FRAME_READY;)
+        hc_session_frame(session, frame);
+    hc_buffer_free(&reply.input);
+    if (status == HC_ERR_TIMEOUT)
+        hc_error_context(&cause, HC_ERR_BACKEND_TIMEOUT, "the sandbox does not answer");
+    if (status != HC_OK)
+        recover(self, cause);
+    else if (hc_session_is_serving(session))
+        connect_relay(self);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -342,7 +382,10 @@ static void on_timer(uv_timer_t *timer)
     if (!hc_session_is_serving(self->session))
         return;
     if (!self->link) {
-        connect_relay(self);
+        reconnect(self);
+    } else if (!self->greeted) {
+        self->generation += TRIES_BEFORE_FALLING_BACK;
+        lose_relay(self, "carried no output");
     } else if (self->sweeping && hc_now_ms() - self->heard_ms > SILENCE_MS) {
         lose_relay(self, "fell silent");
     } else {
@@ -357,13 +400,10 @@ static hc_status open_channel(hc_session *session, void **state, hc_error **erro
     channel *self = *state = malloc(sizeof *self);
     if (!self)
         return hc_fail_memory(error);
-    size_t max_request = hc_session_limit(session, HC_LIMIT_MESSAGE_BYTES) + 1;
-    size_t max_output = hc_launch_head_bytes(&session->launch);
     *self = (channel){
         .session = session,
         .retry = {.left = HC_RETRIES_PATIENT},
-        .reader = {.mark = session->launch.layout->mark,
-                   .max_blob = max_request > max_output ? max_request : max_output},
+        .reader = hc_session_frame_reader(session),
         .sweep_delay_ms = SWEEP_AFTER_OUTPUT_MS,
     };
     uv_timer_init(&session->loop.uv, &self->timer);

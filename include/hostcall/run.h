@@ -12,7 +12,12 @@ typedef struct hc_result hc_result;
 
 typedef enum hc_language { HC_PYTHON } hc_language;
 
-typedef enum hc_channel { HC_CHANNEL_AUTO, HC_CHANNEL_STREAM, HC_CHANNEL_POLL } hc_channel;
+typedef enum hc_channel {
+    HC_CHANNEL_AUTO,
+    HC_CHANNEL_STREAM,
+    HC_CHANNEL_EXCHANGE,
+    HC_CHANNEL_POLL
+} hc_channel;
 
 HC_API const char *hc_language_name(hc_language language);
 HC_API hc_status hc_language_parse(const char *name, hc_language *language, hc_error **error);

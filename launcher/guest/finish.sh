@@ -24,7 +24,7 @@ finish() {
     stop_program "$2" "$3" "$4"
     say stopped "${signal:?}" "${reach:?}" "${confirmed:?}"
     await_pumps
-    stop_helpers "$5"
+    stop_helpers "$5" "$4"
     say_exit
     for stream in stdout stderr; do
         [ ! -e ".$stream.cut" ] || say cut "$stream"

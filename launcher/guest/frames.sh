@@ -10,8 +10,20 @@ has() { command -v "$1" >/dev/null 2>&1; }
 
 say() { printf '%s %s\n' "${mark:?}" "$*"; }
 
-# A blob follows its frame and ends at this line.
-end_blob() { printf '\n%s end\n' "$mark"; }
+# send_blob KIND WORDS COMMAND...: the command's output follows the frame, up to an end line.
+# Where exec carries only text, it ends the frame's own line instead, in base64.
+send_blob() {
+    blob_kind=$1 blob_words=$2
+    shift 2
+    if [ "${encoding-}" = base64 ]; then
+        # shellcheck disable=SC2046 # joins base64's lines
+        say "$blob_kind:base64" "$blob_words" = $("$@" | base64)
+    else
+        say "$blob_kind" "$blob_words"
+        "$@"
+        printf '\n%s end\n' "$mark"
+    fi
+}
 
 is_number() { case $1 in '' | *[!0-9]*) return 1 ;; esac; }
 
@@ -47,14 +59,12 @@ say_size() {
     say size "$1" "$size"
 }
 
+# slice FILE FROM TO
+slice() {
+    if [ "$2" -eq 0 ]; then head -c "$3" "$1"; else tail -c "+$(($2 + 1))" "$1" | head -c "$(($3 - $2))"; fi
+}
+
 # send_output STREAM FROM TO
 send_output() {
-    [ "$3" -gt "$2" ] || return 0
-    say output "$1" "$2"
-    if [ "$2" -eq 0 ]; then
-        head -c "$3" "program_$1"
-    else
-        tail -c "+$(($2 + 1))" "program_$1" | head -c "$(($3 - $2))"
-    fi
-    end_blob
+    [ "$3" -le "$2" ] || send_blob output "$1 $2" slice "program_$1" "$2" "$3"
 }

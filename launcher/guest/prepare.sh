@@ -21,7 +21,7 @@ put() { printf '%s' "$2" >"$1" || give_up write; }
 
 launch() {
     found=
-    for program in setsid sleep cat mkfifo head tail wc grep; do
+    for program in setsid sleep cat mkfifo head tail wc grep base64; do
         if has "$program"; then found="$found $program"; fi
     done
     [ ! -r "/proc/$$/stat" ] || found="$found proc"

@@ -97,11 +97,11 @@ stop_program() {
     fi
 }
 
-# stop_helpers LAUNCHER_GROUP: the launcher, its guard, the output pumps and the relay.
+# stop_helpers LAUNCHER_GROUP PROGRAM_STARTED: the launcher, its guard, the pumps and the relay.
 stop_helpers() {
     if has_proc; then
-        # A session's number is its own only while a member lives, so the tag is preferred.
-        if has grep; then set -- 0; fi
+        # The launcher is older than its program, so a younger process has reused its pid.
+        if inspect "$1" && [ "$((${started:-0} - $2))" -gt 0 ]; then set -- 0; fi
         hunt "$1" "HOSTCALL_HELPER=$run_id"
     elif [ "$1" -gt 1 ]; then
         kill -KILL "-$1" 2>/dev/null

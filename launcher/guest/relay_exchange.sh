@@ -1,0 +1,79 @@
+# shellcheck shell=sh disable=SC2154 # relay.sh comes first
+# The relay for one exec: it delivers answers, and then waits for news.
+
+# Sends a request if the reply has room. One that no reply could hold is left for the host to read.
+offer_request() {
+    cost=100 attached=
+    for part in json msgpack; do
+        is_plain_file "$calls/$1.request.$part" || continue
+        bytes=$(wc -c <"$calls/$1.request.$part") || bytes=0
+        [ "$((bytes + 0))" -le "$max_bytes" ] || bytes=$max_bytes
+        cost=$((cost + bytes + 100))
+        [ "$part" = json ] || attached=attached
+    done
+    if [ "$cost" -le "$room" ] && { [ "$encoding" != none ] || [ "$cost" -eq 100 ]; }; then
+        room=$((room - cost))
+        send_request "$1"
+    elif [ -z "$news" ]; then
+        say bulky "$1" "$attached"
+    else
+        return 1
+    fi
+    news=yes
+}
+
+# Rings now and then, for requests that nobody rang for, and ends the wait after five seconds.
+tick() {
+    for pause in 0.05 0.1 0.2 0.4 0.75 1 1; do
+        sleep "$pause" || sleep 1
+        printf '\n%s\n' nudge >&4
+    done
+    # Repeated, in case the relay of an exec that the host has lost takes the ring.
+    for pause in 1.5 1 1 1 1 1 1 1; do
+        sleep "$pause" || sleep 1
+        printf '\n%s\n' "tick $turn" >&4
+    done
+}
+
+await_news() {
+    news='' ticker=''
+    until say_if_ended "$launcher"; do
+        each_new_request offer_request
+        [ -z "$news" ] || break
+        if [ -z "$ticker" ]; then
+            (
+                exec </dev/null >/dev/null 2>&1
+                tick
+            ) &
+            ticker=$!
+        fi
+        read -r ring rest <&4
+        case $ring in
+        look) news=yes ;;
+        tick) [ "$rest" != "$turn" ] || news=yes ;;
+        esac
+    done
+    [ -z "$ticker" ] || kill "$ticker"
+}
+
+# exchange TURN STDOUT_HAVE STDERR_HAVE ENCODING ROOM KNOWN [NUMBER JSON]...
+# Turn 0 only delivers. An empty JSON has been written already.
+exchange() {
+    turn=$1 stdout_have=$2 stderr_have=$3 encoding=$4 room=$5 known=$6
+    shift 6
+    [ -p .bell ] && give_go_ahead exchange || exit
+    exec 4<>.bell
+    while [ "$#" -ge 2 ]; do
+        if [ -n "$2" ]; then answer "$1" - "$2"; else wake "$1" -; fi
+        shift 2
+    done
+    if [ "$turn" != 0 ]; then
+        room=$((room - ${#known}))
+        await_news
+        say "known$known"
+        [ "$encoding" != none ] || room=0
+        send_head stdout "$stdout_have" "$((room / 2))"
+        send_head stderr "$stderr_have" "$((room / 2))"
+    fi
+    say over
+}
