@@ -53,39 +53,6 @@ static hc_frame_state await_more(hc_frame_reader *reader)
     return HC_FRAME_INCOMPLETE;
 }
 
-static hc_frame_state read_blob(hc_frame_reader *reader, const char *start, hc_frame *frame)
-{
-    char end_line[64];
-    size_t end_size = (size_t)snprintf(end_line, sizeof end_line, "\n%s end\n", reader->mark);
-    size_t size = reader->input.size - (size_t)(start - reader->input.data);
-    const char *end = memmem(start + reader->searched, size - reader->searched, end_line, end_size);
-    if (!end) {
-        reader->searched = size > end_size ? size - end_size : 0;
-        return reader->searched > reader->max_blob ? HC_FRAME_BROKEN : await_more(reader);
-    }
-    frame->blob = (hc_span){start, (size_t)(end - start)};
-    reader->searched = 0;
-    reader->consumed = (size_t)(end - reader->input.data) + end_size;
-    return frame->blob.size > reader->max_blob ? HC_FRAME_BROKEN : HC_FRAME_READY;
-}
-
-/* KIND:base64 WORDS = TEXT. The text is decoded where it lies, as it only gets shorter. */
-static hc_frame_state decode_blob(const hc_frame_reader *reader, hc_frame *frame)
-{
-    const char *equals = memmem(frame->words.data, frame->words.size, " =", 2);
-    if (!equals)
-        return HC_FRAME_BROKEN;
-    char *text = reader->input.data + (equals + 2 - reader->input.data);
-    size_t text_size = frame->words.size - (size_t)(text - frame->words.data);
-    frame->words.size = (size_t)(equals - frame->words.data);
-    frame->blob.data = text;
-    if (sodium_base642bin((unsigned char *)text, text_size, text, text_size, " ", &frame->blob.size,
-                          NULL, sodium_base64_VARIANT_ORIGINAL) != 0 ||
-        frame->blob.size > reader->max_blob)
-        return HC_FRAME_BROKEN;
-    return HC_FRAME_READY;
-}
-
 static bool cut_suffix(hc_span *span, const char *suffix)
 {
     size_t size = strlen(suffix);
@@ -93,6 +60,30 @@ static bool cut_suffix(hc_span *span, const char *suffix)
         return false;
     span->size -= size;
     return true;
+}
+
+static hc_frame_state read_blob(hc_frame_reader *reader, size_t offset, bool encoded,
+                                hc_frame *frame)
+{
+    char end_line[64];
+    size_t end_size = (size_t)snprintf(end_line, sizeof end_line, "\n%s end", reader->mark);
+    char *start = reader->input.data + offset;
+    size_t size = reader->input.size - offset;
+    const char *end = memmem(start + reader->searched, size - reader->searched, end_line, end_size);
+    if (!end) {
+        reader->searched = size > end_size ? size - end_size : 0;
+        return reader->searched > reader->max_blob * (encoded ? 2 : 1) ? HC_FRAME_BROKEN
+                                                                       : await_more(reader);
+    }
+    size = (size_t)(end - start);
+    reader->searched = 0;
+    reader->consumed = offset + size + end_size;
+    /* Decoded where it lies, as it only gets shorter. */
+    if (encoded && sodium_base642bin((unsigned char *)start, size, start, size, "\r\n", &size, NULL,
+                                     sodium_base64_VARIANT_ORIGINAL) != 0)
+        return HC_FRAME_BROKEN;
+    frame->blob = (hc_span){start, size};
+    return size > reader->max_blob ? HC_FRAME_BROKEN : HC_FRAME_READY;
 }
 
 hc_span hc_frame_find(const hc_frame_reader *reader, const char *kind)
@@ -123,11 +114,12 @@ hc_frame_state hc_frame_next(hc_frame_reader *reader, hc_frame *frame)
             if (newline[-1] == '\r')
                 frame->words.size--;
             frame->kind = hc_span_word(&frame->words);
+            size_t next_line = (size_t)(newline + 1 - reader->input.data);
+            bool encoded = cut_suffix(&frame->kind, ":base64");
             if (has_blob(frame->kind))
-                return read_blob(reader, newline + 1, frame);
-            reader->consumed += (size_t)(newline - line) + 1;
-            return cut_suffix(&frame->kind, ":base64") ? decode_blob(reader, frame)
-                                                       : HC_FRAME_READY;
+                return read_blob(reader, next_line, encoded, frame);
+            reader->consumed = next_line;
+            return HC_FRAME_READY;
         }
         reader->consumed += (size_t)(newline - line) + 1;
     }

@@ -249,10 +249,10 @@ void hc_launch_relay_command(const hc_launch *launch, hc_channel mode, hc_buffer
     const hc_layout *layout = launch->layout;
     enter_run(launch, script);
     hc_buffer_printf(script,
-                     " && test -f relay.sh || { echo %s gone; echo %s over; exit; }\n"
+                     " && true <relay.sh || { printf '%s %%s\\n' gone over; exit; }\n"
                      "export HOSTCALL_HELPER=%s\n"
                      "exec sh relay.sh %s %u %" PRIu64 " %" PRIu64 " %zu",
-                     layout->mark, layout->mark, layout->id, hc_channel_name(mode), launch->attempt,
+                     layout->mark, layout->id, hc_channel_name(mode), launch->attempt,
                      launch->launcher_pid, launch->options->limits[HC_LIMIT_MESSAGE_BYTES],
                      hc_launch_head_bytes(launch));
 }

@@ -11,18 +11,17 @@ has() { command -v "$1" >/dev/null 2>&1; }
 say() { printf '%s %s\n' "${mark:?}" "$*"; }
 
 # send_blob KIND WORDS COMMAND...: the command's output follows the frame, up to an end line.
-# Where exec carries only text, it ends the frame's own line instead, in base64.
 send_blob() {
     blob_kind=$1 blob_words=$2
     shift 2
     if [ "${encoding-}" = base64 ]; then
-        # shellcheck disable=SC2046 # joins base64's lines
-        say "$blob_kind:base64" "$blob_words" = $("$@" | base64)
+        say "$blob_kind:base64" "$blob_words"
+        "$@" | base64
     else
         say "$blob_kind" "$blob_words"
         "$@"
-        printf '\n%s end\n' "$mark"
     fi
+    printf '\n%s end\n' "$mark"
 }
 
 is_number() { case $1 in '' | *[!0-9]*) return 1 ;; esac; }

@@ -24,7 +24,7 @@ static void serve_whole_run(plain_config config, hc_channel expected)
     for (const char *const *shell = plain_shells; *shell; shell++) {
         config.shell = *shell;
         test_host host;
-        test_host_open(&host, plain_sandbox_new(config), HC_CHANNEL_AUTO);
+        test_host_open(&host, plain_sandbox_new(config), expected);
         hc_result *result = test_host_run(&host, calls_and_exits);
         print_message("%s\n", *shell);
         assert_string_equal(hc_error_message(hc_result_error(result)), "");
