@@ -93,16 +93,33 @@ await_go_ahead() {
     is_chosen
 }
 
+print_if_program() {
+    case $1 in /*) [ -f "$1" ] && [ -x "$1" ] && command -v "$1" ;; *) false ;; esac
+}
+
+# Not `command -v`, which gives no path for a built-in or one of busybox's applets.
+find_interpreter() {
+    case ${hc_interpreter:?} in */*)
+        print_if_program "$hc_interpreter"
+        return
+        ;;
+    esac
+    folders=$PATH:
+    while [ -n "$folders" ]; do
+        print_if_program "${folders%%:*}/$hc_interpreter" && return
+        folders=${folders#*:}
+    done
+}
+
 start() {
     if [ -p ".go.$attempt" ]; then exec 3<>".go.$attempt"; fi
     started=0
     if has_proc; then inspect $$; fi
     hc_interpreter=$(
         export_variables
-        command -v -- "${hc_interpreter:?}"
+        find_interpreter
     )
-    case $hc_interpreter in /*) ;; *) hc_interpreter= ;; esac
-    if [ ! -f "$hc_interpreter" ] || [ ! -x "$hc_interpreter" ]; then
+    if [ -z "$hc_interpreter" ]; then
         echo no_interpreter
         exit
     fi
