@@ -34,6 +34,8 @@ class Row:
     engine: str
     # Given an image, a context manager that yields the flags which select a sandbox of it.
     flags: Callable
+    # Whether the sandbox is meant to pass the hardening suite.
+    hardened: bool = False
 
 
 def created(backend, *flags):
@@ -76,9 +78,9 @@ def ssh_flags(image, host="guest"):
 
 
 ROWS = [
-    Row("docker", "docker", created("docker")),
-    Row("podman", "podman", created("podman")),
-    Row("gvisor", "docker", created("docker", "--sandbox-opt", "runtime=runsc")),
+    Row("docker", "docker", created("docker"), hardened=True),
+    Row("podman", "podman", created("podman"), hardened=True),
+    Row("gvisor", "docker", created("docker", "--sandbox-opt", "runtime=runsc"), hardened=True),
     Row("docker-attach", "docker", attached("docker")),
     Row("podman-attach", "podman", attached("podman")),
     Row("ssh", "ssh", lambda image: contextlib.nullcontext(ssh_flags(image))),
