@@ -1,17 +1,12 @@
 #include "check_report.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "console.h"
+#include "listing.h"
 #include "report.h"
 
 enum { EXIT_PROBE_FAILED = 1 };
-
-static bool set_text(hc_value *object, const char *key, const char *text)
-{
-    return hc_value_set(object, key, hc_value_new_string_lossy(text, strlen(text))) == HC_OK;
-}
 
 /* Takes `suite`. */
 static hc_status keep(check_report *report, hc_value *suite, hc_error **error)
@@ -66,42 +61,10 @@ hc_status check_report_omit(check_report *report, const char *name, const hc_err
     return fail_memory(error);
 }
 
-static hc_value *error_value(const hc_error *error)
-{
-    hc_value *value = error ? hc_value_new_object() : hc_value_new_null();
-    if (!error || (set_text(value, "code", hc_status_name(hc_error_status(error))) &&
-                   set_text(value, "message", hc_error_message(error))))
-        return value;
-    hc_value_free(value);
-    return NULL;
-}
-
-static bool print_json(const check_report *report, const char *status, const hc_error *error)
-{
-    hc_value *value = hc_value_new_object();
-    char *json = NULL;
-    bool built = set_text(value, "status", status) &&
-                 hc_value_set(value, "error", error_value(error)) == HC_OK &&
-                 hc_value_set(value, "suites",
-                              report->suites ? hc_value_copy(report->suites)
-                                             : hc_value_new_array()) == HC_OK &&
-                 hc_value_to_json(value, &json, NULL, NULL) == HC_OK;
-    if (built)
-        puts(json);
-    else
-        console_note("cannot print the report: out of memory");
-    hc_free(json);
-    hc_value_free(value);
-    return built;
-}
-
 static int conclude(const check_report *report, const hc_error *error, const char **status)
 {
-    if (error) {
-        bool cancelled = hc_error_status(error) == HC_ERR_CANCELLED;
-        *status = cancelled ? "cancelled" : "error";
-        return cancelled ? EXIT_CANCELLED : EXIT_REFUSED;
-    }
+    if (error)
+        return error_ending(error, status);
     if (report->counts[HC_PROBE_FAILED]) {
         *status = "failed";
         return EXIT_PROBE_FAILED;
@@ -120,7 +83,8 @@ int check_report_finish(check_report *report, hc_error **error)
     const char *status;
     int exit_status = conclude(report, *error, &status);
     if (report->json)
-        exit_status = print_json(report, status, *error) ? exit_status : EXIT_REFUSED;
+        exit_status =
+            print_listing(status, *error, "suites", report->suites) ? exit_status : EXIT_REFUSED;
     else if (*error)
         console_note("%s", hc_error_message(*error));
     else if (judged)

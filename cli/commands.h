@@ -15,5 +15,6 @@ typedef struct cli_command {
 
 extern const cli_command run_command;
 extern const cli_command check_command;
+extern const cli_command gc_command;
 
 #endif

@@ -15,6 +15,7 @@
 static const cli_command *const commands[] = {
     &run_command,
     &check_command,
+    &gc_command,
 };
 
 static const cli_command *find_command(const char *name)

@@ -245,6 +245,12 @@ static const cli_option check[] = {
     {0},
 };
 
+static const cli_option gc[] = {
+    {"--dry-run", NULL, "say what would be removed, and change nothing", set_switch,
+     FIELD(dry_run)},
+    {0},
+};
+
 static const cli_option tools[] = {
     {"--tools", "FILE", "a JSON file of the tools to offer; may be repeated", add_tools_file, 0},
     {"--require-declared", NULL, "refuse a tool that omits its source, sink and identity",
@@ -331,6 +337,7 @@ const cli_option_group option_groups[] = {
     {OPTIONS_PROGRAM, "Program", program},
     {OPTIONS_FILES, "Files", files},
     {OPTIONS_CHECK, "Suites", check},
+    {OPTIONS_GC, "Removal", gc},
     {OPTIONS_SANDBOX, "Sandbox", sandbox},
     {OPTIONS_LIMITS, "Limits (BYTES may end in K, M or G)", limits},
     {OPTIONS_RESULT, "Result", result},

@@ -10,7 +10,6 @@ enum { SETUP_SECONDS = 120 };
 hc_status settings_init(cli_settings *settings, hc_error **error)
 {
     *settings = (cli_settings){
-        .sandbox_name = "bwrap",
         .sandbox = hc_sandbox_options_new(),
         .run = hc_run_options_new(),
     };
@@ -43,8 +42,9 @@ hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
 hc_status settings_open_sandbox(const cli_settings *settings, hc_cancel *cancel,
                                 hc_sandbox **sandbox, hc_error **error)
 {
-    hc_status status = hc_sandbox_open(settings->sandbox_name, settings->sandbox,
-                                       hc_within(SETUP_SECONDS, cancel), sandbox, error);
+    const char *name = settings->sandbox_name ? settings->sandbox_name : "bwrap";
+    hc_status status =
+        hc_sandbox_open(name, settings->sandbox, hc_within(SETUP_SECONDS, cancel), sandbox, error);
     if (status != HC_ERR_ISOLATION && status != HC_ERR_EGRESS)
         return status;
     if (strncmp(settings->sandbox_name, "local", strlen("local")) != 0)

@@ -22,12 +22,13 @@ typedef struct cli_settings {
     const char *operand;
     const char *tools_files[MAX_TOOLS_FILES];
     size_t tools_file_count;
-    const char *sandbox_name;
-    const char *out_dir; /* NULL if no output is asked for */
+    const char *sandbox_name; /* NULL if none is given */
+    const char *out_dir;      /* NULL if no output is asked for */
     hc_sandbox_options *sandbox;
     hc_run_options *run;
     cli_check_settings check;
     bool require_declared;
+    bool dry_run;
     bool json;
     bool verbose;
     bool help;

@@ -5,9 +5,13 @@
 #include <string.h>
 
 #include "base/guest_path.h"
+#include "base/owner.h"
 #include "launcher/language.h"
 
 enum { MAX_NAME_BYTES = 255 };
+
+/* A run's directory is hostcall-ID.OWNER, so it never exists without what hc_gc needs. */
+static const char run_prefix[] = "hostcall-";
 
 /* The program lies beside the shim, first on the module path, so it would replace these. */
 static const char shadowed_modules[] =
@@ -56,16 +60,53 @@ static void make_token(char token[HC_TOKEN_SIZE])
     sodium_bin2hex(token, HC_TOKEN_SIZE, random, sizeof random);
 }
 
+static void derive_size_tag(hc_layout *layout)
+{
+    char digits[9] = {0};
+    memcpy(digits, layout->id, sizeof digits - 1);
+    layout->size_blocks = (1U << 30) + (uint32_t)(strtoul(digits, NULL, 16) >> 2);
+}
+
+static void make_tags(hc_layout *layout)
+{
+    make_token(layout->id);
+    make_token(layout->mark);
+    derive_size_tag(layout);
+}
+
+hc_status hc_layout_make_tags(hc_layout *layout, hc_error **error)
+{
+    if (sodium_init() < 0)
+        return hc_fail(error, HC_ERR_SYSTEM, "libsodium cannot start");
+    make_tags(layout);
+    return HC_OK;
+}
+
+bool hc_layout_recall_tags(hc_layout *layout, const char *name)
+{
+    if (strncmp(name, run_prefix, sizeof run_prefix - 1) != 0)
+        return false;
+    const char *id = name + sizeof run_prefix - 1;
+    size_t size = strspn(id, "0123456789abcdef");
+    if (size != HC_TOKEN_SIZE - 1 || id[size] != '.')
+        return false;
+    memcpy(layout->id, id, size);
+    layout->id[size] = '\0';
+    derive_size_tag(layout);
+    return true;
+}
+
 static hc_layout *new_layout(const char *parent, hc_language language, const char *program_name)
 {
     hc_layout *layout = calloc(1, sizeof *layout);
     if (!layout)
         return NULL;
     layout->language = language;
-    make_token(layout->id);
-    make_token(layout->mark);
-    layout->size_blocks = (1U << 30) + randombytes_uniform(1U << 30);
-    layout->run_dir = hc_format("%s/hostcall-%s", strcmp(parent, "/") ? parent : "", layout->id);
+    make_tags(layout);
+    char owner[HC_OWNER_SIZE];
+    hc_owner_token(owner);
+    layout->run_dir =
+        hc_format("%s/%s%s.%s", strcmp(parent, "/") ? parent : "", run_prefix, layout->id, owner);
     const char *run = layout->run_dir ? layout->run_dir : "";
     layout->work_dir = hc_format("%s/work", run);
     layout->tools_dir = hc_format("%s/host_tools", run);

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "sandbox/options.h"
 #include "sandbox/router/router.h"
+#include "sandbox/sweep.h"
 
 enum { ENGINE_QUERY_SECONDS = 60 };
 
@@ -26,6 +27,10 @@ static const hc_builtin local = {.name = "local",
 static const hc_builtin *const builtins[] = {
     &bwrap,
     &local,
+    &hc_docker_builtin,
+    &hc_podman_builtin,
+    &hc_docker_attach_builtin,
+    &hc_podman_attach_builtin,
     &hc_ssh_builtin,
     &hc_exec_builtin,
 };
@@ -47,7 +52,8 @@ static const hc_builtin *find_builtin(const char *name, hc_error **error)
 
 static hc_backend_request request_for(const configured *self, const hc_key *key)
 {
-    return (hc_backend_request){.argument = self->argument,
+    return (hc_backend_request){.backend = self->row->name,
+                                .argument = self->argument,
                                 .settings = self->options->settings,
                                 .setting_count = self->options->setting_count,
                                 .key = key};
@@ -161,6 +167,21 @@ hc_status hc_backend_open(const char *name, const hc_sandbox_options *options, h
                           hc_error **error)
 {
     return open_backend(name, options, hc_within(ENGINE_QUERY_SECONDS, NULL), backend, error);
+}
+
+hc_status hc_builtin_sweep(const hc_sandbox_options *options, hc_sweep *sweep, bool *has_hook,
+                           hc_error **error)
+{
+    const hc_builtin *row = find_builtin(sweep->sandbox, error);
+    if (!row)
+        return HC_ERR_INVALID;
+    const char *colon = strchr(sweep->sandbox, ':');
+    hc_backend_request request = {.backend = row->name,
+                                  .argument = colon ? colon + 1 : NULL,
+                                  .settings = options->settings,
+                                  .setting_count = options->setting_count};
+    *has_hook = row->sweep != NULL;
+    return row->sweep ? row->sweep(&request, sweep, sweep->bound, error) : HC_OK;
 }
 
 hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, hc_bound bound,

@@ -3,6 +3,7 @@
 #define HOSTCALL_HOSTCALL_H
 
 #include <hostcall/conformance.h>
+#include <hostcall/gc.h>
 #include <hostcall/kind.h>
 #include <hostcall/outputs.h>
 #include <hostcall/router.h>

@@ -10,6 +10,7 @@ typedef struct hc_backend_setting {
 } hc_backend_setting;
 
 typedef struct hc_backend_request {
+    const char *backend;   /* the name of the row */
     const char *argument;  /* after the colon in the name, or NULL */
     const char *work_root; /* or NULL */
     hc_egress egress;
@@ -19,6 +20,8 @@ typedef struct hc_backend_request {
     const char *kind;
     const char *image; /* with `takes_image`: the spec's, or else the argument */
 } hc_backend_request;
+
+struct hc_sweep;
 
 enum { HC_DECLARED_ISOLATION = 1, HC_DECLARED_EGRESS = 2 };
 
@@ -41,8 +44,16 @@ typedef struct hc_builtin {
      * `agent_dir` stands for all of them, and adds each to *count. */
     hc_status (*dispose)(const hc_backend_request *request, hc_bound bound, size_t *count,
                          hc_error **error);
+    /* For the same sandboxes: calls hc_sweep_offer for all that has HC_OWNER_LABEL, whatever its
+     * image. The request may have no argument. */
+    hc_status (*sweep)(const hc_backend_request *request, struct hc_sweep *sweep, hc_bound bound,
+                       hc_error **error);
 } hc_builtin;
 
+extern const hc_builtin hc_docker_builtin;
+extern const hc_builtin hc_docker_attach_builtin;
+extern const hc_builtin hc_podman_builtin;
+extern const hc_builtin hc_podman_attach_builtin;
 extern const hc_builtin hc_exec_builtin;
 extern const hc_builtin hc_ssh_builtin;
 

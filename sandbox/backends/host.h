@@ -12,6 +12,9 @@ hc_status hc_host_open_stream(const hc_command *command, hc_stream *stream, hc_e
 /* The capture that serves `exec`, and the move of its results into `exec`. */
 hc_capture hc_host_capture_for(const hc_exec *exec);
 void hc_host_hand_back(const hc_capture *capture, hc_exec *exec);
+/* TMPDIR, or else /tmp. A local sandbox's private work root is there, as PREFIX RANDOM.OWNER. */
+const char *hc_host_temporary_directory(void);
+#define HC_LOCAL_ROOT_PREFIX "hostcall-local-"
 /* Logs a failure. */
 void hc_host_remove_tree(const char *path);
 

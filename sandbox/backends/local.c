@@ -2,10 +2,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/owner.h"
 #include "sandbox/backends/builtin.h"
 #include "sandbox/backends/host.h"
+#include "sandbox/router/router.h"
 
 typedef struct local {
     char **environment;
@@ -39,14 +42,25 @@ static hc_status copy_environment(local *box, hc_error **error)
     return HC_OK;
 }
 
-static hc_status make_private_root(local *box, hc_error **error)
+const char *hc_host_temporary_directory(void)
 {
     const char *temporary = getenv("TMPDIR");
-    temporary = temporary && *temporary ? temporary : "/tmp";
+    return temporary && *temporary ? temporary : "/tmp";
+}
+
+static hc_status make_private_root(local *box, hc_error **error)
+{
+    char unique[HC_UNIQUE_NAME_SIZE];
+    char owner[HC_OWNER_SIZE];
+    hc_status status = hc_unique_name(unique, error);
+    if (status != HC_OK)
+        return status;
+    hc_owner_token(owner);
+    const char *temporary = hc_host_temporary_directory();
     char *parent = realpath(temporary, NULL);
-    char *root = parent ? hc_format("%s/hostcall-XXXXXX", parent) : NULL;
-    hc_status status = HC_OK;
-    if (root && mkdtemp(root)) {
+    char *root =
+        parent ? hc_format("%s/" HC_LOCAL_ROOT_PREFIX "%.12s.%s", parent, unique, owner) : NULL;
+    if (root && mkdir(root, S_IRWXU) == 0) {
         box->private_root = root;
     } else {
         status = hc_fail_errno(error, parent && !root ? ENOMEM : errno,

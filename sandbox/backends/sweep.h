@@ -14,15 +14,11 @@ typedef struct hc_leftover {
     /* Called before hc_sweep_offer returns, or not at all. What is already gone is a success. */
     hc_status (*remove)(void *state, const char *name, hc_bound bound, hc_error **error);
     void *state;
+    bool has_ended; /* nothing runs in it, so it may go even if its owner cannot be judged */
 } hc_leftover;
 
 /* Removes the thing if its owner is provably dead and this is no dry run, and records the outcome.
  * A failed removal is an outcome; only a lack of memory, or the sweep's bound, fails the call. */
 hc_status hc_sweep_offer(hc_sweep *sweep, const hc_leftover *leftover, hc_error **error);
-
-/* A backend's hook: offers all that has HC_OWNER_LABEL, whatever its image. The request has no key
- * and no kind, and may have no argument. */
-typedef hc_status (*hc_sweep_fn)(const hc_backend_request *request, hc_sweep *sweep, hc_bound bound,
-                                 hc_error **error);
 
 #endif

@@ -1,0 +1,11 @@
+/* The runs that hosts left in a sandbox that outlives them. */
+#ifndef HC_LAUNCHER_LEFTOVERS_H
+#define HC_LAUNCHER_LEFTOVERS_H
+
+#include "sandbox/sweep.h"
+
+/* Offers each directory under the work root whose name has an owner. Removing a run first stops its
+ * processes. */
+hc_status hc_sweep_runs(hc_sandbox *sandbox, hc_sweep *sweep, hc_error **error);
+
+#endif
