@@ -47,7 +47,7 @@ hc_status settings_open_sandbox(const cli_settings *settings, hc_cancel *cancel,
         hc_sandbox_open(name, settings->sandbox, hc_within(SETUP_SECONDS, cancel), sandbox, error);
     if (status != HC_ERR_ISOLATION && status != HC_ERR_EGRESS)
         return status;
-    if (strncmp(settings->sandbox_name, "local", strlen("local")) != 0)
+    if (strncmp(name, "local", strlen("local")) != 0)
         return reword(error, "",
                       "; choose another --sandbox, opt down with --min-isolation and --egress, or "
                       "state what hostcall cannot verify with --declare-isolation and "
