@@ -9,7 +9,9 @@
 
 extern const char hc_guest_container_init_sh[];
 
-enum { START_SECONDS = 120, REMOVE_SECONDS = 60, MAX_ULIMIT = 1 << 20 };
+enum { START_SECONDS = 120, REMOVE_SECONDS = 60 };
+/* Podman lowers its own limit on processes to pid_max, which is seldom below this. */
+enum { MAX_PROCESSES = 32768, MAX_FILES = 1 << 20 };
 
 static hc_status inspect_image(const hc_engine *engine, const char *image, hc_bound bound,
                                hc_buffer *volumes, hc_error **error)
@@ -61,12 +63,12 @@ static void add_confinement(hc_argv *argv, const hc_container_config *config)
 }
 
 /* Podman's defaults are above what a confined host may grant, and the start then fails. */
-static void add_ulimit(hc_argv *argv, const char *name, int resource)
+static void add_ulimit(hc_argv *argv, const char *name, int resource, unsigned most)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0)
         return;
-    unsigned most = limit.rlim_max < MAX_ULIMIT ? (unsigned)limit.rlim_max : MAX_ULIMIT;
+    most = limit.rlim_max < most ? (unsigned)limit.rlim_max : most;
     hc_argv_printf(argv, "--ulimit=%s=%u:%u", name, most, most);
 }
 
@@ -107,8 +109,8 @@ static hc_status describe(const hc_backend_request *request, const hc_container_
     add_mounts(argv, config, volumes);
     if (config->engine->is_podman) {
         hc_argv_add(argv, "--http-proxy=false");
-        add_ulimit(argv, "nofile", RLIMIT_NOFILE);
-        add_ulimit(argv, "nproc", RLIMIT_NPROC);
+        add_ulimit(argv, "nofile", RLIMIT_NOFILE, MAX_FILES);
+        add_ulimit(argv, "nproc", RLIMIT_NPROC, MAX_PROCESSES);
     }
     HC_ARGV_ADD(argv, "--env=HOME=/tmp", "--workdir=/", "--entrypoint=sh", request->image, "-c",
                 hc_guest_container_init_sh);
