@@ -37,7 +37,8 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], "hold") == 0)
             hold(router, &key, bound, &error);
         else
-            printf("%zu\n", key.agent_dir ? hc_router_dispose(router, &key, bound)
+            printf("%zu\n", key.agent_dir
+                                ? hc_router_dispose(router, &key, bound)
                                 : hc_router_dispose_scope(router, key.scope, key.thread, bound));
     }
     hc_router_free(router);

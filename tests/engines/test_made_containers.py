@@ -43,7 +43,9 @@ def release(host, process):
 
 
 def gc(host, *flags):
-    return {i["name"]: i["outcome"] for i in host.result(host.spawn("gc", "--json", *flags))["items"]}
+    return {
+        i["name"]: i["outcome"] for i in host.result(host.spawn("gc", "--json", *flags))["items"]
+    }
 
 
 def test_settings_reach_the_container(host, engine):
