@@ -17,10 +17,12 @@ await_pumps() {
 # finish RUN_DIR PID GROUP STARTED LAUNCHER_GROUP
 finish() {
     # The program may have made its directories unreadable, or removed them.
-    cd "$1/host_tools" 2>/dev/null || {
+    if is_planted "$1"; then
+        cd /proc 2>/dev/null || cd /dev || exit
+    elif ! cd "$1/host_tools" 2>/dev/null; then
         [ -h "$1" ] || [ -h "$1/host_tools" ] || chmod u+rwx "$1" "$1/host_tools" 2>/dev/null
         cd "$1/host_tools" 2>/dev/null || cd /proc 2>/dev/null || cd /dev || exit
-    }
+    fi
     stop_program "$2" "$3" "$4"
     say stopped "${signal:?}" "${reach:?}" "${confirmed:?}"
     await_pumps

@@ -28,6 +28,10 @@ is_number() { case $1 in '' | *[!0-9]*) return 1 ;; esac; }
 
 is_plain_file() { [ -f "$1" ] && [ ! -h "$1" ]; }
 
+# In a shared /tmp, another user may have seen a run's name in the process list and come first.
+# shellcheck disable=SC3065,SC3067
+is_planted() { [ -k "${1%/*}/" ] && { [ -h "$1" ] || [ ! -O "$1" ]; }; }
+
 # Opened for reading too, so that a FIFO without a reader does not block.
 ring() { [ -p "$1" ] && printf '%s\n' "$2" 1<>"$1"; }
 

@@ -12,6 +12,10 @@ make_directories() {
     umask 077
     mkdir -p -- "${run:?}/work" "$run/host_tools/host_tool_calls" "$@" || give_up mkdir
     umask 022
+    if is_planted "$run"; then
+        echo "$run is a link, or another user's" >&2
+        give_up mkdir
+    fi
     cd "$run/host_tools" || give_up cd
     # An exec that was given up on may still arrive, long after a later one has started the program.
     [ ! -e .go ] || give_up late

@@ -125,6 +125,17 @@ def test_the_default_work_root_is_private_and_goes(host):
     assert (os.path.dirname(run_dir), mode, os.path.exists(run_dir)) == ("/tmp", "0o40700", False)
 
 
+def test_a_run_directory_that_was_planted_in_a_shared_root_is_not_used(host):
+    plant = """
+        name=$(printf %s "$3" | grep -ao 'guest/hostcall-[0-9a-f.-]*' | head -n 1)
+        if [ -n "$name" ] && mkdir planted 2>/dev/null; then ln -s ../planted "$name"; fi
+        exec "$@"
+    """
+    enter(host, plant).chmod(0o1777)
+    assert "is a link, or another user's" in refusal(host)
+    assert not [path for path in (host.dir / "planted").rglob("*") if path.is_file()]
+
+
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
