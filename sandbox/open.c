@@ -31,6 +31,8 @@ static const hc_builtin *const builtins[] = {
     &hc_podman_builtin,
     &hc_docker_attach_builtin,
     &hc_podman_attach_builtin,
+    &hc_k8s_builtin,
+    &hc_k8s_attach_builtin,
     &hc_ssh_builtin,
     &hc_exec_builtin,
 };
@@ -120,7 +122,7 @@ static hc_status find_claims(const configured *self, hc_bound bound, hc_backend_
         row->declared & HC_DECLARED_EGRESS ? HC_EGRESS_UNRESTRICTED : row->egress_modes;
     if (options->declared & HC_DECLARED_EGRESS)
         ops->egress_modes = options->declared_egress;
-    if (row->declared & HC_DECLARED_ISOLATION) {
+    if (options->declared & HC_DECLARED_ISOLATION) {
         ops->isolation = options->declared_isolation;
         return HC_OK;
     }

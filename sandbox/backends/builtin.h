@@ -32,7 +32,7 @@ typedef struct hc_builtin {
     hc_isolation isolation;
     unsigned egress_modes;
     /* What hostcall cannot verify. The operator's word replaces the member above; without it the
-     * sandbox has no isolation, or unrestricted egress. */
+     * sandbox has the row's isolation, and unrestricted egress. */
     unsigned declared;
     bool takes_image;
     hc_status (*open)(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,
@@ -54,6 +54,8 @@ extern const hc_builtin hc_docker_builtin;
 extern const hc_builtin hc_docker_attach_builtin;
 extern const hc_builtin hc_podman_builtin;
 extern const hc_builtin hc_podman_attach_builtin;
+extern const hc_builtin hc_k8s_builtin;
+extern const hc_builtin hc_k8s_attach_builtin;
 extern const hc_builtin hc_exec_builtin;
 extern const hc_builtin hc_ssh_builtin;
 

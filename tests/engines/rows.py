@@ -10,7 +10,8 @@ from collections.abc import Callable
 from harness import PATIENCE
 
 BUSYBOX, PYTHON, NODE = (f"localhost/hostcall-test:{tag}" for tag in ("busybox", "python", "node"))
-UNDECLARED = ["--min-isolation", "none", "--egress", "unrestricted"]
+OPEN_EGRESS = ["--egress", "unrestricted"]
+UNDECLARED = ["--min-isolation", "none", *OPEN_EGRESS]
 
 
 def require(engine):
@@ -36,6 +37,8 @@ class Row:
     flags: Callable
     # Whether the sandbox is meant to pass the hardening suite.
     hardened: bool = False
+    # Hardening probes that fail because of how the tests' engine is set up.
+    unenforced: frozenset = frozenset()
 
 
 def created(backend, *flags):
@@ -77,6 +80,31 @@ def ssh_flags(image, host="guest"):
     return ["--sandbox", f"ssh:{user}@{host}", "--sandbox-opt", config, *UNDECLARED]
 
 
+@contextlib.contextmanager
+def pod(image, *where):
+    """Starts a pod as its owner would, and yields its name."""
+    name = f"hostcall-test-{secrets.token_hex(6)}"
+    kubectl = ["kubectl", *where]
+    client(*kubectl, "run", name, "--image", image, "--", "sh", "-c", "sleep 86400 & wait")
+    try:
+        client(*kubectl, "wait", "--for=condition=Ready", f"--timeout={PATIENCE}s", f"pod/{name}")
+        yield name
+    finally:
+        client(*kubectl, "delete", "--now", "--wait=false", f"pod/{name}")
+
+
+@contextlib.contextmanager
+def attached_pod(image):
+    with pod(image) as name:
+        yield attach_flags("k8s", name)
+
+
+# Many must fit the one node. In the cluster's user namespace the machine's root shows as 65534,
+# so the non-root probe could not tell the default user from it.
+SMALL_POD = [*OPEN_EGRESS, *(f"--sandbox-opt={s}" for s in ("cpus=0.1", "memory=1g", "user=1000"))]
+# The cluster runs as an unprivileged user, who has none.
+NEED_CGROUPS = frozenset({"memory", "processes"})
+
 ROWS = [
     Row("docker", "docker", created("docker"), hardened=True),
     Row("podman", "podman", created("podman"), hardened=True),
@@ -84,4 +112,6 @@ ROWS = [
     Row("docker-attach", "docker", attached("docker")),
     Row("podman-attach", "podman", attached("podman")),
     Row("ssh", "ssh", lambda image: contextlib.nullcontext(ssh_flags(image))),
+    Row("k8s", "k8s", created("k8s", *SMALL_POD), hardened=True, unenforced=NEED_CGROUPS),
+    Row("k8s-attach", "k8s", attached_pod),
 ]

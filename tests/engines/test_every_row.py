@@ -16,9 +16,11 @@ def failures(suites):
 @pytest.mark.usefixtures("python_guest")
 def test_check_passes(host, row):
     code, report, suites = check(host, *([] if row.hardened else ["--suite", ",".join(SUITES)]))
-    assert (failures(suites), code, report["status"]) == ([], 0, "passed"), report
+    verdict = "failed" if row.unenforced else "passed"
+    assert {probe["name"] for probe in failures(suites)} == row.unenforced, failures(suites)
+    assert (code, report["status"]) == (1 if row.unenforced else 0, verdict), report
     assert {suites[name]["status"] for name in SUITES} == {"passed"}
-    assert not row.hardened or suites["hardening"]["status"] == "passed"
+    assert not row.hardened or suites["hardening"]["status"] == verdict
 
 
 def test_a_guest_with_only_busybox_runs_a_program_and_trades_files(host, enter):
