@@ -6,6 +6,8 @@
 
 static const hc_language_info languages[] = {
     [HC_PYTHON] = {"python", "python3", "program.py", "host_tools.py"},
+    [HC_JAVASCRIPT] = {"javascript", "node", "program.mjs", "node_modules/host_tools/index.js"},
+    [HC_SH] = {"sh", "sh", "program.sh", "bin/host_tools"},
 };
 
 const hc_language_info *hc_language_lookup(hc_language language)
@@ -27,5 +29,6 @@ hc_status hc_language_parse(const char *name, hc_language *language, hc_error **
             return HC_OK;
         }
     }
-    return hc_fail(error, HC_ERR_INVALID, "unknown language \"%s\"; use python", name);
+    return hc_fail(error, HC_ERR_INVALID, "unknown language \"%s\"; use python, javascript or sh",
+                   name);
 }

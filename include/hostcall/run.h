@@ -10,7 +10,7 @@ HC_BEGIN_DECLS
 typedef struct hc_run_options hc_run_options;
 typedef struct hc_result hc_result;
 
-typedef enum hc_language { HC_PYTHON } hc_language;
+typedef enum hc_language { HC_PYTHON, HC_JAVASCRIPT, HC_SH } hc_language;
 
 typedef enum hc_channel {
     HC_CHANNEL_AUTO,
