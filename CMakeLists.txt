@@ -24,7 +24,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(HC_DEPS REQUIRED IMPORTED_TARGET libuv libsodium libutf8proc)
+pkg_check_modules(HC_DEPS REQUIRED IMPORTED_TARGET libuv libsodium libutf8proc libpcre2-8)
 pkg_search_module(HC_MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 
 add_library(hc_internal INTERFACE)

@@ -98,6 +98,17 @@ static hc_status read_description(const hc_value *entry, hc_tool *tool, hc_error
     return HC_OK;
 }
 
+static hc_status read_schema(const hc_value *entry, const char *key, hc_tool *tool,
+                             void (*set)(hc_tool *, const hc_value *), hc_error **error)
+{
+    const hc_value *schema = hc_value_get(entry, key);
+    if (schema && hc_value_type(schema) != HC_OBJECT && hc_value_type(schema) != HC_BOOL)
+        return hc_fail(error, HC_ERR_INVALID,
+                       "\"%s\" must be a JSON Schema, such as {\"type\": \"object\"}", key);
+    set(tool, schema);
+    return HC_OK;
+}
+
 static hc_status read_timeout(const hc_value *entry, hc_tool *tool, hc_error **error)
 {
     const hc_value *timeout = hc_value_get(entry, "timeout");
@@ -158,9 +169,10 @@ static hc_status read_declaration(const hc_value *entry, hc_tool *tool, hc_error
 static hc_status read_entry(const char *name, const hc_value *entry, const char *folder,
                             hc_tool **tool, hc_error **error)
 {
-    static const char *const known[] = {"command", "description", "timeout", "source",
-                                        "sink",    "identity",    NULL};
-    static const char *const unenforced[] = {"inputSchema", "approve", "maxCalls", NULL};
+    static const char *const known[] = {"command",      "description", "inputSchema",
+                                        "outputSchema", "timeout",     "source",
+                                        "sink",         "identity",    NULL};
+    static const char *const unenforced[] = {"approve", "maxCalls", NULL};
     if (hc_value_type(entry) != HC_OBJECT)
         return hc_fail(error, HC_ERR_INVALID,
                        "it must be an object, such as {\"command\": [\"./orders\", \"get\"]}");
@@ -172,6 +184,10 @@ static hc_status read_entry(const char *name, const hc_value *entry, const char 
         return status;
     *tool = new_command_tool(name, command, folder);
     status = *tool ? read_description(entry, *tool, error) : hc_fail_memory(error);
+    if (status == HC_OK)
+        status = read_schema(entry, "inputSchema", *tool, hc_tool_set_input_schema, error);
+    if (status == HC_OK)
+        status = read_schema(entry, "outputSchema", *tool, hc_tool_set_output_schema, error);
     if (status == HC_OK)
         status = read_timeout(entry, *tool, error);
     if (status == HC_OK)

@@ -15,5 +15,8 @@ const hc_tool *hc_registry_at(const hc_registry *registry, size_t index);
 const char *hc_tool_name(const hc_tool *tool);
 /* Empty if it has none. */
 const char *hc_tool_description(const hc_tool *tool);
+/* As they were given, or NULL. */
+const hc_value *hc_tool_input_schema(const hc_tool *tool);
+const hc_value *hc_tool_output_schema(const hc_tool *tool);
 
 #endif

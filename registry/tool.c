@@ -48,6 +48,8 @@ void hc_tool_free(hc_tool *tool)
     free((void *)tool->argv);
     free(tool->directory);
     free(tool->sink);
+    hc_value_free(tool->input_schema);
+    hc_value_free(tool->output_schema);
     free(tool->description);
     free(tool->name);
     free(tool);
@@ -59,6 +61,27 @@ void hc_tool_set_description(hc_tool *tool, const char *description)
         return;
     free(tool->description);
     tool->description = hc_tool_copy_text(tool, description);
+}
+
+static void keep_schema(hc_tool *tool, hc_value **kept, const hc_value *schema)
+{
+    hc_value *copy = schema ? hc_value_copy(schema) : NULL;
+    if (schema && !copy)
+        tool->out_of_memory = true;
+    hc_value_free(*kept);
+    *kept = copy;
+}
+
+void hc_tool_set_input_schema(hc_tool *tool, const hc_value *schema)
+{
+    if (tool)
+        keep_schema(tool, &tool->input_schema, schema);
+}
+
+void hc_tool_set_output_schema(hc_tool *tool, const hc_value *schema)
+{
+    if (tool)
+        keep_schema(tool, &tool->output_schema, schema);
 }
 
 void hc_tool_declare(hc_tool *tool, hc_source source, const char *sink, hc_identity identity)
@@ -106,6 +129,16 @@ const char *hc_tool_name(const hc_tool *tool)
 const char *hc_tool_description(const hc_tool *tool)
 {
     return tool->description ? tool->description : "";
+}
+
+const hc_value *hc_tool_input_schema(const hc_tool *tool)
+{
+    return tool->input_schema;
+}
+
+const hc_value *hc_tool_output_schema(const hc_tool *tool)
+{
+    return tool->output_schema;
 }
 
 static bool is_text(const char *text, bool controls_allowed)

@@ -13,6 +13,8 @@ typedef TAILQ_HEAD(hc_call_queue, hc_call) hc_call_queue;
 struct hc_tool {
     char *name;
     char *description;
+    hc_value *input_schema;
+    hc_value *output_schema;
     hc_tool_fn body;
     void *user;
     void (*release)(void *user);

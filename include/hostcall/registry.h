@@ -60,6 +60,10 @@ HC_API hc_tool *hc_tool_new_command(const char *name, const char *const *argv,
                                     const char *directory);
 HC_API void hc_tool_free(hc_tool *tool);
 HC_API void hc_tool_set_description(hc_tool *tool, const char *description);
+/* A JSON Schema that each call's arguments must fit before the tool runs. NULL removes it. */
+HC_API void hc_tool_set_input_schema(hc_tool *tool, const hc_value *schema);
+/* A JSON Schema that describes the tool's value in stubs. Values are not checked against it. */
+HC_API void hc_tool_set_output_schema(hc_tool *tool, const hc_value *schema);
 /* Answers all three questions. HC_SOURCE_NONE, a NULL sink and HC_IDENTITY_NONE are answers. */
 HC_API void hc_tool_declare(hc_tool *tool, hc_source source, const char *sink,
                             hc_identity identity);

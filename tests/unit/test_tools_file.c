@@ -105,7 +105,7 @@ TEST(a_broken_file_names_its_fault_and_changes_nothing)
         {WITH_TOOL("\"timeout\":0"), HC_ERR_INVALID, "\"timeout\" must"},
         {WITH_TOOL("\"timeout\":\"5\""), HC_ERR_INVALID, "\"timeout\" must"},
         {WITH_TOOL("\"description\":1"), HC_ERR_INVALID, "\"description\" must"},
-        {WITH_TOOL("\"inputSchema\":{}"), HC_ERR_UNSUPPORTED, "\"inputSchema\""},
+        {WITH_TOOL("\"inputSchema\":1"), HC_ERR_INVALID, "\"inputSchema\" must"},
         {WITH_TOOL("\"approve\":true"), HC_ERR_UNSUPPORTED, "\"approve\""},
         {WITH_TOOL("\"maxCalls\":1"), HC_ERR_UNSUPPORTED, "\"maxCalls\""},
         {WITH_TOOL("\"source\":null,\"identity\":null"), HC_ERR_INVALID, "\"sink\" is missing"},
