@@ -16,5 +16,6 @@ typedef struct cli_command {
 extern const cli_command run_command;
 extern const cli_command check_command;
 extern const cli_command gc_command;
+extern const cli_command trace_command;
 
 #endif

@@ -15,6 +15,7 @@
 static const cli_command *const commands[] = {
     &run_command,
     &check_command,
+    &trace_command,
     &gc_command,
 };
 

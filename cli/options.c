@@ -270,6 +270,10 @@ static const cli_option program[] = {
 };
 
 static const cli_option files[] = {
+    {"--journal", "FILE", "append a record of the run and its calls; see 'hostcall trace'",
+     set_text, FIELD(journal)},
+    {"--journal-payloads", NULL, "record arguments and values, not only their digests", set_switch,
+     FIELD(journal_payloads)},
     {"--in", "PATH", "copy a file or folder to the working directory; may be repeated", add_input,
      0},
     {"--out", "NAME", "bring back a file that the program writes; may be repeated", add_output, 0},

@@ -14,6 +14,17 @@ static void show_output(hc_output_stream stream, const char *bytes, size_t size,
     console_write(stream, bytes, size);
 }
 
+static hc_status open_journal(const cli_settings *settings, hc_journal **journal, hc_error **error)
+{
+    unsigned flags = settings->journal_payloads ? HC_JOURNAL_PAYLOADS : 0;
+    if (!settings->journal)
+        return flags ? hc_fail(error, HC_ERR_INVALID, "--journal-payloads needs --journal FILE")
+                     : HC_OK;
+    hc_status status = hc_journal_open(settings->journal, flags, journal, error);
+    hc_run_options_set_journal(settings->run, *journal);
+    return status;
+}
+
 static hc_status run_program(const cli_settings *settings, const cli_program *program,
                              hc_result **result, hc_error **error)
 {
@@ -21,6 +32,7 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
     hc_registry *registry = NULL;
     hc_sandbox *sandbox = NULL;
     hc_sink *sink = NULL;
+    hc_journal *journal = NULL;
     if (!settings->json)
         hc_run_options_on_output(settings->run, show_output, NULL);
 
@@ -29,6 +41,8 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
         status = console_start(cancel, error);
     if (status == HC_OK)
         status = settings_load_tools(settings, cancel, &registry, error);
+    if (status == HC_OK)
+        status = open_journal(settings, &journal, error);
     if (status == HC_OK && settings->out_dir)
         status = hc_sink_new_directory(settings->out_dir, &sink, error);
     hc_run_options_set_sink(settings->run, sink);
@@ -39,6 +53,7 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
                              result, error);
     hc_sandbox_free(sandbox);
     hc_sink_free(sink);
+    hc_journal_free(journal);
     hc_registry_free(registry);
     return status;
 }

@@ -24,11 +24,13 @@ typedef struct cli_settings {
     size_t tools_file_count;
     const char *sandbox_name; /* NULL if none is given */
     const char *out_dir;      /* NULL if no output is asked for */
+    const char *journal;
     hc_sandbox_options *sandbox;
     hc_run_options *run;
     cli_check_settings check;
     bool require_declared;
     bool dry_run;
+    bool journal_payloads;
     bool json;
     bool verbose;
     bool help;

@@ -187,6 +187,12 @@ void hc_run_options_set_transfer_limit(hc_run_options *options, hc_transfer_limi
     hc_outputs_set_limit(&options->outputs, limit, value, &options->fault);
 }
 
+void hc_run_options_set_journal(hc_run_options *options, hc_journal *journal)
+{
+    if (options)
+        options->journal = journal;
+}
+
 void hc_run_options_set_sink(hc_run_options *options, const hc_sink *sink)
 {
     options->sink = sink;

@@ -2,7 +2,7 @@
 #ifndef HC_LAUNCHER_OPTIONS_H
 #define HC_LAUNCHER_OPTIONS_H
 
-#include <hostcall/run.h>
+#include <hostcall/journal.h>
 
 #include "launcher/inputs.h"
 #include "sandbox/outputs/declared.h"
@@ -22,6 +22,7 @@ struct hc_run_options {
     hc_inputs inputs;
     hc_outputs outputs;
     const hc_sink *sink;
+    hc_journal *journal;
 };
 
 /* Puts the defaults in place of NULL, and reports a bad setting. */

@@ -81,6 +81,7 @@ static void deliver(hc_call *call, hc_refusal refusal, hc_response response)
 
 void hc_call_answer_refusal(hc_call *call, hc_refusal refusal, const char *reason)
 {
+    hc_journal_outcome(call, NULL, refusal, reason);
     deliver(call, refusal, hc_response_of_refusal(refusal, reason));
 }
 
@@ -132,6 +133,7 @@ static void answer_value(hc_call *call, const hc_value *value)
     if (status == HC_OK)
         status = spend(call->ledger, hc_response_size(&response), &error);
     if (status == HC_OK) {
+        hc_journal_outcome(call, value, HC_REFUSAL_NONE, NULL);
         deliver(call, HC_REFUSAL_NONE, response);
         return;
     }

@@ -4,6 +4,7 @@
 #ifndef HC_REGISTRY_CALL_H
 #define HC_REGISTRY_CALL_H
 
+#include "registry/journal.h"
 #include "registry/ledger.h"
 #include "registry/tool.h"
 
@@ -12,6 +13,8 @@ typedef LIST_HEAD(hc_call_list, hc_call) hc_call_list;
 struct hc_ledger {
     hc_registry *registry;
     char *run_id;
+    hc_journal *journal; /* may be NULL */
+    int64_t journal_began_us;
     hc_ledger_limits limits;
     hc_response_fn respond;
     void *user;

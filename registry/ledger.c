@@ -57,6 +57,7 @@ void hc_ledger_unlock_and_collect(hc_ledger *ledger)
         return;
     pthread_cond_destroy(&ledger->idle);
     hc_registry_free(ledger->registry);
+    hc_journal_free(ledger->journal);
     free(ledger->run_id);
     free(ledger);
 }

@@ -5,6 +5,7 @@
 #include "base/bound.h"
 #include "base/guest_path.h"
 #include "launcher/retry.h"
+#include "registry/journal.h"
 #include "sandbox/outputs/collect.h"
 #include "sandbox/tree.h"
 #include "shim/shim.h"
@@ -153,6 +154,16 @@ static void follow_supervisor(hc_session *session, const hc_dispatch *dispatch)
     session->result->backend_ops = hc_sandbox_op_count(session->launch.sandbox);
 }
 
+static void record_end(hc_session *session)
+{
+    hc_result *result = session->result;
+    hc_error *cause = NULL;
+    if (hc_journal_end_run(session->ledger, hc_result_status_name(result), result->exit_code,
+                           &cause) != HC_OK)
+        hc_result_add_note(result, "the run's end was not recorded: %s", hc_error_message(cause));
+    hc_error_free(cause);
+}
+
 static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, hc_error **error)
 {
     const uint64_t *limits = dispatch->options->limits;
@@ -208,8 +219,11 @@ hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_er
         return status;
     hc_session session;
     status = open_session(&session, dispatch, error);
+    if (status == HC_OK)
+        status = hc_journal_start_run(dispatch->options->journal, session.ledger, error);
     if (status == HC_OK) {
         follow_supervisor(&session, dispatch);
+        record_end(&session);
         *result = session.result;
     } else {
         hc_loop_close(&session.loop);

@@ -24,6 +24,7 @@ struct hc_result {
 
 /* That of a run which has done nothing yet. NULL means no memory. */
 hc_result *hc_result_new(void);
+const char *hc_result_status_name(const hc_result *result);
 /* Also goes to the log. */
 void hc_result_add_note(hc_result *result, const char *format, ...) HC_PRINTF(2);
 

@@ -87,13 +87,18 @@ static hc_value *artifacts_value(const hc_artifacts *artifacts)
     return list;
 }
 
-hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
+const char *hc_result_status_name(const hc_result *result)
 {
     static const char *const statuses[] = {"exited", "timeout", "cancelled", "limit", "error"};
+    return statuses[result->status];
+}
+
+hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
+{
     bool truncated = hc_output_dropped(&result->output[HC_STDOUT]) ||
                      hc_output_dropped(&result->output[HC_STDERR]);
     const member members[] = {
-        {"status", text_or_null(statuses[result->status])},
+        {"status", text_or_null(hc_result_status_name(result))},
         {"exit_code",
          result->exit_code < 0 ? hc_value_new_null() : hc_value_new_int(result->exit_code)},
         {"stdout", output_value(&result->output[HC_STDOUT])},

@@ -4,6 +4,7 @@
 
 #include <hostcall/conformance.h>
 #include <hostcall/gc.h>
+#include <hostcall/journal.h>
 #include <hostcall/kind.h>
 #include <hostcall/outputs.h>
 #include <hostcall/router.h>
