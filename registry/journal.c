@@ -218,7 +218,8 @@ hc_status hc_journal_open(const char *path, unsigned flags, hc_journal **journal
     *made = (hc_journal){1, PTHREAD_MUTEX_INITIALIZER, -1, flags & HC_JOURNAL_PAYLOADS};
     hc_status status = open_file(path, &made->fd, error);
     if (status != HC_OK) {
-        hc_journal_free(made);
+        hc_descriptor_close(&made->fd);
+        free(made);
         return hc_error_context(error, status, "the journal %s", path);
     }
     *journal = made;
