@@ -244,6 +244,21 @@ hc_status hc_launch_look(const hc_launch *launch, hc_bound bound, hc_frame_reade
     return status;
 }
 
+hc_status hc_launch_extend_lease(const hc_launch *launch, double extra_seconds, hc_bound bound,
+                                 hc_error **error)
+{
+    hc_buffer script = {0};
+    hc_frame_reader reply = {.mark = launch->layout->mark};
+    hc_script_prelude(&script, launch->layout);
+    enter_run(launch, &script);
+    hc_buffer_printf(&script, "\n[ -p .lease ] || [ -h .lease ] || echo %.0f >>.lease && say over",
+                     hc_script_lease(launch->options->timeout + extra_seconds));
+    hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, &reply, NULL, error);
+    hc_buffer_free(&reply.input);
+    hc_buffer_free(&script);
+    return status;
+}
+
 void hc_launch_relay_command(const hc_launch *launch, hc_channel mode, hc_buffer *script)
 {
     const hc_layout *layout = launch->layout;

@@ -53,6 +53,10 @@ hc_status hc_launch_go_ahead(const hc_launch *launch, hc_channel channel, hc_bou
 hc_status hc_launch_look(const hc_launch *launch, hc_bound bound, hc_frame_reader *reply,
                          hc_error **error);
 
+/* Makes the lease cover the timeout plus `extra_seconds`. Safe to repeat. */
+hc_status hc_launch_extend_lease(const hc_launch *launch, double extra_seconds, hc_bound bound,
+                                 hc_error **error);
+
 /* The command that starts the relay, up to the arguments of its mode. The relay gives the go-ahead.
  */
 void hc_launch_relay_command(const hc_launch *launch, hc_channel mode, hc_buffer *script);

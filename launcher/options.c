@@ -13,6 +13,7 @@ static const double max_timeout = 365.0 * 24 * 3600;
 
 static const hc_run_options defaults = {
     .timeout = 120,
+    .approval_timeout = 600,
     .limits =
         {
             [HC_LIMIT_CALLS] = 256,
@@ -139,14 +140,30 @@ void hc_run_options_set_env(hc_run_options *options, const char *name, const cha
         hc_fail_memory(&options->fault);
 }
 
-void hc_run_options_set_timeout(hc_run_options *options, double seconds)
+static void set_seconds(hc_run_options *options, double *setting, const char *name, double seconds)
 {
     if (seconds > 0 && seconds <= max_timeout)
-        options->timeout = seconds;
+        *setting = seconds;
     else
         hc_fail(&options->fault, HC_ERR_INVALID,
-                "the timeout must be above zero and at most %.0f seconds, not %g", max_timeout,
+                "the %s must be above zero and at most %.0f seconds, not %g", name, max_timeout,
                 seconds);
+}
+
+void hc_run_options_set_timeout(hc_run_options *options, double seconds)
+{
+    set_seconds(options, &options->timeout, "timeout", seconds);
+}
+
+void hc_run_options_set_approval_timeout(hc_run_options *options, double seconds)
+{
+    set_seconds(options, &options->approval_timeout, "approval timeout", seconds);
+}
+
+void hc_run_options_set_approver(hc_run_options *options, hc_question_fn approver, void *user)
+{
+    options->approver = approver;
+    options->approver_user = user;
 }
 
 void hc_run_options_set_limit(hc_run_options *options, hc_limit limit, uint64_t value)

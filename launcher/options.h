@@ -3,6 +3,7 @@
 #define HC_LAUNCHER_OPTIONS_H
 
 #include <hostcall/journal.h>
+#include <hostcall/policy.h>
 
 #include "launcher/inputs.h"
 #include "sandbox/outputs/declared.h"
@@ -15,6 +16,9 @@ struct hc_run_options {
     char *interpreter;
     hc_value *environment;
     double timeout;
+    double approval_timeout;
+    hc_question_fn approver;
+    void *approver_user;
     uint64_t limits[HC_LIMIT_KINDS];
     hc_channel channel;
     hc_output_fn on_output;

@@ -50,6 +50,11 @@ static void define_export_variables(hc_buffer *script, const hc_value *variables
     hc_buffer_puts(script, "}\n");
 }
 
+double hc_script_lease(double run_seconds)
+{
+    return ceil(run_seconds) + LEASE_GRACE_SECONDS;
+}
+
 void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options)
 {
     hc_buffer_puts(script, hc_guest_frames_sh);
@@ -65,7 +70,7 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run
                                           : hc_language_lookup(layout->language)->interpreter);
     hc_buffer_printf(script, "size_blocks=%" PRIu32 " output_blocks=%" PRIu64 " lease=%.0f\n",
                      layout->size_blocks, options->limits[HC_LIMIT_OUTPUT_STOP] / BLOCK_BYTES + 1,
-                     ceil(options->timeout) + LEASE_GRACE_SECONDS);
+                     hc_script_lease(options->timeout));
     define_export_variables(script, options->environment);
     hc_buffer_puts(script, hc_guest_remove_tree_sh);
     hc_buffer_puts(script, hc_guest_launcher_sh);

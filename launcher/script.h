@@ -20,6 +20,8 @@ extern const char hc_guest_relay_stream_sh[];
 void hc_script_assign(hc_buffer *script, const char *name, const char *value);
 /* The functions of frames.sh and processes.sh, with the settings that they expect. */
 void hc_script_prelude(hc_buffer *script, const hc_layout *layout);
+/* The whole seconds after which the guest ends a run by itself. */
+double hc_script_lease(double run_seconds);
 void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options);
 
 /* Runs a script whose last frame is `over`. Without that frame the exec failed, whatever its exit

@@ -122,6 +122,21 @@ static hc_status read_timeout(const hc_value *entry, hc_tool *tool, hc_error **e
     return HC_OK;
 }
 
+static hc_status read_restrictions(const hc_value *entry, hc_tool *tool, hc_error **error)
+{
+    const hc_value *approve = hc_value_get(entry, "approve");
+    const hc_value *cap = hc_value_get(entry, "maxCalls");
+    int64_t max_calls = 0;
+    if (approve && hc_value_type(approve) != HC_BOOL)
+        return hc_fail(error, HC_ERR_INVALID, "\"approve\" must be true or false");
+    if (cap && (!hc_value_int(cap, &max_calls) || max_calls < 1))
+        return hc_fail(error, HC_ERR_INVALID,
+                       "\"maxCalls\" must be a whole number above zero, such as 50");
+    hc_tool_set_needs_approval(tool, hc_value_bool(approve));
+    hc_tool_set_max_calls(tool, (uint64_t)max_calls);
+    return HC_OK;
+}
+
 /* 0 for null, 1 or 2 for those words, as hc_source and hc_identity count; otherwise -1. */
 static int read_choice(const hc_value *value, const char *first, const char *second)
 {
@@ -169,10 +184,10 @@ static hc_status read_declaration(const hc_value *entry, hc_tool *tool, hc_error
 static hc_status read_entry(const char *name, const hc_value *entry, const char *folder,
                             hc_tool **tool, hc_error **error)
 {
-    static const char *const known[] = {"command",      "description", "inputSchema",
-                                        "outputSchema", "timeout",     "source",
-                                        "sink",         "identity",    NULL};
-    static const char *const unenforced[] = {"approve", "maxCalls", NULL};
+    static const char *const known[] = {"command", "description", "inputSchema", "outputSchema",
+                                        "timeout", "source",      "sink",        "identity",
+                                        "approve", "maxCalls",    NULL};
+    static const char *const unenforced[] = {NULL};
     if (hc_value_type(entry) != HC_OBJECT)
         return hc_fail(error, HC_ERR_INVALID,
                        "it must be an object, such as {\"command\": [\"./orders\", \"get\"]}");
@@ -190,6 +205,8 @@ static hc_status read_entry(const char *name, const hc_value *entry, const char 
         status = read_schema(entry, "outputSchema", *tool, hc_tool_set_output_schema, error);
     if (status == HC_OK)
         status = read_timeout(entry, *tool, error);
+    if (status == HC_OK)
+        status = read_restrictions(entry, *tool, error);
     if (status == HC_OK)
         status = read_declaration(entry, *tool, error);
     return status;

@@ -25,6 +25,7 @@ static void add_tool(hc_aggregate *aggregate, const hc_tool *tool)
     aggregate->app_identity |= tool->identity == HC_IDENTITY_APP;
     aggregate->user_identity |= tool->identity == HC_IDENTITY_USER;
     aggregate->undeclared |= !tool->declared;
+    aggregate->needs_approval |= tool->needs_approval;
 }
 
 const hc_aggregate *hc_registry_aggregate(hc_registry *registry)
@@ -57,7 +58,7 @@ bool hc_aggregate_has_identity(const hc_aggregate *aggregate, hc_identity identi
 
 bool hc_aggregate_requires_approval(const hc_aggregate *aggregate)
 {
-    return aggregate->user_identity;
+    return aggregate->user_identity || aggregate->needs_approval;
 }
 
 bool hc_aggregate_has_undeclared(const hc_aggregate *aggregate)

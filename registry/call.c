@@ -36,7 +36,7 @@ hc_bound hc_call_bound(hc_call *call)
         call->cancel = hc_cancel_new();
     if (ledger->closed || call->answered)
         hc_cancel_request(call->cancel);
-    hc_bound bound = {ledger->limits.deadline_ms, call->cancel};
+    hc_bound bound = {ledger->limits.deadline_ms + ledger->limits.approval_ms, call->cancel};
     if (call->timeout_at < bound.deadline_ms)
         bound.deadline_ms = call->timeout_at;
     hc_ledger_unlock(ledger);

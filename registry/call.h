@@ -6,6 +6,7 @@
 
 #include "registry/journal.h"
 #include "registry/ledger.h"
+#include "registry/review.h"
 #include "registry/tool.h"
 
 typedef LIST_HEAD(hc_call_list, hc_call) hc_call_list;
@@ -24,6 +25,7 @@ struct hc_ledger {
     /* Under the lock. */
     bool freed; /* its last running call then destroys it */
     hc_ledger_counts counts;
+    hc_review review;
     hc_call_list running;
     uint64_t running_count;
     pthread_cond_t idle;
@@ -40,6 +42,7 @@ struct hc_call {
     uint64_t ordinal; /* 1 for the first call that the ledger received */
     hc_request request;
     hc_tool *tool;
+    hc_question question;
     void *span;
     bool deferred;
     atomic_bool started;

@@ -15,6 +15,9 @@ const hc_tool *hc_registry_at(const hc_registry *registry, size_t index);
 const char *hc_tool_name(const hc_tool *tool);
 /* Empty if it has none. */
 const char *hc_tool_description(const hc_tool *tool);
+bool hc_tool_needs_approval(const hc_tool *tool);
+/* 0 if it has no cap of its own. */
+uint64_t hc_tool_max_calls(const hc_tool *tool);
 /* As they were given, or NULL. */
 const hc_value *hc_tool_input_schema(const hc_tool *tool);
 const hc_value *hc_tool_output_schema(const hc_tool *tool);

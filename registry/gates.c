@@ -70,7 +70,7 @@ static void check_identity(hc_call *call)
 
 static void check_run_is_live(hc_call *call)
 {
-    if (hc_now_ms() >= call->ledger->limits.deadline_ms)
+    if (hc_review_is_past_deadline(call->ledger))
         hc_request_refuse(&call->request, HC_REFUSAL_TIMEOUT,
                           "the run's deadline has passed, so the tool was not started");
     else if (call->ledger->closed)

@@ -9,6 +9,8 @@
 
 /* A condition variable cannot watch a cancel handle, so a drain looks at it this often. */
 enum { DRAIN_SLICE_MS = 20 };
+/* Questions come and go on other threads, so the time that they take is looked at this often. */
+enum { REVIEW_TICK_MS = 250 };
 
 hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_limits limits,
                         hc_response_fn respond, void *user, hc_ledger **ledger, hc_error **error)
@@ -30,6 +32,7 @@ hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_lim
                         .response_bytes_left = limits.response_bytes,
                         .shortest_timeout_ms = INT64_MAX};
     TAILQ_INIT(&made->awaiting_slot);
+    TAILQ_INIT(&made->review.awaiting_approver);
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -49,22 +52,29 @@ void hc_ledger_unlock(hc_ledger *ledger)
     pthread_mutex_unlock(&ledger->registry->lock);
 }
 
+static bool is_busy(const hc_ledger *ledger)
+{
+    return ledger->running_count > 0 || ledger->review.callbacks > 0;
+}
+
 void hc_ledger_unlock_and_collect(hc_ledger *ledger)
 {
-    bool unused = ledger->freed && ledger->running_count == 0;
+    bool unused = ledger->freed && !is_busy(ledger) && ledger->review.calls == 0;
     hc_ledger_unlock(ledger);
     if (!unused)
         return;
     pthread_cond_destroy(&ledger->idle);
     hc_registry_free(ledger->registry);
     hc_journal_free(ledger->journal);
+    free(ledger->review.uses);
     free(ledger->run_id);
     free(ledger);
 }
 
 static void receive(hc_call *call, hc_ledger *ledger, uint64_t number, hc_request request)
 {
-    *call = (hc_call){.ledger = ledger, .number = number, .request = request};
+    *call =
+        (hc_call){.ledger = ledger, .number = number, .request = request, .timeout_at = INT64_MAX};
     hc_ledger_lock(ledger);
     call->ordinal = ++ledger->counts.total;
     hc_ledger_unlock(ledger);
@@ -91,7 +101,7 @@ void hc_ledger_submit(hc_ledger *ledger, uint64_t number, hc_request request)
         return;
     }
     receive(call, ledger, number, request);
-    if (!hc_gates_admit(call) || !hc_schedule(call))
+    if (!hc_gates_admit(call) || !hc_review_begin(call))
         turn_away(call);
 }
 
@@ -117,13 +127,14 @@ static hc_call *claim_overdue(hc_ledger *ledger, int64_t now_ms, int64_t *next_m
 
 int64_t hc_ledger_expire(hc_ledger *ledger, int64_t now_ms)
 {
+    int64_t tick_ms = hc_review_withdraw_late(ledger) ? now_ms + REVIEW_TICK_MS : INT64_MAX;
     for (;;) {
         int64_t next_ms;
         hc_ledger_lock(ledger);
         hc_call *overdue = claim_overdue(ledger, now_ms, &next_ms);
         hc_ledger_unlock(ledger);
         if (!overdue)
-            return next_ms;
+            return next_ms < tick_ms ? next_ms : tick_ms;
         hc_call_answer_timeout(overdue);
         hc_schedule_release(overdue);
     }
@@ -143,6 +154,7 @@ void hc_ledger_close(hc_ledger *ledger)
     }
     hc_ledger_unlock(ledger);
 
+    (void)hc_review_withdraw_late(ledger);
     for (hc_call *call = TAILQ_FIRST(&dropped); call;) {
         hc_call *next = TAILQ_NEXT(call, in_queue);
         (void)hc_gates_allow_start(call); /* for its reason to refuse */
@@ -154,7 +166,7 @@ void hc_ledger_close(hc_ledger *ledger)
 hc_ledger_counts hc_ledger_drain(hc_ledger *ledger, hc_bound bound)
 {
     hc_ledger_lock(ledger);
-    while (ledger->running_count > 0 && hc_bound_check(bound, NULL) == HC_OK) {
+    while (is_busy(ledger) && hc_bound_check(bound, NULL) == HC_OK) {
         int64_t until_ms = hc_bound_at_most(bound, DRAIN_SLICE_MS).deadline_ms;
         struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
         pthread_cond_timedwait(&ledger->idle, &ledger->registry->lock, &until);

@@ -2,6 +2,7 @@
 #ifndef HC_REGISTRY_LEDGER_H
 #define HC_REGISTRY_LEDGER_H
 
+#include <hostcall/policy.h>
 #include <hostcall/registry.h>
 
 #include "registry/request.h"
@@ -15,6 +16,9 @@ typedef struct hc_ledger_limits {
     uint64_t response_bytes;
     unsigned nesting;
     int64_t deadline_ms;
+    int64_t approval_ms; /* the most by which waiting for the approver moves the deadline */
+    hc_question_fn approver;
+    void *approver_user;
 } hc_ledger_limits;
 
 typedef struct hc_ledger_counts {
@@ -43,6 +47,8 @@ void hc_ledger_submit(hc_ledger *ledger, uint64_t number, hc_request request);
 /* Answers the calls whose tools are past their own timeouts, and returns when to call it again:
  * INT64_MAX if no call in flight or queued can need it. Call it after submitting, too. */
 int64_t hc_ledger_expire(hc_ledger *ledger, int64_t now_ms);
+/* The deadline, as approvals have moved it by `now_ms`. */
+int64_t hc_ledger_deadline(hc_ledger *ledger, int64_t now_ms);
 /* No tool starts from now on, and running ones are told of cancellation. */
 void hc_ledger_close(hc_ledger *ledger);
 /* After closing: waits for running tools until the bound, and returns the final counts. */

@@ -108,9 +108,21 @@ static hc_status check_declared(const hc_tool *tool, hc_error **error)
                    tool->name);
 }
 
+static hc_status check_identity(const hc_tool *tool, unsigned barred, hc_error **error)
+{
+    if (!(barred & 1U << tool->identity))
+        return HC_OK;
+    return hc_fail(error, HC_ERR_INVALID,
+                   "tool \"%s\" acts with the %s identity, which this registry does not allow; "
+                   "leave the tool out, or allow that identity",
+                   tool->name, tool->identity == HC_IDENTITY_USER ? "user" : "app");
+}
+
 static hc_status insert(hc_registry *registry, hc_tool *tool, hc_error **error)
 {
     hc_status status = hc_tool_check(tool, error);
+    if (status == HC_OK)
+        status = check_identity(tool, registry->barred_identities, error);
     if (status == HC_OK && registry->require_declared)
         status = check_declared(tool, error);
     if (status != HC_OK)
@@ -122,6 +134,7 @@ static hc_status insert(hc_registry *registry, hc_tool *tool, hc_error **error)
     hc_tool **place = registry->by_name + rank;
     memmove(place + 1, place, (registry->count - rank) * sizeof(hc_tool *));
     *place = tool;
+    tool->index = registry->count;
     registry->tools[registry->count++] = tool;
     return HC_OK;
 }
@@ -186,6 +199,42 @@ hc_status hc_registry_add(hc_registry *registry, hc_tool *tool, hc_error **error
 hc_status hc_registry_require_declared(hc_registry *registry, hc_error **error)
 {
     return hc_registry_add_all(registry, NULL, 0, true, error);
+}
+
+hc_status hc_registry_allow_identities(hc_registry *registry, const hc_identity *identities,
+                                       size_t count, hc_error **error)
+{
+    if (!registry)
+        return hc_fail_memory(error);
+    unsigned barred = 1U << HC_IDENTITY_APP | 1U << HC_IDENTITY_USER;
+    for (size_t i = 0; i < count; i++) {
+        if ((unsigned)identities[i] > HC_IDENTITY_USER)
+            return hc_fail(error, HC_ERR_INVALID, "%d is not an identity", (int)identities[i]);
+        barred &= ~(1U << identities[i]);
+    }
+    pthread_mutex_lock(&registry->lock);
+    hc_status status = check_unsealed(registry, error);
+    for (size_t i = 0; status == HC_OK && i < registry->count; i++)
+        status = check_identity(registry->tools[i], barred, error);
+    if (status == HC_OK)
+        registry->barred_identities = barred;
+    pthread_mutex_unlock(&registry->lock);
+    return status;
+}
+
+hc_status hc_registry_set_policy(hc_registry *registry, hc_question_fn policy, void *user,
+                                 hc_error **error)
+{
+    if (!registry)
+        return hc_fail_memory(error);
+    pthread_mutex_lock(&registry->lock);
+    hc_status status = check_unsealed(registry, error);
+    if (status == HC_OK) {
+        registry->policy = policy;
+        registry->policy_user = user;
+    }
+    pthread_mutex_unlock(&registry->lock);
+    return status;
 }
 
 hc_status hc_registry_observe(hc_registry *registry, hc_call_begin_fn begin, hc_call_end_fn end,

@@ -115,6 +115,28 @@ void hc_tool_set_timeout(hc_tool *tool, double seconds)
         tool->fault = "its timeout must be a finite number of seconds above zero";
 }
 
+void hc_tool_set_needs_approval(hc_tool *tool, bool needs_approval)
+{
+    if (tool)
+        tool->needs_approval = needs_approval;
+}
+
+bool hc_tool_needs_approval(const hc_tool *tool)
+{
+    return tool->needs_approval;
+}
+
+void hc_tool_set_max_calls(hc_tool *tool, uint64_t max_calls)
+{
+    if (tool)
+        tool->max_calls = max_calls;
+}
+
+uint64_t hc_tool_max_calls(const hc_tool *tool)
+{
+    return tool->max_calls;
+}
+
 void hc_tool_set_release(hc_tool *tool, void (*release)(void *user))
 {
     if (tool)

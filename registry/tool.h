@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+#include <hostcall/policy.h>
 #include <hostcall/registry.h>
 
 typedef TAILQ_HEAD(hc_call_queue, hc_call) hc_call_queue;
@@ -22,6 +23,9 @@ struct hc_tool {
     char *directory;
     bool concurrent;
     int64_t timeout_ms; /* 0: only the run's deadline */
+    uint64_t max_calls; /* 0: only the run's cap */
+    size_t index;       /* in its registry */
+    bool needs_approval;
     bool declared;
     hc_source source;
     char *sink;
@@ -41,6 +45,7 @@ struct hc_aggregate {
     bool app_identity;
     bool user_identity;
     bool undeclared;
+    bool needs_approval;
 };
 
 /* Once sealed, all but the tools' turns may be read without the lock. */
@@ -58,6 +63,9 @@ struct hc_registry {
     hc_call_begin_fn begin;
     hc_call_end_fn end;
     void *observer;
+    hc_question_fn policy;
+    void *policy_user;
+    unsigned barred_identities; /* a bit for each */
 };
 
 /* A copy of `text`, which may be NULL. The tool remembers a lack of memory. */

@@ -1,5 +1,6 @@
 #include "transport/dispatch.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/bound.h"
@@ -23,9 +24,11 @@ static void on_alarm(void *owner)
 {
     hc_session *session = owner;
     int64_t now = hc_now_ms();
-    hc_session_step(session, HC_EVENT_TIME, (uint64_t)now);
+    hc_session_tell_time(session, now);
     if (!hc_session_is_serving(session))
         return;
+    hc_lease_cover(&session->lease, &session->launch,
+                   session->supervisor.deadline_ms - session->first_deadline_ms);
     hc_loop_wake_at(&session->loop, hc_ledger_expire(session->ledger, now));
     hc_loop_wake_at(&session->loop, session->supervisor.deadline_ms);
 }
@@ -92,6 +95,7 @@ static hc_action serve(hc_session *session)
         hc_session_fail(session, cause);
     hc_loop_wake_at(&session->loop, session->supervisor.deadline_ms);
     hc_loop_run(&session->loop);
+    hc_lease_close(&session->lease);
     if (session->channel_state)
         session->channel->close(session->channel_state);
     return HC_ACTION_STOP;
@@ -164,13 +168,23 @@ static void record_end(hc_session *session)
     hc_error_free(cause);
 }
 
+static int64_t approval_allowance_ms(const hc_dispatch *dispatch)
+{
+    bool may_ask = dispatch->options->approver && dispatch->registry &&
+                   hc_aggregate_requires_approval(hc_registry_aggregate(dispatch->registry));
+    return may_ask ? (int64_t)ceil(dispatch->options->approval_timeout * 1000) : 0;
+}
+
 static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, hc_error **error)
 {
     const uint64_t *limits = dispatch->options->limits;
     int64_t deadline = hc_within(dispatch->options->timeout, NULL).deadline_ms;
+    int64_t approval_ms = approval_allowance_ms(dispatch);
     *session = (hc_session){
         .launch = {hc_sandbox_meter(dispatch->sandbox), dispatch->layout, dispatch->options},
         .supervisor = {deadline, limits[HC_LIMIT_CALLS], limits[HC_LIMIT_OUTPUT_STOP]},
+        .first_deadline_ms = deadline,
+        .latest_deadline_ms = deadline + approval_ms,
         .cancel = dispatch->cancel,
         .result = hc_result_new(),
     };
@@ -183,6 +197,9 @@ static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, 
         .response_bytes = limits[HC_LIMIT_RESPONSE_BYTES],
         .nesting = (unsigned)limits[HC_LIMIT_NESTING],
         .deadline_ms = deadline,
+        .approval_ms = approval_ms,
+        .approver = dispatch->options->approver,
+        .approver_user = dispatch->options->approver_user,
     };
     hc_status status = hc_ledger_new(dispatch->registry, dispatch->layout->id, door,
                                      hc_session_respond, session, &session->ledger, error);

@@ -12,12 +12,12 @@ typedef struct response_mail {
 
 hc_bound hc_session_bound(const hc_session *session)
 {
-    return (hc_bound){session->supervisor.deadline_ms, session->cancel};
+    return (hc_bound){hc_ledger_deadline(session->ledger, hc_now_ms()), session->cancel};
 }
 
 hc_bound hc_session_latest_bound(const hc_session *session, hc_cancel *halt)
 {
-    return (hc_bound){session->supervisor.deadline_ms, halt};
+    return (hc_bound){session->latest_deadline_ms, halt};
 }
 
 hc_action hc_session_step(hc_session *session, hc_event event, uint64_t value)
@@ -30,11 +30,18 @@ hc_action hc_session_step(hc_session *session, hc_event event, uint64_t value)
     return action;
 }
 
+void hc_session_tell_time(hc_session *session, int64_t now_ms)
+{
+    int64_t deadline_ms = hc_ledger_deadline(session->ledger, now_ms);
+    hc_session_step(session, HC_EVENT_DEADLINE, (uint64_t)deadline_ms);
+    hc_session_step(session, HC_EVENT_TIME, (uint64_t)now_ms);
+}
+
 void hc_session_fail(hc_session *session, hc_error *cause)
 {
     if (hc_cancel_requested(session->cancel))
         hc_session_step(session, HC_EVENT_CANCEL, 0);
-    hc_session_step(session, HC_EVENT_TIME, (uint64_t)hc_now_ms());
+    hc_session_tell_time(session, hc_now_ms());
     if (hc_session_step(session, HC_EVENT_FAILURE, 0) == HC_ACTION_STOP)
         session->failure = cause;
     else

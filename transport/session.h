@@ -3,6 +3,7 @@
 #ifndef HC_TRANSPORT_SESSION_H
 #define HC_TRANSPORT_SESSION_H
 
+#include "transport/lease.h"
 #include "transport/loop.h"
 #include "transport/result.h"
 #include "transport/supervisor.h"
@@ -20,6 +21,9 @@ typedef struct hc_session {
     hc_result *result;
     hc_error *failure;
     hc_loop loop;
+    hc_lease lease;
+    int64_t first_deadline_ms;  /* before approvals moved it */
+    int64_t latest_deadline_ms; /* as far as they can */
     const hc_channel_ops *channel;
     void *channel_state;
     void *failed_stream; /* the state of a stream that was given up for another channel */
@@ -45,6 +49,8 @@ hc_bound hc_session_latest_bound(const hc_session *session, hc_cancel *halt);
 
 /* Events that carry only a number. */
 hc_action hc_session_step(hc_session *session, hc_event event, uint64_t value);
+/* Tells the supervisor the time, and where the deadline is by then. */
+void hc_session_tell_time(hc_session *session, int64_t now_ms);
 /* Takes `cause`. A failure at the deadline or after cancellation counts as that. */
 void hc_session_fail(hc_session *session, hc_error *cause);
 void hc_session_fail_memory(hc_session *session);

@@ -49,6 +49,12 @@ static hc_action check_time(hc_supervisor *self, uint64_t now)
     return (int64_t)now >= self->deadline_ms ? end(self, HC_ENDING_TIMEOUT) : HC_ACTION_NONE;
 }
 
+static hc_action move_deadline(hc_supervisor *self, uint64_t deadline)
+{
+    self->deadline_ms = (int64_t)deadline;
+    return HC_ACTION_NONE;
+}
+
 static hc_action record_exit(hc_supervisor *self, uint64_t code)
 {
     self->exit_code = (int)code;
@@ -97,6 +103,7 @@ static const struct transition {
     DECIDE(SERVING, REQUEST, admit_request),
     DECIDE(SERVING, RESPONSE, admit_response),
     DECIDE(SERVING, TIME, check_time),
+    DECIDE(SERVING, DEADLINE, move_deadline),
     DECIDE(SERVING, OUTPUT_SIZE, check_output),
     DECIDE(SERVING, EXIT, record_exit),
     END(SERVING, LAUNCHER_GONE, LAUNCHER_GONE),

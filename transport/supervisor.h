@@ -25,7 +25,8 @@ typedef enum hc_event {
     HC_EVENT_EXIT,        /* the exit code in the marker */
     HC_EVENT_LAUNCHER_GONE,
     HC_EVENT_FAILURE,
-    HC_EVENT_TIME, /* now, in milliseconds */
+    HC_EVENT_TIME,     /* now, in milliseconds */
+    HC_EVENT_DEADLINE, /* where waiting for approval has moved it */
     HC_EVENT_CANCEL,
     HC_EVENT_STOPPED, /* whether or not the stop worked */
     HC_EVENT_REMOVED  /* likewise */

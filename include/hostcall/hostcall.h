@@ -7,6 +7,7 @@
 #include <hostcall/journal.h>
 #include <hostcall/kind.h>
 #include <hostcall/outputs.h>
+#include <hostcall/policy.h>
 #include <hostcall/router.h>
 #include <hostcall/run.h>
 #include <hostcall/testing.h>

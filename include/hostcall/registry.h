@@ -71,6 +71,10 @@ HC_API void hc_tool_declare(hc_tool *tool, hc_source source, const char *sink,
 HC_API void hc_tool_set_concurrent(hc_tool *tool, bool concurrent);
 /* The default is 60 s for a command, and the run's deadline for a function. */
 HC_API void hc_tool_set_timeout(hc_tool *tool, double seconds);
+/* Each call then needs a yes from the run's approver; see policy.h. */
+HC_API void hc_tool_set_needs_approval(hc_tool *tool, bool needs_approval);
+/* How many calls with valid arguments one run may make to it. 0, the default, is no cap. */
+HC_API void hc_tool_set_max_calls(hc_tool *tool, uint64_t max_calls);
 /* `release` gets the tool's user data once the tool is freed and its last call has ended. */
 HC_API void hc_tool_set_release(hc_tool *tool, void (*release)(void *user));
 
