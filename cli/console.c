@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "status.h"
+
 enum { PATIENCE_SECONDS = 2 };
 
 typedef struct chunk {
@@ -27,6 +29,8 @@ static struct {
     hc_cancel *cancel; /* set while the writer runs */
     chunk *first, *last;
     bool finishing;
+    bool hold_wanted;
+    bool holding;
     bool stderr_mid_line;
     int stdout_errno;
     uint64_t chunks_written;
@@ -59,16 +63,50 @@ static void record_outcome(hc_output_stream stream, int failure)
         hc_cancel_request(console.cancel);
 }
 
+/* Needs the lock. False if the time ran out. */
+static bool await_change(int seconds)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += seconds;
+    return pthread_cond_timedwait(&console.changed, &console.lock, &until) == 0;
+}
+
+/* Needs the lock, and lets go of it meanwhile, since a terminal can block. */
+static void update_status(void (*update)(void))
+{
+    pthread_mutex_unlock(&console.lock);
+    update();
+    pthread_mutex_lock(&console.lock);
+}
+
+/* Needs the lock. */
+static void stand_aside(void)
+{
+    update_status(status_erase);
+    console.holding = true;
+    pthread_cond_broadcast(&console.changed);
+    while (console.hold_wanted)
+        pthread_cond_wait(&console.changed, &console.lock);
+    console.holding = false;
+}
+
 static void *write_queue(void *unused)
 {
     pthread_mutex_lock(&console.lock);
     while (console.first || !console.finishing) {
         chunk *next = console.first;
+        if (console.hold_wanted) {
+            stand_aside();
+            continue;
+        }
         if (!next) {
-            pthread_cond_wait(&console.changed, &console.lock);
+            if (!await_change(1))
+                update_status(status_draw);
             continue;
         }
         pthread_mutex_unlock(&console.lock);
+        status_make_way(next->stream, next->bytes, next->size);
         int failure = write_all(next->stream, next->bytes, next->size);
         pthread_mutex_lock(&console.lock);
         record_outcome(next->stream, failure);
@@ -76,6 +114,7 @@ static void *write_queue(void *unused)
         console.chunks_written++;
         free(next);
     }
+    status_erase();
     console.cancel = NULL;
     pthread_cond_broadcast(&console.changed);
     pthread_mutex_unlock(&console.lock);
@@ -96,6 +135,26 @@ hc_status console_start(hc_cancel *cancel, hc_error **error)
     return HC_OK;
 }
 
+void console_hold(void)
+{
+    pthread_mutex_lock(&console.lock);
+    console.hold_wanted = true;
+    pthread_cond_broadcast(&console.changed);
+    /* A writer that is stuck on a full pipe must not keep the question from being put. */
+    while (console.cancel && !console.holding)
+        if (!await_change(PATIENCE_SECONDS) && !isatty(STDOUT_FILENO))
+            break;
+    pthread_mutex_unlock(&console.lock);
+}
+
+void console_release(void)
+{
+    pthread_mutex_lock(&console.lock);
+    console.hold_wanted = false;
+    pthread_cond_broadcast(&console.changed);
+    pthread_mutex_unlock(&console.lock);
+}
+
 int console_finish(void)
 {
     pthread_mutex_lock(&console.lock);
@@ -104,10 +163,7 @@ int console_finish(void)
     while (console.cancel) {
         uint64_t written = console.chunks_written;
         bool cancelled = hc_cancel_requested(console.cancel);
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec += PATIENCE_SECONDS;
-        bool timed_out = pthread_cond_timedwait(&console.changed, &console.lock, &until) != 0;
+        bool timed_out = !await_change(PATIENCE_SECONDS);
         if (cancelled && timed_out && written == console.chunks_written)
             break;
     }

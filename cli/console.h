@@ -11,6 +11,10 @@ hc_status console_start(hc_cancel *cancel, hc_error **error);
  * failed, or 0. */
 int console_finish(void);
 
+/* Between these two, output is queued and not written. */
+void console_hold(void);
+void console_release(void);
+
 void console_write(hc_output_stream stream, const char *bytes, size_t size);
 /* A line of our own on stderr, marked so that it cannot be taken for the program's. */
 void console_note(const char *format, ...) __attribute__((format(printf, 1, 2)));

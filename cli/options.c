@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include <hostcall/policy.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -144,13 +145,24 @@ HANDLER(set_channel)
     return status;
 }
 
-HANDLER(set_timeout)
+static hc_status set_seconds(void (*set)(hc_run_options *, double), hc_run_options *options,
+                             const char *value, hc_error **error)
 {
     double seconds;
     hc_status status = parse_seconds(value, &seconds, error);
     if (status == HC_OK)
-        hc_run_options_set_timeout(settings->run, seconds);
+        set(options, seconds);
     return status;
+}
+
+HANDLER(set_timeout)
+{
+    return set_seconds(hc_run_options_set_timeout, settings->run, value, error);
+}
+
+HANDLER(set_approval_timeout)
+{
+    return set_seconds(hc_run_options_set_approval_timeout, settings->run, value, error);
 }
 
 HANDLER(set_count_limit)
@@ -309,6 +321,8 @@ static const cli_option sandbox[] = {
 
 static const cli_option limits[] = {
     {"--timeout", "SECONDS", "the whole run (120)", set_timeout, 0},
+    {"--approval-timeout", "SECONDS", "waiting for approvals, on top of that (600)",
+     set_approval_timeout, 0},
     {"--max-calls", "N", "calls in a run, refused ones included (256)", set_count_limit,
      HC_LIMIT_CALLS},
     {"--max-parallel", "N", "calls running at once (16)", set_count_limit, HC_LIMIT_PARALLEL},

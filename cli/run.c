@@ -1,12 +1,14 @@
 /* hostcall run */
 #include <stdlib.h>
 
+#include "approval.h"
 #include "commands.h"
 #include "console.h"
 #include "options.h"
 #include "program.h"
 #include "report.h"
 #include "signals.h"
+#include "status.h"
 
 static void show_output(hc_output_stream stream, const char *bytes, size_t size, void *user)
 {
@@ -35,6 +37,7 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
     hc_journal *journal = NULL;
     if (!settings->json)
         hc_run_options_on_output(settings->run, show_output, NULL);
+    approval_ask_on_terminal(settings->run);
 
     hc_status status = cancel_on_signals(&cancel, error);
     if (status == HC_OK)
@@ -43,6 +46,8 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
         status = settings_load_tools(settings, cancel, &registry, error);
     if (status == HC_OK)
         status = open_journal(settings, &journal, error);
+    if (status == HC_OK)
+        status = status_watch(registry, error);
     if (status == HC_OK && settings->out_dir)
         status = hc_sink_new_directory(settings->out_dir, &sink, error);
     hc_run_options_set_sink(settings->run, sink);
