@@ -37,6 +37,7 @@ HANDLER(add_tools_file)
 
 HANDLER(set_language)
 {
+    settings->language_given = true;
     hc_language language;
     hc_status status = hc_language_parse(value, &language, error);
     if (status == HC_OK)
@@ -271,7 +272,8 @@ static const cli_option tools[] = {
 };
 
 static const cli_option program[] = {
-    {"--lang", "LANGUAGE", "python (the default)", set_language, 0},
+    {"--lang", "LANGUAGE", "python, javascript or sh (by the extension, else python)", set_language,
+     0},
     {"--interpreter", "PATH", "a name on the guest's PATH, or an absolute guest path",
      set_interpreter, 0},
     {"--channel", "CHANNEL", "how calls travel: auto (default), stream, exchange or poll",

@@ -12,4 +12,7 @@ typedef struct cli_program {
 /* `path` is "-" for stdin, or NULL for a stdin that is not a terminal. */
 hc_status program_read(const char *path, cli_program *program, hc_error **error);
 
+/* By the extension of `path`, which may be NULL. Python is the default. */
+hc_language program_language(const char *path);
+
 #endif

@@ -35,6 +35,8 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
     hc_sandbox *sandbox = NULL;
     hc_sink *sink = NULL;
     hc_journal *journal = NULL;
+    if (!settings->language_given)
+        hc_run_options_set_language(settings->run, program_language(settings->operand));
     if (!settings->json)
         hc_run_options_on_output(settings->run, show_output, NULL);
     approval_ask_on_terminal(settings->run);

@@ -28,6 +28,7 @@ typedef struct cli_settings {
     hc_sandbox_options *sandbox;
     hc_run_options *run;
     cli_check_settings check;
+    bool language_given;
     bool require_declared;
     bool dry_run;
     bool journal_payloads;

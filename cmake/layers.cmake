@@ -24,7 +24,8 @@ function(hc_layer name)
   set_property(GLOBAL APPEND PROPERTY HC_OBJECTS "$<TARGET_OBJECTS:hc_${name}>")
 
   file(GLOB guest_files CONFIGURE_DEPENDS
-       "${folder}/guest/*.sh" "${folder}/guest/*.py" "${folder}/guest/*.?js")
+       "${folder}/guest/*.sh" "${folder}/guest/*.py" "${folder}/guest/*.?js"
+       "${folder}/guest/*.awk" "${folder}/guest/*.json")
   foreach(file IN LISTS guest_files)
     get_filename_component(file_name "${file}" NAME)
     string(MAKE_C_IDENTIFIER "hc_guest_${file_name}" symbol)

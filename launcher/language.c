@@ -6,7 +6,7 @@
 
 static const hc_language_info languages[] = {
     [HC_PYTHON] = {"python", "python3", "program.py", "host_tools.py"},
-    [HC_JAVASCRIPT] = {"javascript", "node", "program.mjs", "node_modules/host_tools/index.js"},
+    [HC_JAVASCRIPT] = {"javascript", "node", "program.js", "node_modules/host_tools/index.cjs"},
     [HC_SH] = {"sh", "sh", "program.sh", "bin/host_tools"},
 };
 
@@ -31,4 +31,20 @@ hc_status hc_language_parse(const char *name, hc_language *language, hc_error **
     }
     return hc_fail(error, HC_ERR_INVALID, "unknown language \"%s\"; use python, javascript or sh",
                    name);
+}
+
+void hc_language_append_program(hc_language language, const char *code, size_t size,
+                                hc_buffer *program)
+{
+    static const char bom[] = "\xef\xbb\xbf";
+    const char *end = code + size;
+    if (language != HC_PYTHON && size >= strlen(bom) && memcmp(code, bom, strlen(bom)) == 0)
+        code += strlen(bom);
+    /* The first line decides, so that a script with plain line ends keeps a CR that it quotes. */
+    const char *newline = memchr(code, '\n', (size_t)(end - code));
+    if (language == HC_SH && newline && newline > code && newline[-1] == '\r') {
+        for (const char *cr; (cr = memmem(code, (size_t)(end - code), "\r\n", 2)); code = cr + 1)
+            hc_buffer_append(program, code, (size_t)(cr - code));
+    }
+    hc_buffer_append(program, code, (size_t)(end - code));
 }

@@ -24,7 +24,8 @@ static const char shadowed_modules[] =
     " _bootlocale _collections_abc _sitebuiltins ";
 
 static const char transport_files[] =
-    " host_tool_calls launcher.sh relay.sh program_exit_code program_stdout program_stderr ";
+    " host_tool_calls launcher.sh relay.sh program_exit_code program_stdout program_stderr"
+    " bin node_modules package.json ";
 
 static bool is_listed(const char *list, const char *word, size_t size)
 {

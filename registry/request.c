@@ -90,11 +90,22 @@ static void read_call(hc_request *request)
         refuse_for_memory(request);
 }
 
+/* A caller that pastes text into the envelope states how many members it meant to send. */
+static bool has_stated_members(const hc_value *document)
+{
+    const hc_value *stated = hc_value_get(document, "members");
+    int64_t count;
+    return !stated || (hc_value_int(stated, &count) && count == (int64_t)hc_value_count(document));
+}
+
 static void read_envelope(hc_request *request, uint64_t number)
 {
     if (hc_value_type(request->document) != HC_OBJECT) {
         hc_request_refuse(request, HC_REFUSAL_INVALID_ARGUMENTS,
                           "the request is not an object; " REQUEST_FORM);
+    } else if (!has_stated_members(request->document)) {
+        hc_request_refuse(request, HC_REFUSAL_INVALID_ARGUMENTS,
+                          "the arguments must be one JSON object, with nothing after it");
     } else if (check_id(request, number)) {
         request->abandoned = has_flag(request, "abandoned");
         if (!request->abandoned)

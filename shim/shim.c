@@ -8,6 +8,13 @@
 
 extern const char hc_guest_host_tools_py[];
 extern const char hc_guest_maf_host_tools_py[];
+extern const char hc_guest_host_tools_cjs[];
+extern const char hc_guest_calls_cjs[];
+extern const char hc_guest_values_cjs[];
+extern const char hc_guest_preload_cjs[];
+extern const char hc_guest_package_json[];
+extern const char hc_guest_host_tools_sh[];
+extern const char hc_guest_show_awk[];
 
 /* A language's shim is a guest file in which a table of the tools replaces a placeholder. The
  * table is ASCII JSON that maps a wrapper's name to its entry, and a server's to such a map. */
@@ -42,9 +49,36 @@ static const hc_shim_companion python_companions[] = {
     {0},
 };
 
+static void embed_in_javascript(hc_buffer *source, const hc_buffer *json)
+{
+    hc_buffer_putc(source, '\'');
+    for (size_t i = 0; i < json->size; i++) {
+        if (json->data[i] == '\'' || json->data[i] == '\\')
+            hc_buffer_putc(source, '\\');
+        hc_buffer_putc(source, json->data[i]);
+    }
+    hc_buffer_putc(source, '\'');
+}
+
+static const hc_shim_companion javascript_companions[] = {
+    {"node_modules/host_tools/calls.cjs", hc_guest_calls_cjs},
+    {"node_modules/host_tools/values.cjs", hc_guest_values_cjs},
+    {"node_modules/host_tools/preload.cjs", hc_guest_preload_cjs},
+    {"node_modules/host_tools/package.json", hc_guest_package_json},
+    {0},
+};
+
+static const hc_shim_companion sh_companions[] = {
+    {"bin/show.awk", hc_guest_show_awk},
+    {0},
+};
+
 static const shim_row rows[] = {
     [HC_PYTHON] = {hc_guest_host_tools_py, "r\"{}\"", embed_in_python, exact_name,
                    python_companions},
+    [HC_JAVASCRIPT] = {hc_guest_host_tools_cjs, "\"{}\"", embed_in_javascript, exact_name,
+                       javascript_companions},
+    [HC_SH] = {.source = hc_guest_host_tools_sh, .companions = sh_companions},
 };
 
 const hc_shim_companion *hc_shim_companion_at(hc_language language, size_t index)

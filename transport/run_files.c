@@ -119,10 +119,22 @@ hc_status hc_run_files_read_request(hc_run_files files, uint64_t number, hc_file
     return status;
 }
 
+/* The newline tells a caller without a JSON parser that the file is whole. */
+static hc_status write_line(hc_run_files files, hc_file_name name, const hc_buffer *json)
+{
+    hc_buffer line = {0};
+    hc_buffer_append(&line, json->data, json->size);
+    hc_buffer_putc(&line, '\n');
+    hc_status status = line.failed ? hc_fail_memory(files.error)
+                                   : perform(files, name, (operation){.from = &line});
+    hc_buffer_free(&line);
+    return status;
+}
+
 hc_status hc_run_files_write_response(hc_run_files files, const hc_parcel *parcel)
 {
     static char no_room[] = "{\"refusal\":\"the sandbox has no room for the response; free some "
-                            "disk space\",\"code\":\"limit\"}";
+                            "disk space\",\"code\":\"limit\"}\n";
     const hc_response *response = &parcel->response;
     hc_file_name json = hc_call_file(parcel->number, "response.json");
     hc_status status = HC_OK;
@@ -130,7 +142,7 @@ hc_status hc_run_files_write_response(hc_run_files files, const hc_parcel *parce
         status = perform(files, hc_call_file(parcel->number, "response.msgpack"),
                          (operation){.from = &response->attachment});
     if (status == HC_OK)
-        status = perform(files, json, (operation){.from = &response->json});
+        status = write_line(files, json, &response->json);
     if (!excuse(files, status))
         return status;
     const hc_buffer refusal = {.data = no_room, .size = sizeof no_room - 1};

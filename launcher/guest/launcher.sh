@@ -5,7 +5,7 @@
 #   sh launcher.sh start ATTEMPT SESSIONS   reports its pid, awaits the go-ahead, becomes the program
 #
 # SESSIONS is 1 where the guest has setsid. Expects: hc_run, hc_interpreter, hc_program, run_id,
-# size_blocks, output_blocks, lease, and the function export_variables.
+# hc_language, size_blocks, output_blocks, lease, and the function export_variables.
 
 is_chosen() { read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 
@@ -111,6 +111,22 @@ find_interpreter() {
     done
 }
 
+become_javascript() {
+    export NODE_PATH="$1${NODE_PATH:+:$NODE_PATH}"
+    exec "$hc_interpreter" --require "$1/host_tools/preload.cjs" "${hc_program:?}"
+}
+
+become_sh() {
+    export PATH="$1:$PATH"
+    if chmod +x "$1/host_tools" 2>/dev/null && [ -x "$1/host_tools" ]; then
+        exec "$hc_interpreter" "$hc_program"
+    fi
+    # Without chmod, or on a noexec mount, a function stands in for the command.
+    # shellcheck disable=SC2016
+    exec "$hc_interpreter" -c \
+        'hc_shim=$1; shift; host_tools() { sh "$hc_shim" "$@"; }; . "$0"' "$hc_program" "$1/host_tools"
+}
+
 start() {
     if [ -p ".go.$attempt" ]; then exec 3<>".go.$attempt"; fi
     started=0
@@ -138,6 +154,10 @@ start() {
     export PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 PYTHONUTF8=1
     export_variables
     set_python_path "$hc_run"
+    case ${hc_language:?} in
+    javascript) become_javascript "$hc_run/host_tools/node_modules" ;;
+    sh) become_sh "$hc_run/host_tools/bin" ;;
+    esac
     exec "$hc_interpreter" "${hc_program:?}"
 }
 

@@ -29,6 +29,11 @@ obey_host() {
     tell_speaker "quit $generation"
 }
 
+# sh cannot read with a timeout, so its callers are told when to repeat a ring that may be lost.
+nudge_shells() {
+    for fifo in .line.0000000000000*; do ring "$fifo" nudge; done
+}
+
 # sweep GENERATION TURN STDOUT_HAVE STDERR_HAVE
 sweep() {
     is_number "${1-}" && is_number "${2-}" && is_number "${3-}" && is_number "${4-}" || return 0
@@ -36,6 +41,7 @@ sweep() {
     [ "$1" -le "$generation" ] || exit
     say_if_ended "$launcher" && return
     each_new_request send_request
+    [ "$(($2 % 4))" -ne 0 ] || nudge_shells
     send_head stdout "$3" "$head_bytes"
     send_head stderr "$4" "$head_bytes"
     say swept "$2"

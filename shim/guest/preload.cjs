@@ -1,0 +1,45 @@
+// Runs before the program, and before its worker threads and forks.
+"use strict";
+
+const fs = require("node:fs");
+const { createRequire } = require("node:module");
+const path = require("node:path");
+const vm = require("node:vm");
+
+const HOME = path.resolve(__dirname, "../..");
+
+function compiles(source) {
+  try {
+    vm.compileFunction(source, ["exports", "require", "module", "__filename", "__dirname"]);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+// At the top of a script `await (x)` would be a call, which a static block does not allow.
+function isCommonJs(program) {
+  const source = fs.readFileSync(program, "utf8").replace(/^\ufeff?#!/, "//");
+  const mayAwait = /\bawait\s*[([`+-]/.test(source);
+  return compiles(source) && (!mayAwait || compiles(`(class { static {${source}\n} })`));
+}
+
+// Named imports must be spelled out in a module's source.
+function moduleSource() {
+  const names = Object.keys(require("./index.cjs")).filter((name) => name !== "default");
+  const lines = names
+    .map((name) => JSON.stringify(name))
+    .map((name, i) => `const t${i} = tools[${name}]; export { t${i} as ${name} };\n`);
+  return `import tools from "./index.cjs";\nexport default tools;\n${lines.join("")}`;
+}
+
+function install(program) {
+  const type = isCommonJs(program) ? "commonjs" : "module";
+  fs.writeFileSync(`${__dirname}/index.mjs`, moduleSource());
+  fs.writeFileSync(`${HOME}/package.json`, JSON.stringify({ type }));
+  // For modules in work/, as `import` ignores NODE_PATH.
+  fs.symlinkSync("host_tools/node_modules", `${HOME}/../node_modules`);
+}
+
+if (!fs.existsSync(`${HOME}/package.json`)) install(process.argv[1]);
+globalThis.require ??= createRequire(`${HOME}/`);
