@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import textwrap
 
 import pytest
@@ -145,7 +146,8 @@ def test_commonjs_calls_from_workers_and_children_and_is_not_shadowed(host):
         const fs = require("fs"), threads = require("worker_threads");
         const { execFileSync } = require("child_process");
         if (threads.isMainThread && require.main === module) {
-            fs.writeFileSync("child.mjs", 'import {mark} from "host_tools"; console.log(await mark())');
+            fs.writeFileSync("child.mjs",
+                'import {mark} from "host_tools"; console.log(await mark())');
             process.stdout.write(execFileSync(process.execPath, ["child.mjs"]));
             fs.mkdirSync("node_modules");
             fs.writeFileSync("node_modules/host_tools.js", "throw 'shadowed'");
@@ -184,7 +186,8 @@ def test_the_sh_shim_runs_in_every_shell(host, shell):
 def test_concurrent_sh_calls_get_their_own_answers(host, channel):
     host.config["tools"]["echo"] = {"command": ["cat"]}
     code = """
-        seq 40 | xargs -P 8 -I N sh -c '[ "$(host_tools echo {\\"v\\":N})" = {\\"v\\":N} ] && echo N'
+        seq 40 | xargs -P 8 -I N \\
+            sh -c '[ "$(host_tools echo {\\"v\\":N})" = {\\"v\\":N} ] && echo N'
         host_tools echo '{"v": 0}' | host_tools echo -
         """
     *numbers, piped = output(host, "sh", code)
@@ -199,3 +202,34 @@ def test_a_small_sh_call_on_stream_needs_no_other_program(host):
         PATH=/nowhere "$shim" echo '{"v": 1}'
         """
     assert output(host, "sh", code, "--channel", "stream") == ['{"v":1}']
+
+
+@pytest.mark.parametrize(
+    "suffix, call",
+    [
+        ("sh", "host_tools mark"),
+        ("js", """node -e 'require("host_tools").mark().then(console.log)'"""),
+    ],
+)
+def test_a_call_whose_ring_is_lost_is_still_answered(host, suffix, call):
+    # The caller gets a bell of the test's own, whose first ring is dropped.
+    script = f"""
+        cd ../host_tools && mv .bell .real && mkfifo .bell && exec 7<>.bell
+        (until read -r kind _ && [ "$kind" = call ]; do :; done; exec cat >.real) <&7 2>/dev/null &
+        {call}
+        mv .real .bell
+        """
+    spawn = f'require("child_process").execSync({json.dumps(script)}, {{stdio: "inherit"}})'
+    (answer,) = output(host, suffix, script if suffix == "sh" else spawn, "--channel", "stream")
+    assert (answer.strip('"'), host.calls()) == ("mark", ["mark"])
+
+
+def test_sh_calls_in_a_guest_without_chmod_or_awk(host):
+    host.use_local_sandbox()
+    (host.dir / "bin").mkdir()
+    for name in ("sh", "mkdir", "rm", "sleep", "cat", "mv", "head", "tail", "wc", "grep", "setsid"):
+        (host.dir / "bin" / name).symlink_to(shutil.which(name))
+    host.env["PATH"] = str(host.dir / "bin")
+    code = """host_tools echo '{"v": 1}'; host_tools nope 2>&1; echo $?"""
+    value, refusal, status = output(host, "sh", code)
+    assert (value, status) == ('{"v":1}', "1") and refusal.startswith("host_tools: unknown_tool: ")
