@@ -44,6 +44,7 @@ struct hc_call {
     hc_tool *tool;
     hc_question question;
     void *span;
+    bool check_put_off; /* its arguments are still to be checked */
     bool deferred;
     atomic_bool started;
     atomic_bool ended;    /* by its tool */
@@ -66,6 +67,13 @@ bool hc_gates_admit(hc_call *call);
 bool hc_gates_allow_start(hc_call *call);
 /* Under the lock, for a call that cannot start yet. */
 bool hc_gates_allow_waiting(hc_call *call);
+
+/* ---- arguments.c ---- */
+
+/* On arrival: refuses the request, passes it, or puts a long check off. */
+void hc_arguments_check(hc_call *call);
+/* On the call's worker. Returns false after refusing the request. */
+bool hc_arguments_finish_check(hc_call *call);
 
 /* ---- schedule.c ---- */
 

@@ -21,5 +21,8 @@ uint64_t hc_tool_max_calls(const hc_tool *tool);
 /* As they were given, or NULL. */
 const hc_value *hc_tool_input_schema(const hc_tool *tool);
 const hc_value *hc_tool_output_schema(const hc_tool *tool);
+/* For a schema that the host did not write: what cannot be checked in it is then a warning in the
+ * log, and no longer fails registration. Accepts NULL. */
+void hc_tool_set_lenient_schema(hc_tool *tool);
 
 #endif

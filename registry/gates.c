@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "registry/call.h"
+#include "registry/nearest.h"
 #include "registry/response.h"
 
 enum { QUOTED_NAME_BYTES = 80, LISTED_NAMES_BYTES = 400, WAITING_MESSAGES = 8 };
@@ -41,6 +42,15 @@ static void list_tools(const hc_registry *registry, hc_buffer *text)
         hc_buffer_printf(text, " and %zu more", registry->count - listed);
 }
 
+static void suggest_tool(const hc_registry *registry, const char *name, size_t size,
+                         hc_buffer *text)
+{
+    hc_nearest nearest = {.given = name, .given_size = size};
+    for (size_t i = 0; i < registry->count; i++)
+        hc_nearest_offer(&nearest, registry->tools[i]->name, strlen(registry->tools[i]->name));
+    hc_nearest_suggest(&nearest, text);
+}
+
 static void find_tool(hc_call *call)
 {
     size_t size = 0;
@@ -51,7 +61,9 @@ static void find_tool(hc_call *call)
         return;
     hc_buffer text = {0};
     hc_buffer_append_printable(&text, name, size, QUOTED_NAME_BYTES);
-    hc_buffer_puts(&text, "\"; ");
+    hc_buffer_putc(&text, '"');
+    suggest_tool(call->ledger->registry, name, size, &text);
+    hc_buffer_puts(&text, "; ");
     list_tools(call->ledger->registry, &text);
     hc_request_refuse(&call->request, HC_REFUSAL_UNKNOWN_TOOL, "there is no tool named \"%s",
                       hc_buffer_text(&text));
@@ -97,8 +109,8 @@ bool hc_gates_allow_start(hc_call *call)
 bool hc_gates_admit(hc_call *call)
 {
     static void (*const gates[])(hc_call *) = {
-        check_call_cap, check_complete,    find_tool,
-        check_identity, check_run_is_live, check_response_budget,
+        check_call_cap,    check_complete,        find_tool,          check_identity,
+        check_run_is_live, check_response_budget, hc_arguments_check,
     };
     for (size_t i = 0; i < HC_COUNT(gates) && is_open(call); i++)
         gates[i](call);

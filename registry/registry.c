@@ -122,6 +122,8 @@ static hc_status insert(hc_registry *registry, hc_tool *tool, hc_error **error)
 {
     hc_status status = hc_tool_check(tool, error);
     if (status == HC_OK)
+        status = hc_tool_compile_schema(tool, error);
+    if (status == HC_OK)
         status = check_identity(tool, registry->barred_identities, error);
     if (status == HC_OK && registry->require_declared)
         status = check_declared(tool, error);

@@ -101,7 +101,8 @@ static void end_unstarted(hc_call *call, hc_call_queue *starting)
 
 static void run(hc_call *call, hc_call_queue *starting)
 {
-    if (call->answered || !hc_gates_allow_start(call) || !hc_journal_intent(call)) {
+    if (call->answered || !hc_arguments_finish_check(call) || !hc_gates_allow_start(call) ||
+        !hc_journal_intent(call)) {
         end_unstarted(call, starting);
         return;
     }

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "registry/catalog.h"
+#include "registry/schema/schema.h"
 
 enum { MAX_NAME_BYTES = 256, QUOTED_NAME_BYTES = 64 };
 
@@ -48,6 +49,7 @@ void hc_tool_free(hc_tool *tool)
     free((void *)tool->argv);
     free(tool->directory);
     free(tool->sink);
+    hc_schema_free(tool->schema);
     hc_value_free(tool->input_schema);
     hc_value_free(tool->output_schema);
     free(tool->description);
@@ -82,6 +84,23 @@ void hc_tool_set_output_schema(hc_tool *tool, const hc_value *schema)
 {
     if (tool)
         keep_schema(tool, &tool->output_schema, schema);
+}
+
+void hc_tool_set_lenient_schema(hc_tool *tool)
+{
+    if (tool)
+        tool->lenient_schema = true;
+}
+
+hc_status hc_tool_compile_schema(hc_tool *tool, hc_error **error)
+{
+    if (!tool->input_schema)
+        return HC_OK;
+    hc_status status = hc_schema_compile(tool->input_schema, tool->name, tool->lenient_schema,
+                                         &tool->schema, error);
+    if (status == HC_OK)
+        return HC_OK;
+    return hc_error_context(error, status, "tool \"%s\": input schema", tool->name);
 }
 
 void hc_tool_declare(hc_tool *tool, hc_source source, const char *sink, hc_identity identity)

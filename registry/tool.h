@@ -16,6 +16,8 @@ struct hc_tool {
     char *description;
     hc_value *input_schema;
     hc_value *output_schema;
+    struct hc_schema *schema; /* input_schema, compiled at registration */
+    bool lenient_schema;
     hc_tool_fn body;
     void *user;
     void (*release)(void *user);
@@ -72,6 +74,7 @@ struct hc_registry {
 char *hc_tool_copy_text(hc_tool *tool, const char *text);
 /* Reports what went wrong while the tool, which may be NULL, was described. */
 hc_status hc_tool_check(const hc_tool *tool, hc_error **error);
+hc_status hc_tool_compile_schema(hc_tool *tool, hc_error **error);
 
 /* Another owner, to be let go with hc_registry_free. */
 hc_registry *hc_registry_retain(hc_registry *registry);
