@@ -258,6 +258,14 @@ static const cli_option check[] = {
     {0},
 };
 
+static const cli_option stubs[] = {
+    {"--format", "FORMAT", "print pyi, dts, prompt or signatures in place of the list", set_text,
+     FIELD(stub_format)},
+    {"--lang", "LANGUAGE", "of a prompt or signatures: python (the default), javascript or sh",
+     set_text, FIELD(stub_language)},
+    {0},
+};
+
 static const cli_option gc[] = {
     {"--dry-run", NULL, "say what would be removed, and change nothing", set_switch,
      FIELD(dry_run)},
@@ -357,6 +365,7 @@ const cli_option_group option_groups[] = {
     {OPTIONS_PROGRAM, "Program", program},
     {OPTIONS_FILES, "Files", files},
     {OPTIONS_CHECK, "Suites", check},
+    {OPTIONS_STUBS, "Stubs", stubs},
     {OPTIONS_GC, "Removal", gc},
     {OPTIONS_SANDBOX, "Sandbox", sandbox},
     {OPTIONS_LIMITS, "Limits (BYTES may end in K, M or G)", limits},

@@ -7,6 +7,7 @@
 /* A subcommand takes whole groups. */
 enum {
     OPTIONS_TOOLS = 1 << 0,
+    OPTIONS_STUBS = 1 << 15,
     OPTIONS_PROGRAM = 1 << 1,
     OPTIONS_SANDBOX = 1 << 2,
     OPTIONS_LIMITS = 1 << 3,

@@ -25,6 +25,8 @@ typedef struct cli_settings {
     const char *sandbox_name; /* NULL if none is given */
     const char *out_dir;      /* NULL if no output is asked for */
     const char *journal;
+    const char *stub_format;
+    const char *stub_language;
     hc_sandbox_options *sandbox;
     hc_run_options *run;
     cli_check_settings check;

@@ -9,6 +9,10 @@
 hc_status hc_registry_add_all(hc_registry *registry, hc_tool *const *tools, size_t count,
                               bool require_declared, hc_error **error);
 
+/* Seals the registry and finds a tool by its exact name. A NULL name gives NULL. */
+hc_status hc_registry_choose(hc_registry *registry, const char *name, const hc_tool **tool,
+                             hc_error **error);
+
 /* The tools of a sealed registry, in order of registration. */
 size_t hc_registry_count(const hc_registry *registry);
 const hc_tool *hc_registry_at(const hc_registry *registry, size_t index);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "registry/catalog.h"
 #include "shim/names.h"
+#include "shim/signature.h"
 
 extern const char hc_guest_host_tools_py[];
 extern const char hc_guest_maf_host_tools_py[];
@@ -74,7 +75,7 @@ static const hc_shim_companion sh_companions[] = {
 };
 
 static const shim_row rows[] = {
-    [HC_PYTHON] = {hc_guest_host_tools_py, "r\"{}\"", embed_in_python, exact_name,
+    [HC_PYTHON] = {hc_guest_host_tools_py, "r\"{}\"", embed_in_python, hc_signature_python_entry,
                    python_companions},
     [HC_JAVASCRIPT] = {hc_guest_host_tools_cjs, "\"{}\"", embed_in_javascript, exact_name,
                        javascript_companions},

@@ -3,6 +3,27 @@
 
 #include "launcher/language.h"
 #include "transport/dispatch.h"
+#include "transport/result.h"
+
+/* A model that ends on a bare expression, as in a notebook, would otherwise learn nothing. */
+static void note_silence(hc_result *result, hc_language language)
+{
+    static const char *const ways[] = {
+        [HC_PYTHON] = "print(value)",
+        [HC_JAVASCRIPT] = "console.log(value)",
+        [HC_SH] = "echo \"$value\"",
+    };
+    if (result->status != HC_RUN_EXITED || result->exit_code != 0)
+        return;
+    for (unsigned stream = HC_STDOUT; stream <= HC_STDERR; stream++) {
+        size_t size = 0;
+        hc_result_output(result, (hc_output_stream)stream, &size);
+        if (size > 0)
+            return;
+    }
+    hc_result_add_note(result, "the program printed nothing; to show a value, use %s",
+                       ways[language]);
+}
 
 hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *code, size_t size,
                       const hc_run_options *options, hc_cancel *cancel, hc_result **result,
@@ -30,6 +51,8 @@ hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *co
         hc_dispatch dispatch = {sandbox, registry, layout,          options,
                                 cancel,  files,    HC_COUNT(files), layout->run_dir};
         status = hc_dispatch_run(&dispatch, result, error);
+        if (status == HC_OK)
+            note_silence(*result, options->language);
     }
     hc_buffer_free(&program);
     hc_free(shim);

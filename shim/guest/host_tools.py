@@ -6,9 +6,9 @@ A refusal raises HostToolError. Safe under threads, fork, subprocesses and async
 from __future__ import annotations
 
 import os as _os
+import sys as _sys
 
-# Every run compiles and imports this file, so other modules are imported when first needed, and
-# all private names start with an underscore to leave the rest to the tools.
+# Every run compiles and imports this file, so other modules are imported when first needed.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Iterator
@@ -32,7 +32,8 @@ class HostToolError(Exception):
 
 
 class _NoSuchTool(HostToolError, AttributeError):
-    pass
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HostToolError, (str(self), self.code)
 
 
 def _walk(value: Any, path: list[Any], above: set[int]) -> Iterator[tuple[list[Any], Any]]:
@@ -331,8 +332,7 @@ def _value_of(response: dict[str, Any]) -> Any:
     return response["value"]
 
 
-def call(name: str, /, **arguments: Any) -> Any:
-    """Call any tool by its exact name."""
+def _call(name: str, arguments: dict[str, Any]) -> Any:
     pending = _Call(name, arguments)
     try:
         pending.send()
@@ -351,7 +351,7 @@ def call(name: str, /, **arguments: Any) -> Any:
         pending.close()
 
 
-async def _call_async(name: str, /, **arguments: Any) -> Any:
+async def _call_async(name: str, arguments: dict[str, Any]) -> Any:
     import asyncio
 
     loop = asyncio.get_running_loop()
@@ -380,49 +380,167 @@ async def _call_async(name: str, /, **arguments: Any) -> Any:
         pending.close()
 
 
-_names: dict[str, str] = {}
+def _function(request: Callable[..., tuple[str, dict[str, Any]]], awaited: bool) -> Any:
+    """`request` turns a call's arguments into a tool's name and arguments."""
+
+    # From Python 3.11 a bare raise keeps the emptied traceback, and adds no line of this file.
+    def plain(*positional: Any, **named: Any) -> Any:
+        try:
+            return _call(*request(*positional, **named))
+        except (HostToolError, TypeError) as error:
+            error.__traceback__ = None
+            raise
+
+    async def coroutine(*positional: Any, **named: Any) -> Any:
+        try:
+            return await _call_async(*request(*positional, **named))
+        except (HostToolError, TypeError) as error:
+            error.__traceback__ = None
+            raise
+
+    return coroutine if awaited else plain
 
 
-def _tool_names() -> dict[str, str]:
-    if not _names:
+def call(name: str, /, **arguments: Any) -> Any:
+    """Call any tool by its exact name."""
+    return name, arguments
+
+
+class _Text(str):
+    def __repr__(self) -> str:
+        return self[:]
+
+
+class _Signature:
+    """Stands as a wrapper's __wrapped__, so that inspect is imported only by those who ask."""
+
+    def __init__(self, parameters: list[list[Any]], others: str, returns: str) -> None:
+        self.parts = parameters, others, returns
+
+    @property
+    def __signature__(self) -> Any:
+        from inspect import Parameter, Signature
+
+        parameters, others, returns = self.parts
+        listed = [
+            Parameter(
+                identifier,
+                Parameter.KEYWORD_ONLY,
+                default=Parameter.empty if required else _Text("..."),
+                annotation=_Text(annotation),
+            )
+            for identifier, _, required, annotation in parameters
+            if identifier.isidentifier()  # an old Python lacks the newest letters
+        ]
+        if others:
+            listed.append(Parameter(others, Parameter.VAR_KEYWORD))
+        return Signature(listed, return_annotation=_Text(returns))
+
+
+def _wrapper(path: str, entry: str, awaited: bool) -> Any:
+    import json
+
+    name, _, details = entry.partition("\n")
+    parameters, others, returns, documentation = json.loads(details)
+    exact = {parameter[0]: parameter[1] for parameter in parameters}
+
+    # The host judges the arguments, since its refusal says how to mend them.
+    def request(*positional: Any, **named: Any) -> tuple[str, dict[str, Any]]:
+        if positional:
+            hint = ", ".join(f"{identifier}=..." for identifier in exact or ["name"])
+            raise TypeError(f"pass arguments by keyword: {path}({hint})")
+        arguments = {exact.get(key, key): value for key, value in named.items()}
+        if len(arguments) < len(named):
+            raise TypeError(f"{path}() got one argument under both of its spellings")
+        return name, arguments
+
+    wrapper = _named(_function(request, awaited), path, documentation or None)
+    wrapper.__wrapped__ = _Signature(parameters, others, returns)
+    return wrapper
+
+
+def _named(function: Any, path: str, documentation: str | None) -> Any:
+    function.__name__ = path.rpartition(".")[2]
+    function.__qualname__ = path
+    function.__doc__ = documentation
+    return function
+
+
+def _no_such_tool(path: str, attribute: str, names: list[str]) -> _NoSuchTool:
+    import difflib
+
+    near = difflib.get_close_matches(attribute, names, 1)
+    hint = f"did you mean {path + near[0]!r}?" if near else "see dir(host_tools)"
+    return _NoSuchTool(f"there is no tool {path + attribute!r}; {hint}", "unknown_tool")
+
+
+def _namespace(path: str, table: Callable[[], dict[str, Any]], awaited: bool) -> Any:
+    """A module that makes each wrapper on first use. `path` is empty or ends with a dot."""
+    module = type(_os)(f"{__name__}.{path}"[:-1], __doc__)
+    members = vars(module)
+
+    def names() -> list[str]:
+        return sorted({*table(), *(name for name in members if not name.startswith("__"))})
+
+    def find(attribute: str) -> Any:
+        if attribute == "__all__":
+            return names()
+        is_special = attribute.startswith("__") and not attribute.endswith("___")
+        entry = None if is_special and attribute.endswith("__") else table().get(attribute)
+        if isinstance(entry, str):
+            return members.setdefault(attribute, _wrapper(path + attribute, entry, awaited))
+        if entry is not None:
+            server = _namespace(f"{path}{attribute}.", entry.copy, awaited)
+            return members.setdefault(attribute, server)
+        try:
+            if attribute.startswith("__"):
+                raise AttributeError(attribute)
+            raise _no_such_tool(path, attribute, names())
+        except AttributeError as error:
+            error.__traceback__ = None
+            raise
+
+    members.update(__getattr__=find, __dir__=names)
+    return module
+
+
+_table: dict[str, Any] = {}
+
+
+def _tools() -> dict[str, Any]:
+    if not _table:
         import json
 
-        _names.update(json.loads(_TOOLS))
-    return _names
+        _table.update(json.loads(_TOOLS))
+    return _table
 
 
-def _wrapper(attribute: str, caller: Callable[..., Any]) -> Callable[..., Any]:
-    if attribute.startswith("__"):
-        raise AttributeError(attribute)
-    name = _tool_names().get(attribute)
-    if name is None:
-        raise _NoSuchTool(f"there is no tool {attribute!r}; see dir(host_tools)", "unknown_tool")
-
-    def wrapper(**arguments: Any) -> Any:
-        return caller(name, **arguments)
-
-    wrapper.__name__ = wrapper.__qualname__ = attribute
-    return wrapper
+def _top_level(path: str, awaited: bool) -> Any:
+    module = _namespace(path, _tools, awaited)
+    module.call = _named(_function(call, awaited), path + "call", call.__doc__)
+    module.call.__wrapped__ = call
+    return module
 
 
-class _Aio:
-    """The same tools, to be awaited."""
-
-    call = staticmethod(_call_async)
-
-    def __getattr__(self, attribute: str) -> Callable[..., Any]:
-        return _wrapper(attribute, _call_async)
-
-
-aio = _Aio()
+def _hide_own_lines(kind: Any, error: BaseException, trace: Any) -> None:
+    """Before Python 3.11 only an uncaught exception can be rid of this file's lines."""
+    step = trace
+    while step and step.tb_next and isinstance(error, (HostToolError, TypeError)):
+        if step.tb_next.tb_frame.f_globals is globals():
+            step.tb_next = None
+        step = step.tb_next
+    _sys.__excepthook__(kind, error, trace)
 
 
-def __dir__() -> list[str]:
-    return ["HostToolError", "aio", "call", *_tool_names()]
+if _sys.hexversion < 0x030B0000 and _sys.excepthook is _sys.__excepthook__:
+    _sys.excepthook = _hide_own_lines
 
-
-def __getattr__(attribute: str) -> Any:
-    if attribute == "__all__":
-        return __dir__()
-    globals()[attribute] = wrapper = _wrapper(attribute, call)
-    return wrapper
+# Programs get a module of its own, so that no tool's name hides or is hidden by one used here.
+_public = _top_level("", awaited=False)
+vars(_public).update(
+    HostToolError=HostToolError,
+    aio=_top_level("aio.", awaited=True),
+    __file__=__file__,
+    __spec__=__spec__,
+)
+_sys.modules[__name__] = _public

@@ -70,7 +70,7 @@ def test_tools_files_add_up(host):
 
 
 def test_notices_appear_only_when_asked_for(host):
-    assert host.run("")["log"] == ""
+    assert host.run("print()")["log"] == ""
     lines = host.run("", "--verbose")["log"].splitlines()
     assert lines and all(line.startswith("hostcall: ") for line in lines)
 

@@ -1,0 +1,128 @@
+#include "shim/fields.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+enum { MAX_VISITS = 256, MAX_FIELDS = 1024, MAX_TOKEN = 256 };
+
+typedef struct gathering {
+    const hc_value *root;
+    hc_fields fields;
+    unsigned visits;
+    bool closed;
+} gathering;
+
+static const char *read_token(const char *at, char *token)
+{
+    size_t size = 0;
+    for (; *at && *at != '/' && size < MAX_TOKEN - 1; at++) {
+        char byte = *at;
+        if (byte == '~' && at[1]) {
+            byte = *++at == '1' ? '/' : '~';
+        } else if (byte == '%' && isxdigit((unsigned char)at[1]) &&
+                   isxdigit((unsigned char)at[2])) {
+            byte = (char)strtol((const char[]){at[1], at[2], 0}, NULL, 16);
+            at += 2;
+        }
+        token[size++] = byte;
+    }
+    token[size] = '\0';
+    return at;
+}
+
+const hc_value *hc_follow_ref(const hc_value *root, const hc_value *schema)
+{
+    const char *at = hc_value_string(hc_value_get(schema, "$ref"), NULL);
+    if (!at || *at++ != '#')
+        return NULL;
+    while (*at == '/') {
+        char token[MAX_TOKEN];
+        at = read_token(at + 1, token);
+        root = hc_value_type(root) == HC_ARRAY ? hc_value_at(root, strtoul(token, NULL, 10))
+                                               : hc_value_get(root, token);
+    }
+    return *at ? NULL : root;
+}
+
+static hc_field *field_named(hc_fields *fields, const char *name, size_t size)
+{
+    if (!name)
+        return NULL;
+    for (size_t i = 0; i < fields->count; i++)
+        if (fields->items[i].size == size && memcmp(fields->items[i].name, name, size) == 0)
+            return &fields->items[i];
+    if (fields->count == MAX_FIELDS) {
+        fields->open = true;
+        return NULL;
+    }
+    hc_field *items = realloc(fields->items, (fields->count + 1) * sizeof *items);
+    if (!items) {
+        fields->failed = true;
+        return NULL;
+    }
+    fields->items = items;
+    items[fields->count] = (hc_field){.name = name, .size = size};
+    return &items[fields->count++];
+}
+
+/* `certain` says that every value must fit this schema, not only those of one alternative. */
+static void add_own_fields(gathering *state, const hc_value *schema, bool certain)
+{
+    size_t size = 0;
+    const hc_value *properties = hc_value_get(schema, "properties");
+    for (size_t i = 0; i < hc_value_count(properties); i++) {
+        const char *name = hc_value_key_at(properties, i, &size);
+        size_t known = state->fields.count;
+        hc_field *field = field_named(&state->fields, name, size);
+        if (field && (state->fields.count > known || (certain && !field->schema)))
+            field->schema = hc_value_at(properties, i);
+        else if (field && !certain && !field->certain)
+            field->schema = NULL;
+        if (field)
+            field->certain |= certain;
+    }
+    const hc_value *required = hc_value_get(schema, "required");
+    for (size_t i = 0; i < hc_value_count(required); i++) {
+        const char *name = hc_value_string(hc_value_at(required, i), &size);
+        hc_field *field = field_named(&state->fields, name, size);
+        if (field)
+            field->required |= certain;
+    }
+    const hc_value *others = hc_value_get(schema, "additionalProperties");
+    bool forbids = hc_value_type(others) == HC_BOOL && !hc_value_bool(others);
+    state->closed |= forbids && certain;
+    state->fields.open |= (others && !forbids) || hc_value_get(schema, "patternProperties");
+}
+
+static void gather(gathering *state, const hc_value *schema, bool certain)
+{
+    static const char *const lists[] = {"allOf", "anyOf", "oneOf", "dependentSchemas"};
+    if (!schema || state->visits++ >= MAX_VISITS)
+        return;
+    add_own_fields(state, schema, certain);
+    gather(state, hc_follow_ref(state->root, schema), certain);
+    for (size_t i = 0; i < HC_COUNT(lists); i++) {
+        const hc_value *branches = hc_value_get(schema, lists[i]);
+        for (size_t j = 0; j < hc_value_count(branches); j++)
+            gather(state, hc_value_at(branches, j), certain && i == 0);
+    }
+    gather(state, hc_value_get(schema, "then"), false);
+    gather(state, hc_value_get(schema, "else"), false);
+}
+
+hc_fields hc_fields_of(const hc_value *root, const hc_value *schema)
+{
+    gathering state = {.root = root};
+    gather(&state, schema, true);
+    state.fields.open |= state.fields.count == 0 && !state.closed;
+    return state.fields;
+}
+
+void hc_fields_free(hc_fields *fields)
+{
+    free(fields->items);
+    *fields = (hc_fields){0};
+}

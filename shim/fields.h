@@ -1,0 +1,29 @@
+/* The members that a JSON Schema gives an object. */
+#ifndef HC_SHIM_FIELDS_H
+#define HC_SHIM_FIELDS_H
+
+#include <hostcall/value.h>
+
+typedef struct hc_field {
+    const char *name; /* may hold NUL */
+    size_t size;
+    const hc_value *schema; /* NULL if no one schema describes it */
+    bool certain;           /* its schema holds in every alternative */
+    bool required;
+} hc_field;
+
+/* Borrows from the schema. */
+typedef struct hc_fields {
+    hc_field *items;
+    size_t count;
+    bool open; /* the schema means to take other members too */
+    bool failed;
+} hc_fields;
+
+/* Gathers through $ref and allOf, and as optional fields through the other applicators. */
+hc_fields hc_fields_of(const hc_value *root, const hc_value *schema);
+void hc_fields_free(hc_fields *fields);
+/* What the $ref of `schema` names by a JSON Pointer into `root`, else NULL. */
+const hc_value *hc_follow_ref(const hc_value *root, const hc_value *schema);
+
+#endif

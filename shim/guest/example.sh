@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+host_tools TOOL || echo refused

@@ -1,0 +1,57 @@
+#include "shim/stubs.h"
+
+#include <stdlib.h>
+
+#include "registry/catalog.h"
+#include "shim/names.h"
+
+static void list_level(const hc_registry *registry, const hc_value *level, const char *server,
+                       const hc_tool *only, hc_wrappers *wrappers)
+{
+    for (size_t i = 0; i < hc_value_count(level); i++) {
+        const char *name = hc_value_key_at(level, i, NULL);
+        const hc_tool *tool = hc_names_tool(registry, hc_value_at(level, i));
+        if (!tool)
+            list_level(registry, hc_value_at(level, i), name, only, wrappers);
+        else if (!only || tool == only)
+            wrappers->items[wrappers->count++] = (hc_wrapper){tool, server, name};
+    }
+}
+
+static void write_stubs(const hc_wrappers *wrappers, hc_language language, hc_stub_format format,
+                        hc_buffer *out)
+{
+    if (format == HC_STUB_PROMPT)
+        hc_write_prompt(wrappers, language, out);
+    else if (format == HC_STUB_SIGNATURES)
+        hc_write_signatures(wrappers, language, out);
+    else if (language == HC_PYTHON)
+        hc_write_pyi(wrappers, out);
+    else
+        hc_write_dts(wrappers, out);
+}
+
+hc_status hc_registry_stubs(hc_registry *registry, hc_language language, hc_stub_format format,
+                            const char *only, char **text, hc_error **error)
+{
+    *text = NULL;
+    if ((unsigned)language > HC_SH || (unsigned)format > HC_STUB_SIGNATURES)
+        return hc_fail(error, HC_ERR_INVALID, "pass an hc_language and an hc_stub_format");
+    if (language == HC_SH && format == HC_STUB_DECLARATIONS)
+        return hc_fail(error, HC_ERR_INVALID, "sh has no type declarations; ask for the prompt");
+    const hc_tool *chosen = NULL;
+    hc_status status = hc_registry_choose(registry, only, &chosen, error);
+    if (status != HC_OK)
+        return status;
+    hc_value *names = hc_names_of_wrappers(registry, language);
+    hc_wrappers wrappers = {calloc(hc_registry_count(registry) + 1, sizeof(hc_wrapper)), 0};
+    if (names && wrappers.items) {
+        hc_buffer out = {0};
+        list_level(registry, names, NULL, chosen, &wrappers);
+        write_stubs(&wrappers, language, format, &out);
+        *text = hc_buffer_take(&out, NULL);
+    }
+    free(wrappers.items);
+    hc_value_free(names);
+    return *text ? HC_OK : hc_fail_memory(error);
+}

@@ -1,0 +1,49 @@
+/* JSON Schemas as types. What a type cannot say is left wider, for the host to check. */
+#ifndef HC_SHIM_TYPES_H
+#define HC_SHIM_TYPES_H
+
+#include "base/buffer.h"
+#include "shim/fields.h"
+
+typedef enum hc_notation {
+    HC_NOTATION_PYI,
+    HC_NOTATION_PYTHON_BRIEF, /* for readers: objects are written in place */
+    HC_NOTATION_TYPESCRIPT,
+    HC_NOTATION_JSON_BRIEF /* TypeScript without bigint */
+} hc_notation;
+
+enum { HC_MAX_NAMED_TYPES = 256 };
+
+typedef struct hc_named_type {
+    const hc_value *schema;
+    bool is_array;
+    const char *hint;
+    unsigned number;
+} hc_named_type;
+
+/* Start from a notation and a prefix, and free `declarations`. */
+typedef struct hc_types {
+    hc_notation notation;
+    const char *prefix;     /* goes before the names of types, where tools would hide them */
+    hc_buffer declarations; /* a line for each type that needed a name */
+    unsigned name_count;
+
+    const hc_value *root;
+    bool is_input;
+    unsigned visits;
+    unsigned depth;
+    const char *ref; /* the last $ref on the way here */
+    hc_named_type named[HC_MAX_NAMED_TYPES];
+    size_t named_count;
+} hc_types;
+
+bool hc_types_are_python(const hc_types *types);
+/* The document in which the schemas that follow lie. */
+void hc_types_begin(hc_types *types, const hc_value *root, bool is_input);
+void hc_types_write(hc_types *types, const hc_value *schema, hc_buffer *out);
+/* The fields in braces. */
+void hc_types_write_fields(hc_types *types, const hc_fields *fields, hc_buffer *out);
+/* Appends `text` with the prefix in place of each `$`. */
+void hc_types_put(const hc_types *types, hc_buffer *out, const char *text);
+
+#endif
