@@ -51,6 +51,9 @@ static hc_value *describe_tool(const hc_tool *tool)
         {"identity", text_or_null(identities[tool->identity])},
         {"timeout", tool->timeout_ms ? hc_value_new_float((double)tool->timeout_ms / 1000)
                                      : hc_value_new_null()},
+        {"maxCalls",
+         tool->max_calls ? hc_value_new_int((int64_t)tool->max_calls) : hc_value_new_null()},
+        {"approve", hc_value_new_bool(tool->needs_approval)},
         {"inputSchema", copy_or_null(hc_tool_input_schema(tool))},
         {"outputSchema", copy_or_null(hc_tool_output_schema(tool))},
     };

@@ -6,6 +6,7 @@ caller_dir=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 build_dir=$root/build
+python_linters=$root/build-linters
 # Debian's own, because its python3-* packages are invisible to any other.
 python=${HOSTCALL_PYTHON:-/usr/bin/python3}
 
@@ -65,6 +66,27 @@ need_packages() {
 need_command() {
     have "$1" || need_packages "$2"
     have "$1" || die "$1 is missing; install it and put it on PATH"
+}
+
+need_python_linters() {
+    PATH=$PATH:$python_linters/bin
+    if have ruff && have mypy; then
+        return
+    fi
+    have micromamba || die "ruff and mypy are missing; put them on PATH (pipx install ruff mypy)," \
+        "or install micromamba and this script will fetch them"
+    say "installing ruff and mypy from conda-forge into $python_linters"
+    micromamba create -qy -p "$python_linters" --override-channels -c conda-forge \
+        python=3.11 ruff=0.16 mypy=2.3 >&2
+}
+
+need_node_tools() {
+    need_command node nodejs
+    need_command npm npm
+    if [[ ! scripts/eslint/node_modules -nt scripts/eslint/package-lock.json ]]; then
+        say "installing eslint and tsc from npm into scripts/eslint/node_modules"
+        (cd scripts/eslint && npm ci --no-audit --no-fund --loglevel=error >&2)
+    fi
 }
 
 # Configures the build directory $1 with the CMake flags that follow.

@@ -42,7 +42,9 @@ def _walk(value: Any, path: list[Any], above: set[int]) -> Iterator[tuple[list[A
 
     def refusal(why: str) -> HostToolError:
         steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-        return HostToolError(f"${steps[:200]}: {why}", "invalid_arguments")
+        error = HostToolError(f"${steps[:200]}: {why}", "invalid_arguments")
+        error.__suppress_context__ = True
+        return error
 
     if isinstance(value, (bytes, bytearray, memoryview)):
         yield path[:], bytes(value)
