@@ -181,6 +181,14 @@ static hc_status read_declaration(const hc_value *entry, hc_tool *tool, hc_error
     return HC_OK;
 }
 
+hc_status hc_tool_read_policy(const hc_value *entry, hc_tool *tool, hc_error **error)
+{
+    hc_status status = read_timeout(entry, tool, error);
+    if (status == HC_OK)
+        status = read_restrictions(entry, tool, error);
+    return status == HC_OK ? read_declaration(entry, tool, error) : status;
+}
+
 static hc_status read_entry(const char *name, const hc_value *entry, const char *folder,
                             hc_tool **tool, hc_error **error)
 {
@@ -204,11 +212,7 @@ static hc_status read_entry(const char *name, const hc_value *entry, const char 
     if (status == HC_OK)
         status = read_schema(entry, "outputSchema", *tool, hc_tool_set_output_schema, error);
     if (status == HC_OK)
-        status = read_timeout(entry, *tool, error);
-    if (status == HC_OK)
-        status = read_restrictions(entry, *tool, error);
-    if (status == HC_OK)
-        status = read_declaration(entry, *tool, error);
+        status = hc_tool_read_policy(entry, *tool, error);
     return status;
 }
 

@@ -1,0 +1,17 @@
+#include "mcp/client/server_config.h"
+
+#include <stdlib.h>
+
+void hc_server_config_free(hc_server_config *config)
+{
+    free(config->name);
+    hc_argv_free(&config->command);
+    hc_argv_free(&config->environment);
+    free(config->directory);
+    free(config->url);
+    hc_argv_free(&config->headers);
+    hc_argv_free(&config->allow);
+    hc_argv_free(&config->disabled);
+    hc_value_free(config->policy);
+    *config = (hc_server_config){0};
+}

@@ -1,0 +1,32 @@
+/* A server as the tools file describes it, and turning a set of them into tools. */
+#ifndef HC_MCP_CLIENT_SERVER_CONFIG_H
+#define HC_MCP_CLIENT_SERVER_CONFIG_H
+
+#include <hostcall/registry.h>
+
+#include "base/argv.h"
+
+/* Start from {0}. It owns all that it points to, and its variables are already expanded. */
+typedef struct hc_server_config {
+    char *name;
+    hc_argv command;     /* the program and its arguments; empty if there is a `url` */
+    hc_argv environment; /* NAME=VALUE, laid over the minimal environment */
+    char *directory;     /* absolute; NULL is the host's */
+    char *url;
+    hc_argv headers; /* "Name: value" */
+    bool has_allow;  /* if so, only the tools in `allow` are offered */
+    hc_argv allow;
+    hc_argv disabled;
+    hc_value *policy; /* an object for hc_tool_read_policy, or NULL */
+} hc_server_config;
+
+/* Leaves it as {0}. */
+void hc_server_config_free(hc_server_config *config);
+
+/* Starts the servers in parallel and appends their tools to the `*tool_count` in `*tools`, an array
+ * from malloc or NULL. On failure none is appended and no server is left running. A server lives
+ * until its last tool is freed. Takes what `configs` hold whatever it returns, leaving each {0}. */
+hc_status hc_servers_start(hc_server_config *configs, size_t count, hc_bound bound,
+                           hc_tool ***tools, size_t *tool_count, hc_error **error);
+
+#endif

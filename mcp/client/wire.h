@@ -1,0 +1,50 @@
+/* How messages reach one server: over its stdio or by HTTP. A wire knows no handshake. Its calls
+ * block, and may run on many threads at once. */
+#ifndef HC_MCP_CLIENT_WIRE_H
+#define HC_MCP_CLIENT_WIRE_H
+
+#include "mcp/client/server_config.h"
+#include "mcp/jsonrpc.h"
+
+typedef struct hc_wire hc_wire;
+
+typedef struct hc_wire_request {
+    const hc_value *message; /* its id is an integer that no other request on the wire has */
+    /* The revision in use; NULL for initialize. */
+    const char *version;
+    /* For tools/call, the tool's inputSchema, which can mirror arguments into HTTP headers. */
+    const hc_value *input_schema;
+} hc_wire_request;
+
+typedef struct hc_wire_ops {
+    /* Sends a request, at most once, and waits for its result or error, which the caller frees.
+     * Requests from the server get hc_wire_answer meanwhile. Fails with:
+     * - HC_ERR_TIMEOUT or HC_ERR_CANCELLED at the bound;
+     * - HC_ERR_LIMIT or HC_ERR_INVALID for a response that is too large or cannot be read;
+     * - HC_ERR_UNSUPPORTED if the server turned it down without a JSON-RPC error (HTTP 4xx);
+     * - HC_ERR_NOT_FOUND if the wire had ended, so that the server surely did not act on it;
+     * - HC_ERR_BACKEND if the server is gone or out of reach, and may have acted. */
+    hc_status (*request)(hc_wire *wire, const hc_wire_request *request, hc_bound bound,
+                         hc_rpc_message *response, hc_error **error);
+    /* Sends a notification. It may drop notifications/cancelled where giving up said as much. */
+    hc_status (*notify)(hc_wire *wire, const hc_wire_request *notification, hc_bound bound,
+                        hc_error **error);
+    /* Whether the process or session is over, so that later calls need a new wire. */
+    bool (*has_ended)(hc_wire *wire);
+    /* Quick, and leaves no thread or process. No other call is in progress. */
+    void (*close)(hc_wire *wire);
+} hc_wire_ops;
+
+/* The first member of an implementation's own struct. */
+struct hc_wire {
+    const hc_wire_ops *ops;
+};
+
+/* `config` outlives the wire. */
+hc_status hc_stdio_wire_open(const hc_server_config *config, hc_wire **wire, hc_error **error);
+hc_status hc_http_wire_open(const hc_server_config *config, hc_wire **wire, hc_error **error);
+
+/* The response to a request from a server; NULL for want of memory. */
+hc_value *hc_wire_answer(const hc_rpc_message *request);
+
+#endif
