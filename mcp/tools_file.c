@@ -1,136 +1,142 @@
 #include <hostcall/tools_file.h>
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/bound.h"
-#include "base/byte_order_mark.h"
-#include "base/json.h"
+#include "mcp/config/server_entry.h"
 #include "mcp/tool_entry.h"
 #include "registry/catalog.h"
 
-#define FILE_FORM "{\"tools\": {\"NAME\": {\"command\": [\"PROGRAM\"]}}}"
+typedef struct contents {
+    bool require_declared;
+    hc_tool **tools;
+    size_t tool_count;
+    hc_server_config *servers;
+    size_t server_count;
+} contents;
 
-enum { MAX_FILE_MIB = 16, READ_BYTES = 65536 };
-
-static hc_status read_to_end(int fd, hc_bound bound, hc_buffer *text, hc_error **error)
+static hc_status find_block(hc_config *config, const hc_value *parent, const char *key,
+                            const hc_value **block)
 {
-    while (text->size <= (size_t)MAX_FILE_MIB << 20) {
-        hc_status status = hc_bound_wait(bound, fd, POLLIN, error);
-        if (status != HC_OK)
-            return status;
-        if (!hc_buffer_reserve(text, READ_BYTES))
-            return hc_fail_memory(error);
-        ssize_t got = read(fd, text->data + text->size, READ_BYTES);
-        if (got < 0 && errno != EINTR && errno != EAGAIN)
-            return hc_fail_errno(error, errno, "cannot read it");
-        hc_buffer_commit(text, got > 0 ? (size_t)got : 0);
-        if (got == 0)
-            return HC_OK;
-    }
-    return hc_fail(error, HC_ERR_LIMIT, "it is larger than %d MiB; check the path", MAX_FILE_MIB);
+    *block = hc_value_get(parent, key);
+    if (*block && hc_value_type(*block) != HC_OBJECT)
+        return hc_config_refuse(config, *block,
+                                "\"%s\" must be an object, such as {\"NAME\": {...}}", key);
+    return HC_OK;
 }
 
-static hc_status parse(const hc_buffer *file, hc_value **document, hc_error **error)
+static hc_status read_tools(hc_config *config, contents *file)
 {
-    size_t size = file->size;
-    const char *text = hc_skip_byte_order_mark(hc_buffer_text(file), &size);
-    if (size == 0)
-        return hc_fail(error, HC_ERR_INVALID, "it is empty; write " FILE_FORM);
-    hc_status status = hc_json_read(text, size, HC_DEFAULT_NESTING, document, error);
-    if (status == HC_ERR_INVALID)
-        return hc_error_context(error, status, "it must be strict JSON");
+    const hc_value *entries = NULL;
+    hc_status status = find_block(config, config->root, "tools", &entries);
+    if (status != HC_OK)
+        return status;
+    file->tools = calloc(hc_value_count(entries) + 1, sizeof(hc_tool *));
+    if (!file->tools)
+        return hc_fail_memory(config->error);
+    for (size_t i = 0; status == HC_OK && i < hc_value_count(entries); i++)
+        status = hc_tool_from_entry(config, entries, i, &file->tools[file->tool_count++]);
     return status;
 }
 
-static hc_status read_document(const char *path, hc_bound bound, hc_value **document,
-                               hc_error **error)
+/* Finds what would otherwise fail only after the servers have started. */
+static hc_status check_last_server(hc_config *config, const contents *file)
 {
-    /* Opening a pipe must not block past the bound. */
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0 && errno == ENOENT)
-        return hc_fail(error, HC_ERR_NOT_FOUND, "there is no such file; check the path");
-    if (fd < 0)
-        return hc_fail_errno(error, errno, "cannot open it");
-    hc_buffer text = {0};
-    hc_status status = read_to_end(fd, bound, &text, error);
-    close(fd);
-    if (status == HC_OK)
-        status = parse(&text, document, error);
-    hc_buffer_free(&text);
-    return status;
+    const hc_server_config *last = &file->servers[file->server_count - 1];
+    for (const hc_server_config *other = file->servers; other < last; other++)
+        if (strcmp(other->name, last->name) == 0)
+            return hc_config_refuse(config, NULL, "another server has this name; rename one");
+    if (file->require_declared && !hc_value_get(last->policy, "source"))
+        return hc_fail(config->error, HC_ERR_UNDECLARED,
+                       "it has no declaration, which \"requireDeclared\" asks for; give it "
+                       "\"source\", \"sink\" and \"identity\"");
+    return HC_OK;
 }
 
-/* Absolute, so that commands do not follow the host to another directory. A pipe has no folder of
- * its own, and takes the current one. */
-static hc_status find_folder(const char *path, char **folder, hc_error **error)
+static hc_status read_servers(hc_config *config, const hc_value *parent, const char *key,
+                              contents *file)
 {
-    struct stat info;
-    char *copy = strdup(stat(path, &info) == 0 && S_ISREG(info.st_mode) ? path : ".");
-    if (!copy)
-        return hc_fail_memory(error);
-    *folder = realpath(dirname(copy), NULL);
-    hc_status status = *folder ? HC_OK : hc_fail_errno(error, errno, "cannot find its folder");
-    free(copy);
-    return status;
-}
-
-static hc_status check_document(const hc_value *document, hc_error **error)
-{
-    static const char *const known[] = {"tools", "requireDeclared", NULL};
-    static const char *const unenforced[] = {"mcpServers", NULL};
-    if (hc_value_type(document) != HC_OBJECT)
-        return hc_fail(error, HC_ERR_INVALID, "it must hold an object; write " FILE_FORM);
-    const hc_value *tools = hc_value_get(document, "tools");
-    if (tools && hc_value_type(tools) != HC_OBJECT)
-        return hc_fail(error, HC_ERR_INVALID, "\"tools\" must be an object; write " FILE_FORM);
-    const hc_value *required = hc_value_get(document, "requireDeclared");
-    if (required && hc_value_type(required) != HC_BOOL)
-        return hc_fail(error, HC_ERR_INVALID, "\"requireDeclared\" must be true or false");
-    return hc_check_keys(document, known, unenforced, error);
-}
-
-static hc_status add_tools(hc_registry *registry, const hc_value *document, const char *folder,
-                           hc_error **error)
-{
-    const hc_value *entries = hc_value_get(document, "tools");
+    const hc_value *entries = NULL;
+    hc_status status = find_block(config, parent, key, &entries);
     size_t count = hc_value_count(entries);
-    hc_tool **tools = calloc(count + 1, sizeof(hc_tool *));
-    if (!tools)
-        return hc_fail_memory(error);
-    hc_status status = HC_OK;
-    for (size_t i = 0; status == HC_OK && i < count; i++)
-        status = hc_tool_from_entry(entries, i, folder, &tools[i], error);
-    if (status == HC_OK) {
-        bool required = hc_value_bool(hc_value_get(document, "requireDeclared"));
-        status = hc_registry_add_all(registry, tools, count, required, error);
-    } else {
-        for (size_t i = 0; i < count; i++)
-            hc_tool_free(tools[i]);
+    if (status != HC_OK || count == 0)
+        return status;
+    hc_server_config *servers =
+        reallocarray(file->servers, file->server_count + count, sizeof *servers);
+    if (!servers)
+        return hc_fail_memory(config->error);
+    file->servers = servers;
+    for (size_t i = 0; status == HC_OK && i < count; i++) {
+        hc_server_config server = {0};
+        status = hc_server_from_entry(config, entries, i, &server);
+        if (!server.name)
+            continue;
+        servers[file->server_count++] = server;
+        status =
+            hc_config_name_entry(config, check_last_server(config, file), "server", entries, i);
     }
-    free((void *)tools);
     return status;
+}
+
+static hc_status read_all_servers(hc_config *config, contents *file)
+{
+    static const char *const blocks[] = {"mcpServers", "servers", "mcp.servers"};
+    static const char *const known[] = {"servers", NULL};
+    static const char *const ignored[] = {"inputs", NULL};
+    const hc_value *settings = NULL;
+    hc_status status = find_block(config, config->root, "mcp", &settings);
+    if (status == HC_OK)
+        status = hc_config_check_keys(config, settings, known, ignored);
+    for (size_t i = 0; status == HC_OK && i < HC_COUNT(blocks); i++)
+        status = read_servers(config, config->root, blocks[i], file);
+    return status == HC_OK ? read_servers(config, settings, "servers", file) : status;
+}
+
+static hc_status read_contents(hc_config *config, contents *file)
+{
+    static const char *const known[] = {
+        "tools", "mcpServers", "requireDeclared", "servers", "mcp", "mcp.servers", NULL};
+    static const char *const ignored[] = {
+        "$schema",     "globalShortcut", "inputs", "mcp.inputs", "isUsingBuiltInNodeForMcp",
+        "preferences", "sandbox",        NULL};
+    const hc_value *root = config->root;
+    if (hc_value_type(root) != HC_OBJECT)
+        return hc_config_refuse(config, root, "it must hold an object; write " HC_CONFIG_FORM);
+    hc_status status = hc_config_check_keys(config, root, known, ignored);
+    if (status == HC_OK)
+        status = hc_config_flag(config, root, "requireDeclared", &file->require_declared);
+    if (status == HC_OK)
+        status = read_tools(config, file);
+    return status == HC_OK ? read_all_servers(config, file) : status;
+}
+
+static void free_contents(contents *file)
+{
+    for (size_t i = 0; i < file->tool_count; i++)
+        hc_tool_free(file->tools[i]);
+    for (size_t i = 0; i < file->server_count; i++)
+        hc_server_config_free(&file->servers[i]);
+    free((void *)file->tools);
+    free(file->servers);
 }
 
 hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bound,
                            hc_error **error)
 {
-    hc_value *document = NULL;
-    char *folder = NULL;
-    hc_status status = read_document(path, bound, &document, error);
+    hc_config config = {.path = path, .bound = bound, .error = error};
+    contents file = {0};
+    hc_status status = hc_config_open(&config);
     if (status == HC_OK)
-        status = check_document(document, error);
+        status = read_contents(&config, &file);
     if (status == HC_OK)
-        status = find_folder(path, &folder, error);
-    if (status == HC_OK)
-        status = add_tools(registry, document, folder, error);
-    free(folder);
-    hc_value_free(document);
-    return status == HC_OK ? HC_OK : hc_error_context(error, status, "tools file %s", path);
+        hc_config_give_notice(&config);
+    if (status == HC_OK && file.server_count > 0)
+        status = hc_fail(error, HC_ERR_UNSUPPORTED, "this version cannot start MCP servers");
+    if (status == HC_OK) {
+        status = hc_registry_add_all(registry, file.tools, file.tool_count, file.require_declared,
+                                     error);
+        file.tool_count = 0;
+    }
+    free_contents(&file);
+    return hc_config_close(&config, status);
 }

@@ -12,7 +12,7 @@ python=${HOSTCALL_PYTHON:-/usr/bin/python3}
 
 build_packages=(
     gcc libc6-dev cmake ninja-build pkg-config
-    libuv1-dev libmsgpack-dev libsodium-dev libutf8proc-dev libpcre2-dev
+    libuv1-dev libmsgpack-dev libsodium-dev libutf8proc-dev libpcre2-dev libcurl4-openssl-dev
     bubblewrap python3
 )
 test_packages=(

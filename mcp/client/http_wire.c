@@ -1,0 +1,315 @@
+/* Streamable HTTP: a POST for each message, answered with JSON or with a stream of events. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bound.h"
+#include "mcp/client/event_stream.h"
+#include "mcp/client/http_client.h"
+#include "mcp/client/http_headers.h"
+
+enum { FAREWELL_SECONDS = 2, MAX_UNSENT_ANSWERS = 256, MIN_RESUME_MS = 100, MAX_RESUME_MS = 30000 };
+
+typedef struct http_wire {
+    hc_wire base;
+    const hc_server_config *config;
+    hc_http_client *client;
+    atomic_bool ended;
+    pthread_mutex_t lock;
+    hc_buffer
+        session; /* these two are under the lock, and empty unless initialize gave a session */
+    hc_buffer version;
+} http_wire;
+
+typedef struct exchange {
+    hc_http_transfer transfer;
+    http_wire *wire;
+    const hc_wire_request *request;
+    hc_bound bound;
+    bool in_session;
+    hc_buffer json;
+    hc_event_stream events;
+    hc_value *answers; /* to the server's requests, not yet sent */
+    hc_rpc_message response;
+} exchange;
+
+static bool is_success(long code)
+{
+    return code >= 200 && code < 300;
+}
+
+/* Adds those of the user's headers that the protocol has not set. */
+static void add_own_headers(const hc_argv *own, hc_argv *headers)
+{
+    size_t reserved = headers->count;
+    for (size_t i = 0; i < own->count; i++) {
+        bool taken = false;
+        for (size_t k = 0; k < reserved; k++)
+            taken |=
+                !strncasecmp(headers->words[k], own->words[i], strcspn(own->words[i], ":") + 1);
+        if (!taken)
+            hc_argv_add(headers, own->words[i]);
+    }
+}
+
+/* Returns whether they name a session. */
+static bool make_headers(http_wire *wire, const hc_wire_request *request, hc_argv *headers)
+{
+    HC_ARGV_ADD(headers, "Accept: application/json, text/event-stream");
+    if (request->message)
+        hc_argv_add(headers, "Content-Type: application/json");
+    hc_http_mirror(request, headers);
+    pthread_mutex_lock(&wire->lock);
+    bool in_session = wire->session.size > 0;
+    if (in_session)
+        hc_argv_printf(headers, "Mcp-Session-Id: %s", wire->session.data);
+    if (in_session && request->version && wire->version.size == 0)
+        hc_buffer_puts(&wire->version, request->version);
+    pthread_mutex_unlock(&wire->lock);
+    add_own_headers(&wire->config->headers, headers);
+    return in_session;
+}
+
+/* Without a message it resumes the exchange's stream, or else ends the session. */
+static hc_status transmit(exchange *job, const hc_wire_request *request, hc_error **error)
+{
+    hc_argv headers = {0};
+    hc_buffer body = {0};
+    hc_http_transfer *transfer = &job->transfer;
+    job->in_session = make_headers(job->wire, request, &headers);
+    transfer->headers = &headers;
+    transfer->body = request->message ? &body : NULL;
+    transfer->method = request->message ? "POST" : "DELETE";
+    if (job->events.last_id.size > 0) {
+        transfer->method = "GET";
+        hc_argv_printf(&headers, "Last-Event-ID: %s", job->events.last_id.data);
+    }
+    hc_status status = HC_OK;
+    if (request->message)
+        status = hc_json_write(request->message, (hc_json_format){0}, &body, error);
+    if (status == HC_OK)
+        status = hc_http_perform(job->wire->client, transfer, job->bound, error);
+    transfer->headers = NULL;
+    transfer->body = NULL;
+    hc_buffer_free(&body);
+    hc_argv_free(&headers);
+    return status;
+}
+
+static hc_status explain_code(const exchange *job, hc_error **error)
+{
+    long code = job->transfer.code;
+    if (code >= 300 && code < 400)
+        return hc_fail(error, HC_ERR_BACKEND,
+                       "it answered HTTP %ld, a redirect, which could carry its headers elsewhere; "
+                       "write the final address in \"url\" (check for a trailing slash)",
+                       code);
+    if (code < 400 || code >= 500)
+        return hc_fail(error, HC_ERR_BACKEND, "it answered HTTP %ld; see its own log", code);
+    /* Some servers say 400 of a session that they have forgotten. Only 404 promises no effect. */
+    if (job->in_session && (code == 404 || code == 400)) {
+        job->wire->ended = true;
+        return hc_fail(error, code == 404 ? HC_ERR_NOT_FOUND : HC_ERR_BACKEND,
+                       "it ended the session (HTTP %ld)", code);
+    }
+    const char *remedy = "see its own log";
+    if (code == 401 || code == 403)
+        remedy = "check the credentials in its \"headers\" (hostcall has no OAuth sign-in)";
+    else if (code == 404 || code == 405)
+        remedy = "check that \"url\" is its Streamable HTTP address, which often ends in /mcp (the "
+                 "deprecated SSE transport is not supported)";
+    return hc_fail(error, HC_ERR_UNSUPPORTED, "it answered HTTP %ld; %s", code, remedy);
+}
+
+static bool has_code(hc_http_transfer *transfer)
+{
+    return transfer->code >= 200;
+}
+
+/* Sends what needs no response. */
+static hc_status deliver(http_wire *wire, const hc_wire_request *request, hc_bound bound,
+                         hc_error **error)
+{
+    exchange job = {.transfer.attend = has_code, .wire = wire, .bound = bound};
+    hc_status status = transmit(&job, request, error);
+    if (status == HC_OK && !is_success(job.transfer.code))
+        status = explain_code(&job, error);
+    hc_buffer_free(&job.transfer.session);
+    return status;
+}
+
+static bool is_response_to(const exchange *job, const hc_rpc_message *message)
+{
+    /* An error without an id is about this POST, or about its session. */
+    if (message->kind == HC_RPC_ERROR && !message->id)
+        return !job->in_session || job->transfer.code != 400;
+    int64_t wanted = 0;
+    int64_t given = 0;
+    return (message->kind == HC_RPC_RESULT || message->kind == HC_RPC_ERROR) &&
+           hc_value_int(hc_value_get(job->request->message, "id"), &wanted) &&
+           hc_value_int(message->id, &given) && wanted == given;
+}
+
+static hc_status take_message(const char *text, size_t size, void *user)
+{
+    exchange *job = user;
+    hc_rpc_message message = {0};
+    hc_status status = job->response.document ? HC_OK : hc_rpc_read(text, size, &message, NULL);
+    if (status != HC_OK || !message.document)
+        return status;
+    if (is_response_to(job, &message)) {
+        job->response = message;
+        return HC_OK;
+    }
+    if (message.kind == HC_RPC_REQUEST && hc_value_count(job->answers) < MAX_UNSENT_ANSWERS) {
+        job->answers = job->answers ? job->answers : hc_value_new_array();
+        status = hc_value_append(job->answers, hc_wire_answer(&message));
+    }
+    hc_rpc_message_free(&message);
+    return status;
+}
+
+static hc_status receive(hc_http_transfer *transfer, const char *bytes, size_t size)
+{
+    exchange *job = (exchange *)transfer;
+    if (transfer->is_event_stream)
+        return hc_event_stream_feed(&job->events, bytes, size);
+    if (job->json.size + size > HC_RPC_MAX_MESSAGE_BYTES)
+        return HC_ERR_LIMIT;
+    hc_buffer_append(&job->json, bytes, size);
+    return job->json.failed ? HC_ERR_NO_MEMORY : HC_OK;
+}
+
+static bool attend(hc_http_transfer *transfer)
+{
+    exchange *job = (exchange *)transfer;
+    http_wire *wire = job->wire;
+    if (!job->request->version && is_success(transfer->code) && transfer->session.size > 0 &&
+        !transfer->session.failed) {
+        pthread_mutex_lock(&wire->lock);
+        hc_buffer_free(&wire->session);
+        wire->session = hc_buffer_move(&transfer->session);
+        pthread_mutex_unlock(&wire->lock);
+    }
+    for (size_t i = 0; i < hc_value_count(job->answers); i++) {
+        hc_wire_request answer = {hc_value_at(job->answers, i), job->request->version, NULL};
+        (void)deliver(wire, &answer, job->bound, NULL);
+    }
+    hc_value_free(job->answers);
+    job->answers = NULL;
+    return job->response.document != NULL;
+}
+
+static hc_status conclude(exchange *job, hc_error **error)
+{
+    long code = job->transfer.code;
+    if (code == 401 || code == 403 || (code == 404 && job->in_session) || code / 100 == 3)
+        return explain_code(job, error);
+    hc_status status = take_message(hc_buffer_text(&job->json), job->json.size, job);
+    if (job->response.document)
+        return HC_OK;
+    if (status == HC_ERR_NO_MEMORY)
+        return hc_fail_memory(error);
+    if (!is_success(code))
+        return explain_code(job, error);
+    if (job->transfer.is_event_stream)
+        return hc_fail(error, HC_ERR_BACKEND, "it ended its stream without answering");
+    return hc_fail(
+        error, HC_ERR_INVALID,
+        "it answered HTTP %ld without a JSON-RPC response; check that \"url\" is its MCP "
+        "address",
+        code);
+}
+
+/* Before the modern era a server may close a stream, and leave the client to fetch the rest. */
+static bool can_resume(const exchange *job, hc_status status)
+{
+    return (status == HC_OK || status == HC_ERR_BACKEND) && !job->response.document &&
+           is_success(job->transfer.code) && job->transfer.is_event_stream &&
+           job->events.last_id.size > 0 && !hc_http_is_modern(job->request->version);
+}
+
+static hc_status resume(exchange *job, hc_error **error)
+{
+    int64_t delay = job->events.retry_ms < MIN_RESUME_MS ? MIN_RESUME_MS : job->events.retry_ms;
+    hc_error_clear(error);
+    hc_event_stream_restart(&job->events);
+    hc_status status =
+        hc_bound_sleep(job->bound, delay < MAX_RESUME_MS ? delay : MAX_RESUME_MS, error);
+    if (status == HC_OK)
+        status = transmit(job, &(hc_wire_request){.version = job->request->version}, error);
+    /* Even after a 404 the call may have run. */
+    if (status == HC_OK && !is_success(job->transfer.code))
+        return hc_fail(error, HC_ERR_BACKEND, "it ended its stream without answering");
+    return status;
+}
+
+static hc_status send_request(hc_wire *base, const hc_wire_request *request, hc_bound bound,
+                              hc_rpc_message *response, hc_error **error)
+{
+    exchange job = {.transfer = {.receive = receive, .attend = attend},
+                    .wire = (http_wire *)base,
+                    .request = request,
+                    .bound = bound,
+                    .events = {.max_size = HC_RPC_MAX_MESSAGE_BYTES, .on_message = take_message}};
+    job.events.user = &job;
+    hc_status status = job.wire->ended ? hc_fail(error, HC_ERR_NOT_FOUND, "it ended the session")
+                                       : transmit(&job, request, error);
+    while (can_resume(&job, status))
+        status = resume(&job, error);
+    if (status == HC_OK)
+        status = conclude(&job, error);
+    if (status != HC_OK)
+        hc_rpc_message_free(&job.response);
+    *response = status == HC_OK ? job.response : (hc_rpc_message){0};
+    hc_value_free(job.answers);
+    hc_event_stream_free(&job.events);
+    hc_buffer_free(&job.json);
+    hc_buffer_free(&job.transfer.session);
+    return status;
+}
+
+static hc_status send_notification(hc_wire *base, const hc_wire_request *notification,
+                                   hc_bound bound, hc_error **error)
+{
+    /* In the modern era, closing the response's stream was the cancellation. */
+    if (hc_http_is_modern(notification->version) &&
+        hc_rpc_is_text(hc_value_get(notification->message, "method"), "notifications/cancelled"))
+        return HC_OK;
+    return deliver((http_wire *)base, notification, bound, error);
+}
+
+static bool has_ended(hc_wire *base)
+{
+    return ((http_wire *)base)->ended;
+}
+
+static void close_wire(hc_wire *base)
+{
+    http_wire *wire = (http_wire *)base;
+    if (wire->session.size > 0 && !wire->ended) {
+        hc_wire_request farewell = {.version = wire->version.size ? wire->version.data : NULL};
+        (void)deliver(wire, &farewell, hc_within(FAREWELL_SECONDS, NULL), NULL);
+    }
+    hc_http_client_free(wire->client);
+    hc_buffer_free(&wire->session);
+    hc_buffer_free(&wire->version);
+    free(wire);
+}
+
+hc_status hc_http_wire_open(const hc_server_config *config, hc_wire **wire, hc_error **error)
+{
+    static const hc_wire_ops ops = {send_request, send_notification, has_ended, close_wire};
+    *wire = NULL;
+    http_wire *made = malloc(sizeof *made);
+    if (!made)
+        return hc_fail_memory(error);
+    *made = (http_wire){.base.ops = &ops, .config = config, .lock = PTHREAD_MUTEX_INITIALIZER};
+    hc_status status = hc_http_client_new(config->url, &made->client, error);
+    if (status == HC_OK)
+        *wire = &made->base;
+    else
+        free(made);
+    return status;
+}
