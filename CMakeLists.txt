@@ -49,6 +49,7 @@ hc_layer(shim base registry)
 hc_layer(transport base registry sandbox launcher shim)
 hc_layer(conformance base registry sandbox launcher shim transport)
 hc_layer(mcp base registry sandbox launcher shim transport)
+target_compile_definitions(hc_mcp PRIVATE HOSTCALL_VERSION="${PROJECT_VERSION}")
 get_property(objects GLOBAL PROPERTY HC_OBJECTS)
 
 add_library(hostcall_static STATIC ${objects})

@@ -85,6 +85,18 @@ static void *work(void *argument)
     return NULL;
 }
 
+hc_status hc_thread_start(void *(*body)(void *), void *argument, pthread_t *thread,
+                          hc_error **error)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(thread, NULL, body, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure ? hc_fail_errno(error, failure, "cannot start a thread") : HC_OK;
+}
+
 static hc_status start_worker(void (*job)(void *), void *argument, hc_error **error)
 {
     worker *fresh = malloc(sizeof *fresh);
@@ -92,17 +104,11 @@ static hc_status start_worker(void (*job)(void *), void *argument, hc_error **er
         return hc_fail_memory(error);
     *fresh = (worker){.job = job, .argument = argument};
     sem_init(&fresh->wake, 0, 0);
-
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    int failure = pthread_create(&thread, NULL, work, fresh);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (failure) {
+    hc_status status = hc_thread_start(work, fresh, &thread, error);
+    if (status != HC_OK) {
         free(fresh);
-        return hc_fail_errno(error, failure, "cannot start a thread");
+        return status;
     }
     pthread_detach(thread);
     return HC_OK;

@@ -1,0 +1,164 @@
+#include "mcp/client/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/bound.h"
+#include "base/process_exit.h"
+
+extern const char hc_guest_server_keeper_sh[];
+
+#define GRACE_SECONDS 0.4
+
+static const char *find_variable(const hc_argv *environment, const char *name)
+{
+    size_t size = strlen(name);
+    for (size_t i = 0; i < environment->count; i++)
+        if (strncmp(environment->words[i], name, size) == 0 && environment->words[i][size] == '=')
+            return environment->words[i] + size + 1;
+    return NULL;
+}
+
+static void build_environment(const hc_server_config *config, hc_argv *environment)
+{
+    static const char *const inherited[] = {"HOME",  "LANG", "LC_ALL", "LOGNAME", "PATH",
+                                            "SHELL", "TERM", "TMPDIR", "TZ",      "USER"};
+    hc_argv_extend(environment, &config->environment);
+    for (size_t i = 0; i < HC_COUNT(inherited); i++) {
+        const char *value = getenv(inherited[i]);
+        if (value && !find_variable(&config->environment, inherited[i]))
+            hc_argv_printf(environment, "%s=%s", inherited[i], value);
+    }
+}
+
+/* An entry that sets PATH means it for its own command too. */
+static void add_program(const hc_server_config *config, hc_argv *argv)
+{
+    const char *name = config->command.words[0];
+    const char *path = strchr(name, '/') ? NULL : find_variable(&config->environment, "PATH");
+    while (path && *path) {
+        size_t size = strcspn(path, ":");
+        char *candidate = hc_format("%.*s/%s", (int)size, path, name);
+        argv->failed |= !candidate;
+        bool found = candidate && path[0] == '/' && access(candidate, X_OK) == 0;
+        if (found)
+            hc_argv_add(argv, candidate);
+        free(candidate);
+        if (found)
+            return;
+        path += size + (path[size] == ':');
+    }
+    hc_argv_add(argv, name);
+}
+
+static hc_status start_keeper(hc_child *child, hc_error **error)
+{
+    static const char *const environment[] = {"PATH=/usr/bin:/bin", NULL};
+    const char *const argv[] = {"/bin/sh", "-c", hc_guest_server_keeper_sh, NULL};
+    int ends[2];
+    hc_status status = hc_pipe_open(ends, error);
+    if (status != HC_OK)
+        return status;
+    child->lifeline = ends[1];
+    status =
+        hc_process_start(&(hc_command){argv, environment, "/"}, ends, 1, &child->keeper, error);
+    close(ends[0]);
+    return status;
+}
+
+static hc_status tell_keeper(const hc_child *child, hc_error **error)
+{
+    char line[24];
+    int size = snprintf(line, sizeof line, "%ld\n", (long)hc_process_id(child->process));
+    if (hc_write_quietly(child->lifeline, line, (size_t)size) != size)
+        return hc_fail_errno(error, errno, "cannot reach the shell that watches it");
+    return HC_OK;
+}
+
+static hc_status open_pipes(hc_child *child, int *theirs, hc_error **error)
+{
+    for (int i = 0; i < 3; i++) {
+        int ends[2];
+        hc_status status = hc_pipe_open(ends, error);
+        if (status != HC_OK)
+            return status;
+        child->fds[i] = ends[i == STDIN_FILENO];
+        theirs[i] = ends[i != STDIN_FILENO];
+        if (fcntl(child->fds[i], F_SETFL, O_NONBLOCK) != 0)
+            return hc_fail_errno(error, errno, "cannot set up a pipe");
+    }
+    return HC_OK;
+}
+
+static hc_status start_server(const hc_server_config *config, hc_child *child, hc_error **error)
+{
+    static const char *const empty[] = {NULL};
+    hc_argv argv = {0};
+    hc_argv environment = {0};
+    int theirs[] = {-1, -1, -1};
+    add_program(config, &argv);
+    hc_argv_add_all(&argv, (const char *const *)config->command.words + 1);
+    build_environment(config, &environment);
+    hc_status status = argv.failed || environment.failed ? hc_fail_memory(error)
+                                                         : open_pipes(child, theirs, error);
+    hc_command command = {(const char *const *)argv.words,
+                          environment.words ? (const char *const *)environment.words : empty,
+                          config->directory};
+    if (status == HC_OK)
+        status = hc_process_start(&command, theirs, HC_COUNT(theirs), &child->process, error);
+    for (size_t i = 0; i < HC_COUNT(theirs); i++)
+        hc_descriptor_close(&theirs[i]);
+    hc_argv_free(&argv);
+    hc_argv_free(&environment);
+    return status;
+}
+
+hc_status hc_child_start(const hc_server_config *config, hc_child *child, hc_error **error)
+{
+    *child = (hc_child){.lifeline = -1, .fds = {-1, -1, -1}, .exit_code = -1};
+    hc_status status = start_keeper(child, error);
+    if (status == HC_OK)
+        status = start_server(config, child, error);
+    if (status == HC_OK)
+        status = tell_keeper(child, error);
+    if (status != HC_OK)
+        hc_child_free(child);
+    return status;
+}
+
+static bool exits_soon(const hc_child *child)
+{
+    int fd = hc_process_exit_fd(child->process);
+    return hc_bound_wait(hc_within(GRACE_SECONDS, NULL), fd, POLLIN, NULL) == HC_OK;
+}
+
+void hc_child_stop(hc_child *child)
+{
+    pid_t group = hc_process_id(child->process);
+    hc_descriptor_close(&child->fds[STDIN_FILENO]);
+    bool exited = exits_soon(child);
+    if (!exited) {
+        kill(-group, SIGTERM);
+        (void)exits_soon(child);
+    }
+    kill(-group, SIGKILL);
+    /* The keeper goes before the group's number is free for reuse. */
+    hc_process_free(child->keeper);
+    child->keeper = NULL;
+    (void)hc_process_collect(child->process, false, exited ? &child->exit_code : NULL, NULL);
+}
+
+void hc_child_free(hc_child *child)
+{
+    hc_process_free(child->keeper);
+    hc_process_free(child->process);
+    hc_descriptor_close(&child->lifeline);
+    for (size_t i = 0; i < HC_COUNT(child->fds); i++)
+        hc_descriptor_close(&child->fds[i]);
+}

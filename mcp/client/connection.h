@@ -1,0 +1,29 @@
+/* A wire whose protocol revision is settled, and requests in the form of that revision. */
+#ifndef HC_MCP_CLIENT_CONNECTION_H
+#define HC_MCP_CLIENT_CONNECTION_H
+
+#include "mcp/client/wire.h"
+
+typedef struct hc_connection hc_connection;
+
+typedef struct hc_question {
+    const char *method;
+    const hc_value *params;
+    const hc_value *input_schema; /* as in hc_wire_request */
+} hc_question;
+
+/* Starts or reaches the server and finds its era. `was_legacy` skips the probe. */
+hc_status hc_connection_open(const hc_server_config *config, bool was_legacy, hc_bound bound,
+                             hc_connection **connection, hc_error **error);
+/* Another owner, to be let go with hc_connection_free. */
+hc_connection *hc_connection_retain(hc_connection *connection);
+void hc_connection_free(hc_connection *connection);
+bool hc_connection_is_legacy(const hc_connection *connection);
+bool hc_connection_has_ended(const hc_connection *connection);
+/* Fails as a wire does, and tells the server of a request that is given up. */
+hc_status hc_connection_ask(hc_connection *connection, const hc_question *question, hc_bound bound,
+                            hc_rpc_message *response, hc_error **error);
+/* Fails with the error that a server sent for `method`. */
+hc_status hc_fail_refused(hc_error **error, const char *method, const hc_rpc_message *response);
+
+#endif

@@ -1,0 +1,377 @@
+/* A server on pipes. One thread reads; writes never block, and queue behind a full pipe. */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/bound.h"
+#include "base/byte_order_mark.h"
+#include "base/process_exit.h"
+#include "base/workers.h"
+#include "mcp/client/child.h"
+#include "mcp/client/pending.h"
+#include "mcp/client/wire.h"
+
+enum {
+    READ_BYTES = 65536,
+    MAX_LAST_READS = 32, /* more than a pipe holds, and an end to a descendant that writes on */
+    KEPT_STDERR_BYTES = 2000,
+    QUOTED_NOISE_BYTES = 200,
+    MAX_QUEUED = 1024 /* past it, a server that does not read gets no more notices or answers */
+};
+
+typedef struct outgoing {
+    struct outgoing *next;
+    const hc_pending *request; /* NULL if nobody waits for it */
+    hc_buffer line;
+    size_t sent;
+} outgoing;
+
+typedef struct stdio_wire {
+    hc_wire wire;
+    const char *name;
+    hc_child child;
+    hc_lines lines;
+    pthread_t reader;
+    int wake;
+    pthread_mutex_t lock; /* guards the rest, and writing to the server */
+    bool ended;
+    bool reaped;
+    outgoing *queue;
+    hc_pending *pending;
+    hc_buffer stderr_tail;
+} stdio_wire;
+
+/* ---- Writing. The caller holds the lock. ---- */
+
+static void drop_outgoing(outgoing **link)
+{
+    outgoing *dropped = *link;
+    *link = dropped->next;
+    hc_buffer_free(&dropped->line);
+    free(dropped);
+}
+
+static void flush(stdio_wire *self)
+{
+    while (self->queue && !self->ended) {
+        outgoing *first = self->queue;
+        ssize_t sent =
+            hc_write_quietly(self->child.fds[STDIN_FILENO], first->line.data + first->sent,
+                             first->line.size - first->sent);
+        if (sent < 0) {
+            self->ended = errno != EAGAIN && errno != EINTR;
+            return;
+        }
+        first->sent += (size_t)sent;
+        if (first->sent == first->line.size)
+            drop_outgoing(&self->queue);
+    }
+}
+
+/* Moves `line` to the queue. */
+static hc_status enqueue(stdio_wire *self, hc_buffer *line, const hc_pending *request,
+                         hc_error **error)
+{
+    size_t count = 0;
+    outgoing **link = &self->queue;
+    for (; *link; link = &(*link)->next)
+        count++;
+    if (!request && count >= MAX_QUEUED)
+        return hc_fail(error, HC_ERR_LIMIT, "it does not read its input");
+    *link = malloc(sizeof **link);
+    if (!*link)
+        return hc_fail_memory(error);
+    **link = (outgoing){.request = request, .line = hc_buffer_move(line)};
+    flush(self);
+    if (self->queue)
+        eventfd_write(self->wake, 1);
+    return HC_OK;
+}
+
+/* True if no byte of the request had left. One that is partly written must be finished. */
+static bool withdraw(stdio_wire *self, const hc_pending *request)
+{
+    for (outgoing **link = &self->queue; *link; link = &(*link)->next) {
+        if ((*link)->request != request)
+            continue;
+        (*link)->request = NULL;
+        if ((*link)->sent > 0)
+            return false;
+        drop_outgoing(link);
+        return true;
+    }
+    return false;
+}
+
+/* Fails with "WHAT; its stderr: ...". */
+static hc_status fail_with_stderr(const stdio_wire *self, hc_status status, const char *what,
+                                  hc_error **error)
+{
+    const hc_buffer *tail = &self->stderr_tail;
+    size_t size = tail->size;
+    while (size > 0 && tail->data[size - 1] == '\n')
+        size--;
+    hc_buffer text = {0};
+    hc_buffer_append_printable(&text, hc_buffer_text(tail), size, KEPT_STDERR_BYTES);
+    hc_fail(error, status, "%s%s%s", what, size ? "; its stderr: " : "", hc_buffer_text(&text));
+    hc_buffer_free(&text);
+    return status;
+}
+
+static hc_status fail_ended(const stdio_wire *self, bool was_sent, hc_error **error)
+{
+    int code = self->child.exit_code;
+    char *how = code >= 0 ? hc_format("it exited with status %d", code) : NULL;
+    hc_status status = fail_with_stderr(self, was_sent ? HC_ERR_BACKEND : HC_ERR_NOT_FOUND,
+                                        how ? how : "it closed its stdin or stdout", error);
+    free(how);
+    return status;
+}
+
+/* ---- Reading ---- */
+
+static hc_status post(stdio_wire *self, const hc_value *message, hc_error **error)
+{
+    hc_buffer line = {0};
+    hc_status status = hc_rpc_write_line(message, &line, error);
+    pthread_mutex_lock(&self->lock);
+    if (status == HC_OK)
+        status = enqueue(self, &line, NULL, error);
+    pthread_mutex_unlock(&self->lock);
+    hc_buffer_free(&line);
+    return status;
+}
+
+static void take_message(stdio_wire *self, hc_rpc_message *message)
+{
+    if (message->kind == HC_RPC_REQUEST) {
+        hc_value *answer = hc_wire_answer(message);
+        (void)post(self, answer, NULL);
+        hc_value_free(answer);
+    } else if (message->kind != HC_RPC_NOTIFICATION) {
+        pthread_mutex_lock(&self->lock);
+        hc_pending_answer(self->pending, message);
+        pthread_mutex_unlock(&self->lock);
+    }
+}
+
+static void take_unreadable(stdio_wire *self, const char *line, size_t size, const hc_error *cause)
+{
+    pthread_mutex_lock(&self->lock);
+    bool is_response = hc_pending_reject(self->pending, line, size, cause);
+    pthread_mutex_unlock(&self->lock);
+    if (!is_response)
+        hc_log(HC_LOG_DEBUG, "server \"%s\" printed: %.*s", self->name,
+               size < QUOTED_NOISE_BYTES ? (int)size : QUOTED_NOISE_BYTES, line);
+}
+
+static void take_line(hc_status status, const char *line, size_t size, void *user)
+{
+    hc_rpc_message message = {0};
+    hc_error *error = NULL;
+    line = hc_skip_byte_order_mark(line, &size);
+    if (status == HC_OK)
+        status = hc_rpc_read(line, size, &message, &error);
+    else if (status == HC_ERR_LIMIT)
+        hc_fail(&error, status, "a message is larger than %d MiB", HC_RPC_MAX_MESSAGE_BYTES >> 20);
+    else
+        hc_fail_memory(&error);
+    if (status == HC_OK && message.kind == HC_RPC_MALFORMED)
+        status = hc_fail(&error, HC_ERR_INVALID, "it is not a JSON-RPC 2.0 response");
+    if (status == HC_OK)
+        take_message(user, &message);
+    else
+        take_unreadable(user, line, size, error);
+    hc_rpc_message_free(&message);
+    hc_error_free(error);
+}
+
+static void take_stderr(stdio_wire *self, const char *bytes, size_t size)
+{
+    hc_buffer *tail = &self->stderr_tail;
+    hc_log(HC_LOG_DEBUG, "server \"%s\": %.*s", self->name, (int)size, bytes);
+    pthread_mutex_lock(&self->lock);
+    hc_buffer_append(tail, bytes, size);
+    if (tail->size > KEPT_STDERR_BYTES)
+        hc_buffer_drop_front(tail, tail->size - KEPT_STDERR_BYTES);
+    pthread_mutex_unlock(&self->lock);
+}
+
+/* False if there was nothing to read. Closes the pipe at its end. */
+static bool read_some(stdio_wire *self, int stream)
+{
+    char bytes[READ_BYTES];
+    int *fd = &self->child.fds[stream];
+    ssize_t size = *fd < 0 ? 0 : read(*fd, bytes, sizeof bytes);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+        hc_descriptor_close(fd);
+    else if (size > 0 && stream == STDOUT_FILENO)
+        hc_lines_feed(&self->lines, bytes, (size_t)size, take_line, self);
+    else if (size > 0)
+        take_stderr(self, bytes, (size_t)size);
+    return size > 0;
+}
+
+/* False once the server or the wire has ended. */
+static bool pump(stdio_wire *self)
+{
+    enum { EXIT = 3, WAKE };
+    const int *fds = self->child.fds;
+    pthread_mutex_lock(&self->lock);
+    flush(self);
+    bool ended = self->ended;
+    struct pollfd watched[] = {{self->queue ? fds[STDIN_FILENO] : -1, POLLOUT, 0},
+                               {fds[STDOUT_FILENO], POLLIN, 0},
+                               {fds[STDERR_FILENO], POLLIN, 0},
+                               [EXIT] = {hc_process_exit_fd(self->child.process), POLLIN, 0},
+                               [WAKE] = {self->wake, POLLIN, 0}};
+    pthread_mutex_unlock(&self->lock);
+    if (ended || (poll(watched, HC_COUNT(watched), -1) < 0 && errno != EINTR))
+        return false;
+    eventfd_t count = 0;
+    if (watched[WAKE].revents)
+        eventfd_read(self->wake, &count);
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        if (watched[stream].revents)
+            read_some(self, stream);
+    return !watched[EXIT].revents && fds[STDOUT_FILENO] >= 0;
+}
+
+static void mark_ended(stdio_wire *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->ended = true;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void *read_until_end(void *argument)
+{
+    stdio_wire *self = argument;
+    while (pump(self))
+        continue;
+    mark_ended(self);
+    hc_child_stop(&self->child);
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        for (int i = 0; i < MAX_LAST_READS && read_some(self, stream); i++)
+            continue;
+    hc_lines_feed(&self->lines, "\n", 1, take_line, self);
+    pthread_mutex_lock(&self->lock);
+    self->reaped = true;
+    for (hc_pending *request = self->pending; request; request = request->next)
+        hc_cancel_request(request->settled);
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+/* ---- The wire ---- */
+
+static hc_status exchange(stdio_wire *self, hc_buffer *line, hc_pending *request, hc_bound bound,
+                          hc_error **error)
+{
+    pthread_mutex_lock(&self->lock);
+    request->next = self->pending;
+    self->pending = request;
+    hc_status status = enqueue(self, line, request, error);
+    if (status == HC_OK && !self->reaped) {
+        pthread_mutex_unlock(&self->lock);
+        status = hc_bound_wait(bound, hc_cancel_fd(request->settled), POLLIN, NULL);
+        pthread_mutex_lock(&self->lock);
+    }
+    hc_pending_remove(&self->pending, request);
+    bool was_sent = !withdraw(self, request);
+    if (request->response.document)
+        status = HC_OK;
+    else if (request->error)
+        status = hc_error_pass(error, request->error);
+    else if (status == HC_OK)
+        status = fail_ended(self, was_sent, error);
+    else
+        status = fail_with_stderr(self, status, "it did not answer in time", error);
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
+static hc_status send_request(hc_wire *wire, const hc_wire_request *request, hc_bound bound,
+                              hc_rpc_message *response, hc_error **error)
+{
+    hc_buffer line = {0};
+    hc_pending pending = {.settled = hc_cancel_new()};
+    (void)hc_value_int(hc_value_get(request->message, "id"), &pending.id);
+    hc_status status =
+        pending.settled ? hc_rpc_write_line(request->message, &line, error) : hc_fail_memory(error);
+    if (status == HC_OK)
+        status = hc_bound_check(bound, error);
+    if (status == HC_OK)
+        status = exchange((stdio_wire *)wire, &line, &pending, bound, error);
+    *response = pending.response;
+    hc_cancel_free(pending.settled);
+    hc_buffer_free(&line);
+    return status;
+}
+
+static hc_status send_notification(hc_wire *wire, const hc_wire_request *notification,
+                                   hc_bound bound, hc_error **error)
+{
+    (void)bound;
+    return post((stdio_wire *)wire, notification->message, error);
+}
+
+static bool has_ended(hc_wire *wire)
+{
+    stdio_wire *self = (stdio_wire *)wire;
+    pthread_mutex_lock(&self->lock);
+    bool ended = self->ended;
+    pthread_mutex_unlock(&self->lock);
+    return ended;
+}
+
+static void free_wire(stdio_wire *self)
+{
+    while (self->queue)
+        drop_outgoing(&self->queue);
+    hc_child_free(&self->child);
+    hc_descriptor_close(&self->wake);
+    hc_lines_free(&self->lines);
+    hc_buffer_free(&self->stderr_tail);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static void close_wire(hc_wire *wire)
+{
+    stdio_wire *self = (stdio_wire *)wire;
+    mark_ended(self);
+    eventfd_write(self->wake, 1);
+    pthread_join(self->reader, NULL);
+    free_wire(self);
+}
+
+hc_status hc_stdio_wire_open(const hc_server_config *config, hc_wire **wire, hc_error **error)
+{
+    static const hc_wire_ops ops = {.request = send_request,
+                                    .notify = send_notification,
+                                    .has_ended = has_ended,
+                                    .close = close_wire};
+    stdio_wire *self = malloc(sizeof *self);
+    if (!self)
+        return hc_fail_memory(error);
+    *self = (stdio_wire){
+        .wire = {&ops}, .name = config->name, .lines = {.max_size = HC_RPC_MAX_MESSAGE_BYTES}};
+    hc_status status = hc_child_start(config, &self->child, error);
+    if (status != HC_OK) {
+        free(self);
+        return status;
+    }
+    pthread_mutex_init(&self->lock, NULL);
+    self->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    status = self->wake < 0 ? hc_fail_errno(error, errno, "cannot make an event")
+                            : hc_thread_start(read_until_end, self, &self->reader, error);
+    if (status == HC_OK)
+        *wire = &self->wire;
+    else
+        free_wire(self);
+    return status;
+}

@@ -1,0 +1,217 @@
+/* Listing the servers' tools, and offering each as a tool of the registry. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bound.h"
+#include "mcp/client/result.h"
+#include "mcp/client/upstream.h"
+#include "mcp/tool_entry.h"
+#include "registry/catalog.h"
+#include "registry/nearest.h"
+
+enum { CALL_SECONDS = 60, LIST_MS = 60000, MAX_PAGES = 10000, MAX_TOOLS = 100000 };
+
+typedef struct remote_tool {
+    hc_upstream *upstream;
+    const hc_tool *tool;
+} remote_tool;
+
+typedef struct tool_list {
+    hc_tool **tools;
+    size_t count;
+} tool_list;
+
+static void call_remote(hc_call *call, void *user)
+{
+    const remote_tool *remote = user;
+    const char *server = hc_upstream_config(remote->upstream)->name;
+    const char *name = hc_tool_name(remote->tool) + strlen(server) + 1;
+    hc_value *params = hc_rpc_with(hc_value_new_object(), "name", hc_value_new_string(name));
+    params = hc_rpc_with(params, "arguments", hc_value_copy(hc_call_arguments(call)));
+    hc_question question = {"tools/call", params, hc_tool_input_schema(remote->tool)};
+    hc_bound bound = hc_call_bound(call);
+    hc_rpc_message response = {0};
+    hc_error *error = NULL;
+    hc_status status = params && bound.cancel
+                           ? hc_upstream_ask(remote->upstream, &question, bound, &response, &error)
+                           : hc_fail_memory(&error);
+    hc_value_free(params);
+    if (status == HC_OK)
+        hc_call_end_with_response(call, &response);
+    else
+        hc_call_end_with_error(call, error);
+    hc_rpc_message_free(&response);
+    hc_error_free(error);
+}
+
+static void release_remote(void *user)
+{
+    remote_tool *remote = user;
+    hc_upstream_free(remote->upstream);
+    free(remote);
+}
+
+static const hc_value *schema_of(const hc_value *description, const char *key)
+{
+    const hc_value *schema = hc_value_get(description, key);
+    return hc_value_type(schema) == HC_OBJECT ? schema : NULL;
+}
+
+/* NULL means no memory. */
+static hc_tool *new_tool(hc_upstream *upstream, const char *name, const hc_value *description)
+{
+    char *full_name = hc_format("%s.%s", hc_upstream_config(upstream)->name, name);
+    remote_tool *remote = malloc(sizeof *remote);
+    hc_tool *tool = full_name && remote ? hc_tool_new(full_name, call_remote, remote) : NULL;
+    free(full_name);
+    if (!tool) {
+        free(remote);
+        return NULL;
+    }
+    *remote = (remote_tool){hc_upstream_retain(upstream), tool};
+    hc_tool_set_release(tool, release_remote);
+    hc_tool_set_concurrent(tool, true);
+    hc_tool_set_timeout(tool, CALL_SECONDS);
+    hc_tool_set_description(tool, hc_value_string(hc_value_get(description, "description"), NULL));
+    hc_tool_set_lenient_schema(tool);
+    hc_tool_set_input_schema(tool, schema_of(description, "inputSchema"));
+    hc_tool_set_output_schema(tool, schema_of(description, "outputSchema"));
+    return tool;
+}
+
+static bool holds(const hc_argv *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (strcmp(names->words[i], name) == 0)
+            return true;
+    return false;
+}
+
+static hc_status offer(hc_upstream *upstream, const hc_value *listed, tool_list *list,
+                       hc_error **error)
+{
+    const hc_server_config *config = hc_upstream_config(upstream);
+    size_t count = hc_value_count(listed);
+    hc_tool **tools = reallocarray((void *)list->tools, list->count + count + 1, sizeof(hc_tool *));
+    if (!tools)
+        return hc_fail_memory(error);
+    list->tools = tools;
+    hc_status status = HC_OK;
+    for (size_t i = 0; status == HC_OK && i < count; i++) {
+        const char *name = hc_value_key_at(listed, i, NULL);
+        if ((config->has_allow && !holds(&config->allow, name)) || holds(&config->disabled, name))
+            continue;
+        hc_tool *tool = new_tool(upstream, name, hc_value_at(listed, i));
+        tools[list->count++] = tool;
+        status = tool ? hc_tool_read_policy(config->policy, tool, error) : hc_fail_memory(error);
+    }
+    return status;
+}
+
+static void report_missing(const hc_server_config *config, const hc_value *listed)
+{
+    for (size_t i = 0; i < config->allow.count; i++) {
+        const char *name = config->allow.words[i];
+        if (hc_value_get(listed, name))
+            continue;
+        hc_nearest nearest = {.given = name, .given_size = strlen(name)};
+        for (size_t j = 0; j < hc_value_count(listed); j++) {
+            const char *known = hc_value_key_at(listed, j, NULL);
+            hc_nearest_offer(&nearest, known, strlen(known));
+        }
+        hc_buffer hint = {0};
+        hc_nearest_suggest(&nearest, &hint);
+        hc_log(HC_LOG_WARNING, "server \"%s\" has no tool \"%s\"%s; correct its \"allow\" list",
+               config->name, name, hc_buffer_text(&hint));
+        hc_buffer_free(&hint);
+    }
+}
+
+static hc_status keep_page(const char *server, const hc_value *result, hc_value *listed,
+                           hc_error **error)
+{
+    const hc_value *tools = hc_value_get(result, "tools");
+    if (hc_value_type(tools) != HC_ARRAY)
+        return hc_fail(error, HC_ERR_BACKEND, "its answer to tools/list has no list of tools");
+    for (size_t i = 0; i < hc_value_count(tools); i++) {
+        const hc_value *tool = hc_value_at(tools, i);
+        const char *name = hc_value_string(hc_value_get(tool, "name"), NULL);
+        if (!name || !*name || !hc_rpc_is_text(hc_value_get(tool, "name"), name))
+            hc_log(HC_LOG_WARNING, "server \"%s\": a tool without a usable name is left out",
+                   server);
+        else if (hc_value_set(listed, name, hc_value_copy(tool)) != HC_OK)
+            return hc_fail_memory(error);
+    }
+    return HC_OK;
+}
+
+/* Leaves the next page's cursor in `params`, and says in `more` whether there is one. */
+static hc_status list_page(hc_upstream *upstream, hc_value *params, hc_bound bound,
+                           hc_value *listed, bool *more, hc_error **error)
+{
+    const char *server = hc_upstream_config(upstream)->name;
+    hc_question question = {.method = "tools/list", .params = params};
+    hc_rpc_message response;
+    hc_status status = hc_upstream_ask(upstream, &question, bound, &response, error);
+    if (status != HC_OK)
+        return hc_error_context(error, status, "it cannot list its tools");
+    if (response.kind == HC_RPC_RESULT)
+        status = keep_page(server, response.result, listed, error);
+    else if (response.error_code == HC_RPC_METHOD_NOT_FOUND)
+        hc_log(HC_LOG_NOTICE, "server \"%s\" has no tools", server);
+    else
+        status = hc_fail_refused(error, question.method, &response);
+    const hc_value *cursor = hc_value_get(response.result, "nextCursor");
+    *more = hc_value_type(cursor) == HC_STRING && !hc_rpc_is_text(cursor, "");
+    if (status == HC_OK && *more && hc_value_set(params, "cursor", hc_value_copy(cursor)) != HC_OK)
+        status = hc_fail_memory(error);
+    hc_rpc_message_free(&response);
+    return status;
+}
+
+static hc_status add_tools(hc_upstream *upstream, hc_bound bound, tool_list *list, hc_error **error)
+{
+    hc_value *listed = hc_value_new_object();
+    hc_value *params = hc_value_new_object();
+    hc_status status =
+        listed && params ? hc_upstream_await(upstream, bound.cancel, error) : hc_fail_memory(error);
+    if (status != HC_OK)
+        hc_error_context(error, status, "it cannot start");
+    bound = hc_bound_at_most(bound, LIST_MS);
+    bool more = true;
+    for (int page = 0; status == HC_OK && more; page++)
+        status = page < MAX_PAGES && hc_value_count(listed) < MAX_TOOLS
+                     ? list_page(upstream, params, bound, listed, &more, error)
+                     : hc_fail(error, HC_ERR_LIMIT, "its list of tools does not end");
+    if (status == HC_OK) {
+        report_missing(hc_upstream_config(upstream), listed);
+        status = offer(upstream, listed, list, error);
+    }
+    hc_value_free(listed);
+    hc_value_free(params);
+    if (status != HC_OK)
+        hc_error_context(error, status, "server \"%s\"", hc_upstream_config(upstream)->name);
+    return status;
+}
+
+hc_status hc_servers_start(hc_server_config *configs, size_t count, hc_bound bound,
+                           hc_tool ***tools, size_t *tool_count, hc_error **error)
+{
+    tool_list list = {*tools, *tool_count};
+    hc_upstream **upstreams = calloc(count + 1, sizeof(hc_upstream *));
+    hc_status status = upstreams ? HC_OK : hc_fail_memory(error);
+    for (size_t i = 0; upstreams && status == HC_OK && i < count; i++)
+        status = hc_upstream_start(&configs[i], bound, &upstreams[i], error);
+    for (size_t i = 0; upstreams && status == HC_OK && i < count; i++)
+        status = add_tools(upstreams[i], bound, &list, error);
+    while (status != HC_OK && list.count > *tool_count)
+        hc_tool_free(list.tools[--list.count]);
+    for (size_t i = 0; i < count; i++) {
+        hc_upstream_free(upstreams ? upstreams[i] : NULL);
+        hc_server_config_free(&configs[i]);
+    }
+    free((void *)upstreams);
+    *tools = list.tools;
+    *tool_count = list.count;
+    return status;
+}

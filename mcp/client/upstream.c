@@ -1,0 +1,190 @@
+#include "mcp/client/upstream.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/bound.h"
+#include "base/workers.h"
+
+enum { START_MS = 60000 };
+
+/* A start has its own thread and deadline, so that a call with a short timeout cannot keep a slow
+ * server from ever coming back. */
+struct hc_upstream {
+    hc_server_config config;
+    atomic_int owners;
+    hc_cancel *closing;
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_t starter;
+    hc_cancel *started; /* requested when `starter` is done; NULL if there is none to join */
+    hc_connection *connection;
+    hc_error *failure; /* of the last start */
+    int64_t start_deadline_ms;
+    bool was_legacy;
+};
+
+static void *start(void *argument)
+{
+    hc_upstream *self = argument;
+    pthread_mutex_lock(&self->lock);
+    hc_connection *connection = self->connection;
+    self->connection = NULL;
+    pthread_mutex_unlock(&self->lock);
+    hc_connection_free(connection);
+
+    connection = NULL;
+    hc_error *error = NULL;
+    hc_bound bound = hc_bound_at_most((hc_bound){self->start_deadline_ms, self->closing}, START_MS);
+    (void)hc_connection_open(&self->config, self->was_legacy, bound, &connection, &error);
+
+    pthread_mutex_lock(&self->lock);
+    self->connection = connection;
+    self->was_legacy = connection && hc_connection_is_legacy(connection);
+    hc_error_free(self->failure);
+    self->failure = error;
+    hc_cancel_request(self->started);
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+static void join_starter(hc_upstream *self)
+{
+    if (self->started)
+        pthread_join(self->starter, NULL);
+    hc_cancel_free(self->started);
+    self->started = NULL;
+}
+
+/* No start may be under way. */
+static hc_status begin_start(hc_upstream *self, int64_t deadline_ms, hc_error **error)
+{
+    join_starter(self);
+    self->start_deadline_ms = deadline_ms;
+    self->started = hc_cancel_new();
+    if (!self->started)
+        return hc_fail_memory(error);
+    hc_status status = hc_thread_start(start, self, &self->starter, error);
+    if (status != HC_OK) {
+        hc_cancel_free(self->started);
+        self->started = NULL;
+    }
+    return status;
+}
+
+/* The caller holds the lock, which is let go meanwhile. */
+static hc_status await_start(hc_upstream *self, hc_bound bound, hc_error **error)
+{
+    hc_cancel *started = hc_cancel_retain(self->started);
+    pthread_mutex_unlock(&self->lock);
+    hc_status status = hc_bound_wait(bound, hc_cancel_fd(started), POLLIN, error);
+    pthread_mutex_lock(&self->lock);
+    hc_cancel_free(started);
+    return status;
+}
+
+static bool is_starting(const hc_upstream *self)
+{
+    return self->started && !hc_cancel_requested(self->started);
+}
+
+static hc_status acquire(hc_upstream *self, hc_bound bound, hc_connection **connection,
+                         hc_error **error)
+{
+    hc_status status = HC_OK;
+    pthread_mutex_lock(&self->lock);
+    if (!is_starting(self) && (!self->connection || hc_connection_has_ended(self->connection)))
+        status = begin_start(self, INT64_MAX, error);
+    while (status == HC_OK && is_starting(self))
+        status = await_start(self, bound, error);
+    if (status == HC_OK && self->connection)
+        *connection = hc_connection_retain(self->connection);
+    else if (status == HC_OK)
+        status = hc_fail(error, HC_ERR_BACKEND, "it cannot start: %s",
+                         self->failure ? hc_error_message(self->failure) : "out of resources");
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
+static hc_status ask_once(hc_upstream *self, const hc_question *question, hc_bound bound,
+                          hc_rpc_message *response, hc_error **error)
+{
+    hc_connection *connection = NULL;
+    hc_status status = acquire(self, bound, &connection, error);
+    if (status == HC_OK)
+        status = hc_connection_ask(connection, question, bound, response, error);
+    hc_connection_free(connection);
+    return status;
+}
+
+hc_status hc_upstream_ask(hc_upstream *upstream, const hc_question *question, hc_bound bound,
+                          hc_rpc_message *response, hc_error **error)
+{
+    *response = (hc_rpc_message){0};
+    hc_status status = ask_once(upstream, question, bound, response, error);
+    if (status != HC_ERR_NOT_FOUND)
+        return status;
+    /* The server had ended before the request reached it. */
+    hc_error_clear(error);
+    return ask_once(upstream, question, bound, response, error);
+}
+
+hc_status hc_upstream_await(hc_upstream *upstream, hc_cancel *cancel, hc_error **error)
+{
+    /* The start keeps the deadline itself, and then has more to say than this wait would. */
+    hc_status status = hc_bound_wait((hc_bound){INT64_MAX, cancel}, hc_cancel_fd(upstream->started),
+                                     POLLIN, error);
+    if (status != HC_OK)
+        return status;
+    join_starter(upstream);
+    hc_error *failure = upstream->failure;
+    upstream->failure = NULL;
+    return failure ? hc_error_pass(error, failure) : HC_OK;
+}
+
+hc_status hc_upstream_start(hc_server_config *config, hc_bound bound, hc_upstream **upstream,
+                            hc_error **error)
+{
+    hc_upstream *self = calloc(1, sizeof *self);
+    if (!self)
+        return hc_fail_memory(error);
+    self->config = *config;
+    self->owners = 1;
+    self->closing = hc_cancel_new();
+    pthread_mutex_init(&self->lock, NULL);
+    hc_status status =
+        self->closing ? begin_start(self, bound.deadline_ms, error) : hc_fail_memory(error);
+    if (status != HC_OK) {
+        self->config = (hc_server_config){0};
+        hc_upstream_free(self);
+        return status;
+    }
+    *config = (hc_server_config){0};
+    *upstream = self;
+    return HC_OK;
+}
+
+hc_upstream *hc_upstream_retain(hc_upstream *upstream)
+{
+    upstream->owners++;
+    return upstream;
+}
+
+void hc_upstream_free(hc_upstream *upstream)
+{
+    if (!upstream || --upstream->owners > 0)
+        return;
+    hc_cancel_request(upstream->closing);
+    join_starter(upstream);
+    hc_connection_free(upstream->connection);
+    hc_error_free(upstream->failure);
+    hc_cancel_free(upstream->closing);
+    hc_server_config_free(&upstream->config);
+    pthread_mutex_destroy(&upstream->lock);
+    free(upstream);
+}
+
+const hc_server_config *hc_upstream_config(const hc_upstream *upstream)
+{
+    return &upstream->config;
+}

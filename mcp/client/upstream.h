@@ -1,0 +1,22 @@
+/* One configured server, kept connected: started in the background, and again after it ends. */
+#ifndef HC_MCP_CLIENT_UPSTREAM_H
+#define HC_MCP_CLIENT_UPSTREAM_H
+
+#include "mcp/client/connection.h"
+
+typedef struct hc_upstream hc_upstream;
+
+/* Begins to start the server. On success it has taken what `config` held. */
+hc_status hc_upstream_start(hc_server_config *config, hc_bound bound, hc_upstream **upstream,
+                            hc_error **error);
+/* The outcome of that first start. Call it once, before anything is asked. */
+hc_status hc_upstream_await(hc_upstream *upstream, hc_cancel *cancel, hc_error **error);
+/* Another owner, to be let go with hc_upstream_free. The last one stops the server. */
+hc_upstream *hc_upstream_retain(hc_upstream *upstream);
+void hc_upstream_free(hc_upstream *upstream);
+const hc_server_config *hc_upstream_config(const hc_upstream *upstream);
+/* Waits for the server to be up, and asks it at most once. */
+hc_status hc_upstream_ask(hc_upstream *upstream, const hc_question *question, hc_bound bound,
+                          hc_rpc_message *response, hc_error **error);
+
+#endif
