@@ -131,7 +131,8 @@ hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bou
     if (status == HC_OK)
         hc_config_give_notice(&config);
     if (status == HC_OK && file.server_count > 0)
-        status = hc_fail(error, HC_ERR_UNSUPPORTED, "this version cannot start MCP servers");
+        status = hc_servers_start(file.servers, file.server_count, bound, &file.tools,
+                                  &file.tool_count, error);
     if (status == HC_OK) {
         status = hc_registry_add_all(registry, file.tools, file.tool_count, file.require_declared,
                                      error);

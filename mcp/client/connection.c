@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/bound.h"
+#include "mcp/client/secrets.h"
 
 enum {
     FIRST_PROBE_MS = 2000,
@@ -15,6 +16,7 @@ enum {
 };
 
 struct hc_connection {
+    const hc_server_config *config;
     hc_wire *wire;
     char *legacy_version; /* NULL in the modern era */
     atomic_int owners;
@@ -84,6 +86,10 @@ static hc_status send_request(hc_connection *self, hc_value *message, hc_wire_re
                            ? self->wire->ops->request(self->wire, &request, bound, response, error)
                            : hc_fail_memory(error);
     hc_value_free(message);
+    /* The text lies in the response's own document. */
+    char *refusal = status == HC_OK ? (char *)response->error_message : NULL;
+    if (refusal)
+        hc_mask_secrets(self->config, refusal, strlen(refusal));
     return status;
 }
 
@@ -205,6 +211,7 @@ hc_status hc_connection_open(const hc_server_config *config, bool was_legacy, hc
     if (!self)
         return hc_fail_memory(error);
     self->owners = 1;
+    self->config = config;
     hc_status status = handshake(self, config, !was_legacy, bound, error);
     /* Some old servers exit on any first request but initialize. */
     if (status != HC_OK && !was_legacy && self->wire && hc_connection_has_ended(self) &&

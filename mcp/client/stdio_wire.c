@@ -12,6 +12,7 @@
 #include "base/workers.h"
 #include "mcp/client/child.h"
 #include "mcp/client/pending.h"
+#include "mcp/client/secrets.h"
 #include "mcp/client/wire.h"
 
 enum {
@@ -31,7 +32,7 @@ typedef struct outgoing {
 
 typedef struct stdio_wire {
     hc_wire wire;
-    const char *name;
+    const hc_server_config *config;
     hc_child child;
     hc_lines lines;
     pthread_t reader;
@@ -158,14 +159,22 @@ static void take_message(stdio_wire *self, hc_rpc_message *message)
     }
 }
 
+static void log_output(const stdio_wire *self, const char *bytes, size_t size)
+{
+    hc_buffer copy = {0};
+    hc_buffer_append(&copy, bytes, size);
+    hc_mask_secrets(self->config, copy.data, copy.size);
+    hc_log(HC_LOG_DEBUG, "server \"%s\" printed: %s", self->config->name, hc_buffer_text(&copy));
+    hc_buffer_free(&copy);
+}
+
 static void take_unreadable(stdio_wire *self, const char *line, size_t size, const hc_error *cause)
 {
     pthread_mutex_lock(&self->lock);
     bool is_response = hc_pending_reject(self->pending, line, size, cause);
     pthread_mutex_unlock(&self->lock);
     if (!is_response)
-        hc_log(HC_LOG_DEBUG, "server \"%s\" printed: %.*s", self->name,
-               size < QUOTED_NOISE_BYTES ? (int)size : QUOTED_NOISE_BYTES, line);
+        log_output(self, line, size < QUOTED_NOISE_BYTES ? size : QUOTED_NOISE_BYTES);
 }
 
 static void take_line(hc_status status, const char *line, size_t size, void *user)
@@ -192,9 +201,10 @@ static void take_line(hc_status status, const char *line, size_t size, void *use
 static void take_stderr(stdio_wire *self, const char *bytes, size_t size)
 {
     hc_buffer *tail = &self->stderr_tail;
-    hc_log(HC_LOG_DEBUG, "server \"%s\": %.*s", self->name, (int)size, bytes);
+    log_output(self, bytes, size);
     pthread_mutex_lock(&self->lock);
     hc_buffer_append(tail, bytes, size);
+    hc_mask_secrets(self->config, tail->data, tail->size);
     if (tail->size > KEPT_STDERR_BYTES)
         hc_buffer_drop_front(tail, tail->size - KEPT_STDERR_BYTES);
     pthread_mutex_unlock(&self->lock);
@@ -359,7 +369,7 @@ hc_status hc_stdio_wire_open(const hc_server_config *config, hc_wire **wire, hc_
     if (!self)
         return hc_fail_memory(error);
     *self = (stdio_wire){
-        .wire = {&ops}, .name = config->name, .lines = {.max_size = HC_RPC_MAX_MESSAGE_BYTES}};
+        .wire = {&ops}, .config = config, .lines = {.max_size = HC_RPC_MAX_MESSAGE_BYTES}};
     hc_status status = hc_child_start(config, &self->child, error);
     if (status != HC_OK) {
         free(self);
