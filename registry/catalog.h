@@ -17,6 +17,7 @@ hc_status hc_registry_choose(hc_registry *registry, const char *name, const hc_t
 size_t hc_registry_count(const hc_registry *registry);
 const hc_tool *hc_registry_at(const hc_registry *registry, size_t index);
 const char *hc_tool_name(const hc_tool *tool);
+bool hc_tool_name_is_valid(const char *name);
 /* Empty if it has none. */
 const char *hc_tool_description(const hc_tool *tool);
 bool hc_tool_needs_approval(const hc_tool *tool);

@@ -210,6 +210,11 @@ static const char *find_fault(const hc_tool *tool)
     return tool->fault;
 }
 
+bool hc_tool_name_is_valid(const char *name)
+{
+    return is_label(name);
+}
+
 hc_status hc_tool_check(const hc_tool *tool, hc_error **error)
 {
     if (!tool || tool->out_of_memory)

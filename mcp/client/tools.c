@@ -127,22 +127,33 @@ static void report_missing(const hc_server_config *config, const hc_value *liste
     }
 }
 
+static hc_status keep_tool(const char *server, const hc_value *tool, hc_value *listed)
+{
+    size_t size = 0;
+    const char *name = hc_value_string(hc_value_get(tool, "name"), &size);
+    char *full_name = hc_format("%s.%s", server, name ? name : "");
+    if (!full_name)
+        return HC_ERR_NO_MEMORY;
+    hc_status status = HC_OK;
+    if (name && size > 0 && strlen(name) == size && hc_tool_name_is_valid(full_name))
+        status = hc_value_set(listed, name, hc_value_copy(tool));
+    else
+        hc_log(HC_LOG_WARNING, "tool \"%.80s\" is left out: no tool can have such a name",
+               full_name);
+    free(full_name);
+    return status;
+}
+
 static hc_status keep_page(const char *server, const hc_value *result, hc_value *listed,
                            hc_error **error)
 {
     const hc_value *tools = hc_value_get(result, "tools");
     if (hc_value_type(tools) != HC_ARRAY)
         return hc_fail(error, HC_ERR_BACKEND, "its answer to tools/list has no list of tools");
-    for (size_t i = 0; i < hc_value_count(tools); i++) {
-        const hc_value *tool = hc_value_at(tools, i);
-        const char *name = hc_value_string(hc_value_get(tool, "name"), NULL);
-        if (!name || !*name || !hc_rpc_is_text(hc_value_get(tool, "name"), name))
-            hc_log(HC_LOG_WARNING, "server \"%s\": a tool without a usable name is left out",
-                   server);
-        else if (hc_value_set(listed, name, hc_value_copy(tool)) != HC_OK)
-            return hc_fail_memory(error);
-    }
-    return HC_OK;
+    hc_status status = HC_OK;
+    for (size_t i = 0; status == HC_OK && i < hc_value_count(tools); i++)
+        status = keep_tool(server, hc_value_at(tools, i), listed);
+    return status == HC_OK ? HC_OK : hc_fail_memory(error);
 }
 
 /* Leaves the next page's cursor in `params`, and says in `more` whether there is one. */
