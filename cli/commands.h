@@ -14,6 +14,7 @@ typedef struct cli_command {
 } cli_command;
 
 extern const cli_command run_command;
+extern const cli_command serve_command;
 extern const cli_command tools_command;
 extern const cli_command check_command;
 extern const cli_command gc_command;

@@ -13,7 +13,7 @@
 #include "signals.h"
 
 static const cli_command *const commands[] = {
-    &run_command, &tools_command, &check_command, &trace_command, &gc_command,
+    &run_command, &serve_command, &tools_command, &check_command, &trace_command, &gc_command,
 };
 
 static const cli_command *find_command(const char *name)

@@ -291,11 +291,15 @@ static const cli_option program[] = {
     {0},
 };
 
-static const cli_option files[] = {
+static const cli_option journal[] = {
     {"--journal", "FILE", "append a record of the run and its calls; see 'hostcall trace'",
      set_text, FIELD(journal)},
     {"--journal-payloads", NULL, "record arguments and values, not only their digests", set_switch,
      FIELD(journal_payloads)},
+    {0},
+};
+
+static const cli_option files[] = {
     {"--in", "PATH", "copy a file or folder to the working directory; may be repeated", add_input,
      0},
     {"--out", "NAME", "bring back a file that the program writes; may be repeated", add_output, 0},
@@ -364,6 +368,7 @@ const cli_option_group option_groups[] = {
     {OPTIONS_TOOLS, "Tools", tools},
     {OPTIONS_PROGRAM, "Program", program},
     {OPTIONS_FILES, "Files", files},
+    {OPTIONS_JOURNAL, "Journal", journal},
     {OPTIONS_CHECK, "Suites", check},
     {OPTIONS_STUBS, "Stubs", stubs},
     {OPTIONS_GC, "Removal", gc},

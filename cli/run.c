@@ -16,17 +16,6 @@ static void show_output(hc_output_stream stream, const char *bytes, size_t size,
     console_write(stream, bytes, size);
 }
 
-static hc_status open_journal(const cli_settings *settings, hc_journal **journal, hc_error **error)
-{
-    unsigned flags = settings->journal_payloads ? HC_JOURNAL_PAYLOADS : 0;
-    if (!settings->journal)
-        return flags ? hc_fail(error, HC_ERR_INVALID, "--journal-payloads needs --journal FILE")
-                     : HC_OK;
-    hc_status status = hc_journal_open(settings->journal, flags, journal, error);
-    hc_run_options_set_journal(settings->run, *journal);
-    return status;
-}
-
 static hc_status run_program(const cli_settings *settings, const cli_program *program,
                              hc_result **result, hc_error **error)
 {
@@ -47,7 +36,7 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
     if (status == HC_OK)
         status = settings_load_tools(settings, cancel, &registry, error);
     if (status == HC_OK)
-        status = open_journal(settings, &journal, error);
+        status = settings_open_journal(settings, &journal, error);
     if (status == HC_OK)
         status = status_watch(registry, error);
     if (status == HC_OK && settings->out_dir)
@@ -93,7 +82,7 @@ const cli_command run_command = {
                "\n"
                "Exit status: the program's own (128+N for signal N), 124 for a timeout, 130 when\n"
                "cancelled, 125 at a limit or when hostcall refuses or fails.\n",
-    .option_groups = OPTIONS_TOOLS | OPTIONS_PROGRAM | OPTIONS_FILES | OPTIONS_SANDBOX |
-                     OPTIONS_LIMITS | OPTIONS_RESULT | OPTIONS_GENERAL,
+    .option_groups = OPTIONS_TOOLS | OPTIONS_PROGRAM | OPTIONS_FILES | OPTIONS_JOURNAL |
+                     OPTIONS_SANDBOX | OPTIONS_LIMITS | OPTIONS_RESULT | OPTIONS_GENERAL,
     .execute = execute,
 };

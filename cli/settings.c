@@ -39,6 +39,18 @@ hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
     return status;
 }
 
+hc_status settings_open_journal(const cli_settings *settings, hc_journal **journal,
+                                hc_error **error)
+{
+    unsigned flags = settings->journal_payloads ? HC_JOURNAL_PAYLOADS : 0;
+    if (!settings->journal)
+        return flags ? hc_fail(error, HC_ERR_INVALID, "--journal-payloads needs --journal FILE")
+                     : HC_OK;
+    hc_status status = hc_journal_open(settings->journal, flags, journal, error);
+    hc_run_options_set_journal(settings->run, *journal);
+    return status;
+}
+
 hc_status settings_open_sandbox(const cli_settings *settings, hc_cancel *cancel,
                                 hc_sandbox **sandbox, hc_error **error)
 {

@@ -5,6 +5,7 @@
 #include <hostcall/journal.h>
 #include <hostcall/policy.h>
 
+#include "base/buffer.h"
 #include "launcher/inputs.h"
 #include "sandbox/outputs/declared.h"
 
@@ -27,6 +28,11 @@ struct hc_run_options {
     hc_outputs outputs;
     const hc_sink *sink;
     hc_journal *journal;
+    /* For hc_run_code: a guest directory that exists and outlasts the run, in place of work/. */
+    const char *work_dir;
+    /* As in hc_ledger_limits. */
+    void (*watcher)(const hc_call *call, hc_refusal refusal, const hc_buffer *response, void *user);
+    void *watcher_user;
 };
 
 /* Puts the defaults in place of NULL, and reports a bad setting. */

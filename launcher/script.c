@@ -64,6 +64,7 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run
     hc_buffer_puts(script, "[ \"$1\" != keep ] || keep_allowed_variables\n");
     assign_tags(script, layout);
     hc_script_assign(script, "hc_run", layout->run_dir);
+    hc_script_assign(script, "hc_work", layout->work_dir);
     hc_script_assign(script, "hc_language", hc_language_name(layout->language));
     hc_script_assign(script, "hc_program", layout->program_path);
     hc_script_assign(script, "hc_interpreter",

@@ -72,6 +72,8 @@ static void deliver(hc_call *call, hc_refusal refusal, hc_response response)
         ledger->counts.failed++;
     else if (refusal != HC_REFUSAL_NONE)
         ledger->counts.refused++;
+    if (!ledger->closed && ledger->limits.watcher)
+        ledger->limits.watcher(call, refusal, &response.json, ledger->limits.watcher_user);
     if (ledger->closed)
         hc_response_free(&response);
     else

@@ -19,6 +19,9 @@ typedef struct hc_ledger_limits {
     int64_t approval_ms; /* the most by which waiting for the approver moves the deadline */
     hc_question_fn approver;
     void *approver_user;
+    /* May be NULL. Sees each response's JSON just before hc_response_fn, and under its rules. */
+    void (*watcher)(const hc_call *call, hc_refusal refusal, const hc_buffer *response, void *user);
+    void *watcher_user;
 } hc_ledger_limits;
 
 typedef struct hc_ledger_counts {

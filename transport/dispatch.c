@@ -200,6 +200,8 @@ static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, 
         .approval_ms = approval_ms,
         .approver = dispatch->options->approver,
         .approver_user = dispatch->options->approver_user,
+        .watcher = dispatch->options->watcher,
+        .watcher_user = dispatch->options->watcher_user,
     };
     hc_status status = hc_ledger_new(dispatch->registry, dispatch->layout->id, door,
                                      hc_session_respond, session, &session->ledger, error);

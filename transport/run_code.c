@@ -1,4 +1,5 @@
 /* The ready-made kind: one program, given as text. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "launcher/language.h"
@@ -37,6 +38,11 @@ hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *co
     if (status == HC_OK)
         status = hc_guest_run_layout(hc_sandbox_work_root(sandbox), options->language, NULL,
                                      &layout, error);
+    if (status == HC_OK && options->work_dir) {
+        free(layout->work_dir);
+        layout->work_dir = strdup(options->work_dir);
+        status = layout->work_dir ? HC_OK : hc_fail_memory(error);
+    }
     if (status == HC_OK)
         status = hc_host_tool_shim(registry, options->language, &shim, error);
     if (status == HC_OK) {

@@ -10,6 +10,7 @@
 #include <hostcall/policy.h>
 #include <hostcall/router.h>
 #include <hostcall/run.h>
+#include <hostcall/serve.h>
 #include <hostcall/stubs.h>
 #include <hostcall/testing.h>
 #include <hostcall/tools_file.h>

@@ -149,7 +149,7 @@ start() {
         exec >>program_stdout 2>>program_stderr
     fi
     ulimit -f "${size_blocks:?}" 2>/dev/null
-    cd ../work || exit 125
+    cd "${hc_work:?}" || exit 125
     unset OLDPWD
     export PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 PYTHONUTF8=1
     export_variables

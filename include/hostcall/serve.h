@@ -1,0 +1,28 @@
+/* hostcall as an MCP server, with the tools execute_code and search_tools. */
+#ifndef HOSTCALL_SERVE_H
+#define HOSTCALL_SERVE_H
+
+#include <hostcall/run.h>
+
+HC_BEGIN_DECLS
+
+/* Both run on a worker thread, may block until `cancel`, and hand over what they make. A failure
+ * is logged and shown to the model. Tools are loaded once; a sandbox is opened at the start, and
+ * again whenever an execution finds none that works. */
+typedef hc_status (*hc_load_tools_fn)(hc_cancel *cancel, void *user, hc_registry **registry,
+                                      hc_error **error);
+typedef hc_status (*hc_open_sandbox_fn)(hc_cancel *cancel, void *user, hc_sandbox **sandbox,
+                                        hc_error **error);
+
+/* Serves one client, a message per line, until `input` ends, `output` is closed or `cancel` is
+ * requested. It then cancels what runs and removes the workspaces. The descriptors stay open.
+ *
+ * `options` and `cancel` may be NULL. The options' language is the default one, and the only one
+ * to which their interpreter applies. Their approver, outputs and output callback are not used. */
+HC_API hc_status hc_mcp_serve(int input, int output, hc_load_tools_fn load_tools,
+                              hc_open_sandbox_fn open_sandbox, void *user,
+                              const hc_run_options *options, hc_cancel *cancel, hc_error **error);
+
+HC_END_DECLS
+
+#endif

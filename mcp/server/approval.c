@@ -1,0 +1,154 @@
+/* Approval by elicitation. A client with a session gets a request of ours. A modern one gets an
+ * input-required result and repeats its call, while the program waits: it is never run again. */
+#include <poll.h>
+#include <string.h>
+
+#include "base/bound.h"
+#include "base/json.h"
+#include "mcp/server/messages.h"
+
+extern const char hc_guest_approval_form_json[];
+
+enum { NAME_BYTES = 256, KEY_BYTES = 60, VALUE_BYTES = 400, SHOWN_ARGUMENTS = 12 };
+
+static const char method[] = "elicitation/create";
+static const char input_key[] = "approval";
+
+/* Each argument is cut by itself, so that a long one cannot hide the next. */
+static void describe_call(const hc_call *call, hc_buffer *text)
+{
+    const char *name = hc_call_tool_name(call);
+    const hc_value *arguments = hc_call_arguments(call);
+    size_t count = hc_value_count(arguments);
+    hc_buffer_puts(text, "Allow the program to call ");
+    hc_buffer_append_printable(text, name, strlen(name), NAME_BYTES);
+    hc_buffer_putc(text, '?');
+    for (size_t i = 0; i < count && i < SHOWN_ARGUMENTS; i++) {
+        size_t size = 0;
+        const char *key = hc_value_key_at(arguments, i, &size);
+        hc_buffer json = {0};
+        if (hc_json_write(hc_value_at(arguments, i), (hc_json_format){0}, &json, NULL) != HC_OK)
+            text->failed = true;
+        hc_buffer_puts(text, "\n  ");
+        hc_buffer_append_printable(text, key, size, KEY_BYTES);
+        hc_buffer_puts(text, " = ");
+        hc_buffer_append_printable(text, hc_buffer_text(&json), json.size, VALUE_BYTES);
+        hc_buffer_free(&json);
+    }
+    if (count > SHOWN_ARGUMENTS)
+        hc_buffer_printf(text, "\n  [cut: %zu more arguments]", count - SHOWN_ARGUMENTS);
+}
+
+static hc_value *make_form(const hc_call *call)
+{
+    hc_buffer text = {0};
+    hc_value *schema = NULL;
+    describe_call(call, &text);
+    if (!text.failed)
+        hc_value_from_json(hc_guest_approval_form_json, strlen(hc_guest_approval_form_json),
+                           &schema, NULL);
+    hc_value *form =
+        hc_with_text(hc_pair("requestedSchema", schema), "message", hc_buffer_text(&text));
+    hc_buffer_free(&text);
+    return form;
+}
+
+static bool require_input(hc_job *job, hc_value *form)
+{
+    hc_value *request = hc_with(hc_pair("method", hc_value_new_string(method)), "params", form);
+    hc_value *result = hc_pair("inputRequests", hc_pair(input_key, request));
+    result = hc_with_text(result, "requestState", job->ticket);
+    result = hc_with_text(result, "resultType", "input_required");
+    if (!result)
+        return false;
+    hc_server_reply(job->server, job->id, true, result);
+    hc_job_detach(job);
+    return true;
+}
+
+/* Under the lock. Returns why the question cannot be put, or NULL. */
+static const char *ask(hc_job *job, const hc_call *call)
+{
+    if (!job->can_elicit)
+        return "this MCP client cannot ask its user, as it lacks elicitation";
+    if (!job->id || job->answered)
+        return "the MCP client has not answered an earlier question";
+    hc_server_make_handle(job->ticket);
+    job->answer = HC_DENY;
+    job->answered = hc_cancel_new();
+    if (job->answered &&
+        (job->modern ? require_input(job, make_form(call))
+                     : hc_server_send(job->server, job->ticket, method, make_form(call))))
+        return NULL;
+    hc_cancel_free(job->answered);
+    job->answered = NULL;
+    job->ticket[0] = '\0';
+    return "the host is out of memory";
+}
+
+static hc_answer await_answer(hc_job *job, hc_bound bound)
+{
+    hc_bound_wait(bound, hc_cancel_fd(job->answered), POLLIN, NULL);
+    hc_server_lock(job->server);
+    if (!job->modern && job->ticket[0]) {
+        hc_server_send(job->server, NULL, "notifications/cancelled",
+                       hc_pair("requestId", hc_value_new_string(job->ticket)));
+        job->ticket[0] = '\0';
+    }
+    hc_answer answer = job->answer;
+    hc_cancel_free(job->answered);
+    job->answered = NULL;
+    hc_server_unlock(job->server);
+    return answer;
+}
+
+void hc_job_approve(hc_question *question, void *user)
+{
+    hc_job *job = user;
+    hc_server_lock(job->server);
+    const char *obstacle = ask(job, hc_question_call(question));
+    hc_server_unlock(job->server);
+    if (obstacle)
+        hc_question_answer(question, HC_DENY, obstacle);
+    else
+        hc_question_answer(question, await_answer(job, hc_question_bound(question)),
+                           "the user did not approve it");
+}
+
+static hc_job *find_asker(hc_server *server, const hc_value *ticket, bool modern)
+{
+    hc_job *job = LIST_FIRST(&server->jobs);
+    while (job && !(job->modern == modern && job->ticket[0] && hc_is_text(ticket, job->ticket)))
+        job = LIST_NEXT(job, in_server);
+    return job;
+}
+
+static void take_answer(hc_job *job, const hc_value *result)
+{
+    job->ticket[0] = '\0';
+    if (!job->answered)
+        return;
+    bool always = hc_value_bool(hc_value_get(hc_value_get(result, "content"), "always"));
+    if (hc_is_text(hc_value_get(result, "action"), "accept"))
+        job->answer = always ? HC_ALLOW_FOR_RUN : HC_ALLOW;
+    hc_cancel_request(job->answered);
+}
+
+void hc_approval_take_response(hc_server *server, const hc_value *message)
+{
+    hc_job *job = find_asker(server, hc_value_get(message, "id"), false);
+    if (job)
+        take_answer(job, hc_value_get(message, "result"));
+}
+
+void hc_approval_take_retry(hc_server *server, const hc_incoming *request)
+{
+    hc_job *job = find_asker(server, hc_value_get(request->params, "requestState"), true);
+    if (!job)
+        hc_server_refuse(server, request->id, HC_CODE_PARAMS,
+                         "this requestState is unknown, used or expired", NULL);
+    else if (!hc_job_attach(job, request))
+        hc_server_reply(server, request->id, true, NULL);
+    else
+        take_answer(job, hc_value_get(hc_value_get(request->params, "inputResponses"), input_key));
+}

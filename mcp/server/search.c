@@ -1,0 +1,56 @@
+/* search_tools */
+#include <hostcall/stubs.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mcp/server/messages.h"
+#include "mcp/server/ranking.h"
+#include "registry/catalog.h"
+
+enum { DEFAULT_LIMIT = 8, MAX_SIGNATURE_BYTES = 8 << 10, ENOUGH_BYTES = 24 << 10 };
+
+static hc_status write_matches(const hc_job *job, hc_language language, hc_buffer *text,
+                               hc_error **error)
+{
+    hc_registry *registry = job->server->registry;
+    int64_t limit = DEFAULT_LIMIT;
+    if (hc_value_int(hc_value_get(job->arguments, "limit"), &limit) && limit < 1)
+        return hc_fail(error, HC_ERR_INVALID, "the argument \"limit\" must be at least 1");
+    size_t count = 0;
+    const char *query = hc_value_string(hc_value_get(job->arguments, "query"), NULL);
+    hc_match *matches = hc_rank_tools(registry, query, &count);
+    if (!matches)
+        return hc_fail_memory(error);
+    hc_status status = HC_OK;
+    size_t shown = 0;
+    while (status == HC_OK && shown < count && (int64_t)shown < limit &&
+           text->size < ENOUGH_BYTES) {
+        char *signature = NULL;
+        const char *name = hc_tool_name(hc_registry_at(registry, matches[shown++].index));
+        status = hc_registry_stubs(registry, language, HC_STUB_SIGNATURES, name, &signature, error);
+        if (status == HC_OK)
+            hc_append_abridged(text, signature, strlen(signature), MAX_SIGNATURE_BYTES);
+        hc_free(signature);
+    }
+    free(matches);
+    if (count == 0)
+        hc_buffer_printf(text, "None of the %zu tools matches. Try other words, or an empty query.",
+                         hc_registry_count(registry));
+    else if (shown < count)
+        hc_buffer_printf(text, "[%zu more match; narrow the query or raise the limit]",
+                         count - shown);
+    return status;
+}
+
+hc_value *hc_job_search_tools(hc_job *job)
+{
+    hc_error *cause = NULL;
+    hc_buffer text = {0};
+    hc_language language;
+    if (hc_job_check_arguments(job, "search_tools", &language, &cause) == HC_OK &&
+        hc_supplies_await_tools(job, INT64_MAX, &cause) == HC_OK &&
+        write_matches(job, language, &text, &cause) == HC_OK)
+        return hc_tool_result(hc_with_item(hc_value_new_array(), hc_text_block(&text)), false);
+    hc_buffer_free(&text);
+    return hc_tool_failure(cause);
+}
