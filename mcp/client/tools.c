@@ -9,7 +9,13 @@
 #include "registry/catalog.h"
 #include "registry/nearest.h"
 
-enum { CALL_SECONDS = 60, LIST_MS = 60000, MAX_PAGES = 10000, MAX_TOOLS = 100000 };
+enum {
+    CALL_SECONDS = 60,
+    ROUND_PAUSE_MS = 250,
+    LIST_MS = 60000,
+    MAX_PAGES = 10000,
+    MAX_TOOLS = 100000
+};
 
 typedef struct remote_tool {
     hc_upstream *upstream;
@@ -21,6 +27,33 @@ typedef struct tool_list {
     size_t count;
 } tool_list;
 
+/* The state with which a modern server asks to be called again, if it needs nothing else. */
+static const hc_value *state_to_resume(const hc_value *result)
+{
+    bool resumes = hc_rpc_is_text(hc_value_get(result, "resultType"), "input_required") &&
+                   hc_value_count(hc_value_get(result, "inputRequests")) == 0;
+    const hc_value *state = hc_value_get(result, "requestState");
+    return resumes && hc_value_type(state) == HC_STRING ? state : NULL;
+}
+
+static hc_status ask_until_done(const remote_tool *remote, hc_value *params, hc_bound bound,
+                                hc_rpc_message *response, hc_error **error)
+{
+    hc_question question = {"tools/call", params, hc_tool_input_schema(remote->tool)};
+    hc_status status = hc_upstream_ask(remote->upstream, &question, bound, response, error);
+    while (status == HC_OK && state_to_resume(response->result)) {
+        hc_value *state = hc_value_copy(state_to_resume(response->result));
+        hc_rpc_message_free(response);
+        *response = (hc_rpc_message){0};
+        status = hc_value_set(params, "requestState", state) == HC_OK
+                     ? hc_bound_sleep(bound, ROUND_PAUSE_MS, error)
+                     : hc_fail_memory(error);
+        if (status == HC_OK)
+            status = hc_upstream_ask(remote->upstream, &question, bound, response, error);
+    }
+    return status;
+}
+
 static void call_remote(hc_call *call, void *user)
 {
     const remote_tool *remote = user;
@@ -28,12 +61,11 @@ static void call_remote(hc_call *call, void *user)
     const char *name = hc_tool_name(remote->tool) + strlen(server) + 1;
     hc_value *params = hc_rpc_with(hc_value_new_object(), "name", hc_value_new_string(name));
     params = hc_rpc_with(params, "arguments", hc_value_copy(hc_call_arguments(call)));
-    hc_question question = {"tools/call", params, hc_tool_input_schema(remote->tool)};
     hc_bound bound = hc_call_bound(call);
     hc_rpc_message response = {0};
     hc_error *error = NULL;
     hc_status status = params && bound.cancel
-                           ? hc_upstream_ask(remote->upstream, &question, bound, &response, &error)
+                           ? ask_until_done(remote, params, bound, &response, &error)
                            : hc_fail_memory(&error);
     hc_value_free(params);
     if (status == HC_OK)
