@@ -37,7 +37,7 @@ static hc_status fail_quoting(hc_error **error, const char *what, const char *te
 
 hc_status hc_fail_refused(hc_error **error, const char *method, const hc_rpc_message *response)
 {
-    const char *text = response->error_message;
+    const char *text = response->error_message ? response->error_message : "";
     return hc_error_context(error, fail_quoting(error, "", text, strlen(text)),
                             "it answered %s with error %" PRId64, method, response->error_code);
 }
