@@ -7,6 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 build_dir=$root/build
 python_linters=$root/build-linters
+mcp_node=$root/build-node/bin/node
 # Debian's own, because its python3-* packages are invisible to any other.
 python=${HOSTCALL_PYTHON:-/usr/bin/python3}
 
@@ -80,13 +81,28 @@ need_python_linters() {
         python=3.11 ruff=0.16 mypy=2.3 >&2
 }
 
-need_node_tools() {
+# Installs what the lock file in the folder $1 names.
+need_npm_packages() {
     need_command node nodejs
     need_command npm npm
-    if [[ ! scripts/eslint/node_modules -nt scripts/eslint/package-lock.json ]]; then
-        say "installing eslint and tsc from npm into scripts/eslint/node_modules"
-        (cd scripts/eslint && npm ci --no-audit --no-fund --loglevel=error >&2)
+    if [[ ! $1/node_modules/.package-lock.json -nt $1/package-lock.json ]]; then
+        say "installing packages from npm into $1/node_modules"
+        (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
     fi
+}
+
+need_node_tools() {
+    need_npm_packages scripts/eslint
+}
+
+# The official MCP packages need Node 20, and Debian 12 has 18.
+need_mcp_peers() {
+    need_npm_packages tests/mcp || return
+    [[ -x $mcp_node ]] || (($(node -p 'parseInt(process.versions.node)') >= 20)) && return
+    have micromamba || die "the MCP tests need Node 20 or later on PATH, or micromamba to fetch it"
+    say "installing Node from conda-forge into ${mcp_node%/bin/node}"
+    micromamba create -qy -p "${mcp_node%/bin/node}" --override-channels -c conda-forge \
+        nodejs=22 >&2
 }
 
 # Configures the build directory $1 with the CMake flags that follow.
