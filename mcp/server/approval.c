@@ -55,7 +55,7 @@ static hc_value *make_form(const hc_call *call)
 
 static bool require_input(hc_job *job, hc_value *form)
 {
-    hc_value *request = hc_with(hc_pair("method", hc_value_new_string(method)), "params", form);
+    hc_value *request = hc_rpc_with(hc_pair("method", hc_value_new_string(method)), "params", form);
     hc_value *result = hc_pair("inputRequests", hc_pair(input_key, request));
     result = hc_with_text(result, "requestState", job->ticket);
     result = hc_with_text(result, "resultType", "input_required");
@@ -64,6 +64,12 @@ static bool require_input(hc_job *job, hc_value *form)
     hc_server_reply(job->server, job->id, true, result);
     hc_job_detach(job);
     return true;
+}
+
+static bool send_request(hc_job *job, hc_value *form)
+{
+    hc_value *request = hc_with_text(hc_rpc_new_notification(method, form), "id", job->ticket);
+    return hc_server_post(job->server, request);
 }
 
 /* Under the lock. Returns why the question cannot be put, or NULL. */
@@ -76,9 +82,8 @@ static const char *ask(hc_job *job, const hc_call *call)
     hc_server_make_handle(job->ticket);
     job->answer = HC_DENY;
     job->answered = hc_cancel_new();
-    if (job->answered &&
-        (job->modern ? require_input(job, make_form(call))
-                     : hc_server_send(job->server, job->ticket, method, make_form(call))))
+    bool (*put)(hc_job *, hc_value *) = job->modern ? require_input : send_request;
+    if (job->answered && put(job, make_form(call)))
         return NULL;
     hc_cancel_free(job->answered);
     job->answered = NULL;
@@ -91,8 +96,8 @@ static hc_answer await_answer(hc_job *job, hc_bound bound)
     hc_bound_wait(bound, hc_cancel_fd(job->answered), POLLIN, NULL);
     hc_server_lock(job->server);
     if (!job->modern && job->ticket[0]) {
-        hc_server_send(job->server, NULL, "notifications/cancelled",
-                       hc_pair("requestId", hc_value_new_string(job->ticket)));
+        hc_value *params = hc_pair("requestId", hc_value_new_string(job->ticket));
+        hc_server_post(job->server, hc_rpc_new_notification("notifications/cancelled", params));
         job->ticket[0] = '\0';
     }
     hc_answer answer = job->answer;
@@ -118,7 +123,7 @@ void hc_job_approve(hc_question *question, void *user)
 static hc_job *find_asker(hc_server *server, const hc_value *ticket, bool modern)
 {
     hc_job *job = LIST_FIRST(&server->jobs);
-    while (job && !(job->modern == modern && job->ticket[0] && hc_is_text(ticket, job->ticket)))
+    while (job && !(job->modern == modern && job->ticket[0] && hc_rpc_is_text(ticket, job->ticket)))
         job = LIST_NEXT(job, in_server);
     return job;
 }
@@ -129,23 +134,23 @@ static void take_answer(hc_job *job, const hc_value *result)
     if (!job->answered)
         return;
     bool always = hc_value_bool(hc_value_get(hc_value_get(result, "content"), "always"));
-    if (hc_is_text(hc_value_get(result, "action"), "accept"))
+    if (hc_rpc_is_text(hc_value_get(result, "action"), "accept"))
         job->answer = always ? HC_ALLOW_FOR_RUN : HC_ALLOW;
     hc_cancel_request(job->answered);
 }
 
-void hc_approval_take_response(hc_server *server, const hc_value *message)
+void hc_approval_take_response(hc_server *server, const hc_rpc_message *message)
 {
-    hc_job *job = find_asker(server, hc_value_get(message, "id"), false);
+    hc_job *job = find_asker(server, message->id, false);
     if (job)
-        take_answer(job, hc_value_get(message, "result"));
+        take_answer(job, message->result);
 }
 
 void hc_approval_take_retry(hc_server *server, const hc_incoming *request)
 {
     hc_job *job = find_asker(server, hc_value_get(request->params, "requestState"), true);
     if (!job)
-        hc_server_refuse(server, request->id, HC_CODE_PARAMS,
+        hc_server_refuse(server, request->id, HC_RPC_INVALID_PARAMS,
                          "this requestState is unknown, used or expired", NULL);
     else if (!hc_job_attach(job, request))
         hc_server_reply(server, request->id, true, NULL);

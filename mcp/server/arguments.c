@@ -8,9 +8,9 @@ enum { NAME_BYTES = 60 };
 static bool has_type(const hc_value *value, const hc_value *schema)
 {
     const hc_value *type = hc_value_get(schema, "type");
-    if (hc_is_text(type, "string"))
+    if (hc_rpc_is_text(type, "string"))
         return hc_value_type(value) == HC_STRING;
-    if (hc_is_text(type, "integer"))
+    if (hc_rpc_is_text(type, "integer"))
         return hc_value_type(value) == HC_INT;
     for (size_t i = 0; i < hc_value_count(value); i++)
         if (hc_value_type(hc_value_at(value, i)) != HC_STRING)

@@ -159,10 +159,10 @@ static hc_value *file_block(const hc_artifact *artifact, size_t text_bytes)
     }
     hc_value *block = hc_pair("mimeType", hc_value_new_string(media_type));
     if (strncmp(media_type, "image/", strlen("image/")) == 0)
-        return hc_with_text(hc_with(block, "data", hc_value_new_bytes(bytes, size)), "type",
+        return hc_with_text(hc_rpc_with(block, "data", hc_value_new_bytes(bytes, size)), "type",
                             "image");
-    block = hc_with(block, "uri", uri_of(hc_artifact_name(artifact)));
-    block = hc_with(block, "blob", hc_value_new_bytes(bytes, size));
+    block = hc_rpc_with(block, "uri", uri_of(hc_artifact_name(artifact)));
+    block = hc_rpc_with(block, "blob", hc_value_new_bytes(bytes, size));
     return hc_with_text(hc_pair("resource", block), "type", "resource");
 }
 

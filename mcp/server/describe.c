@@ -63,8 +63,8 @@ static void write_tools(hc_job *job, hc_buffer *text)
 static hc_value *listed(const hc_server *server, const char *name, const char *description)
 {
     hc_value *tool = hc_pair("name", hc_value_new_string(name));
-    return hc_with(hc_with_text(tool, "description", description), "inputSchema",
-                   hc_value_copy(hc_value_get(server->schemas, name)));
+    return hc_rpc_with(hc_with_text(tool, "description", description), "inputSchema",
+                       hc_value_copy(hc_value_get(server->schemas, name)));
 }
 
 hc_value *hc_job_list_tools(hc_job *job)
@@ -84,7 +84,7 @@ hc_value *hc_job_list_tools(hc_job *job)
     hc_value *search = listed(job->server, "search_tools",
                               "Finds host tools to call from execute_code, the best match first, "
                               "and returns their typed signatures.");
-    search = hc_with(search, "annotations", hc_pair("readOnlyHint", hc_value_new_bool(true)));
+    search = hc_rpc_with(search, "annotations", hc_pair("readOnlyHint", hc_value_new_bool(true)));
     hc_value *result =
         hc_pair("tools", hc_with_item(hc_with_item(hc_value_new_array(), execute), search));
     return job->modern ? hc_with_cache_hints(result) : result;

@@ -54,7 +54,7 @@ static hc_status run(hc_execution *execution, hc_error **error)
     hc_job *job = execution->job;
     const hc_value *handle = hc_value_get(job->arguments, "workspace");
     hc_sandbox *own = NULL;
-    hc_status status = hc_value_type(handle) == HC_NULL || hc_is_text(handle, "")
+    hc_status status = hc_value_type(handle) == HC_NULL || hc_rpc_is_text(handle, "")
                            ? hc_supplies_take_sandbox(job, &own, error)
                            : hc_workspace_enter(job, handle, &execution->workspace, error);
     if (status != HC_OK)

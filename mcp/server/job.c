@@ -54,9 +54,9 @@ void hc_job_report_progress(hc_job *job)
     (void)snprintf(message, sizeof message, "tool calls answered: %" PRIu64,
                    atomic_load(&job->calls_answered));
     hc_value *params = hc_pair("progressToken", hc_value_copy(job->progress_token));
-    params = hc_with(params, "progress", hc_value_new_int(++job->progress));
-    hc_server_send(job->server, NULL, "notifications/progress",
-                   hc_with_text(params, "message", message));
+    params = hc_rpc_with(params, "progress", hc_value_new_int(++job->progress));
+    params = hc_with_text(params, "message", message);
+    hc_server_post(job->server, hc_rpc_new_notification("notifications/progress", params));
 }
 
 bool hc_job_wait(hc_job *job, int64_t deadline_ms)
@@ -129,6 +129,6 @@ void hc_job_start(hc_server *server, const hc_incoming *request, hc_job_fn work)
 {
     hc_error *cause = NULL;
     if (start(server, request, work, &cause) != HC_OK)
-        hc_server_refuse(server, request->id, HC_CODE_INTERNAL, hc_error_message(cause), NULL);
+        hc_server_refuse(server, request->id, HC_RPC_INTERNAL_ERROR, hc_error_message(cause), NULL);
     hc_error_free(cause);
 }

@@ -1,14 +1,11 @@
 /* Telling messages apart, and the methods of both eras. */
-#include "mcp/server/messages.h"
+#include <string.h>
 
-static const char modern_version[] = "2026-07-28";
-/* The newest first. */
-static const char *const session_versions[] = {"2025-11-25", "2025-06-18", "2025-03-26",
-                                               "2024-11-05"};
+#include "mcp/server/messages.h"
 
 static hc_value *modern_versions(void)
 {
-    return hc_with_item(hc_value_new_array(), hc_value_new_string(modern_version));
+    return hc_with_item(hc_value_new_array(), hc_value_new_string(HC_MCP_MODERN_VERSION));
 }
 
 static hc_value *introduction(void)
@@ -29,23 +26,21 @@ static bool has_forms(const hc_value *capabilities)
 
 static void refuse_params(hc_server *server, const hc_incoming *request, const char *message)
 {
-    hc_server_refuse(server, request->id, HC_CODE_PARAMS, message, NULL);
+    hc_server_refuse(server, request->id, HC_RPC_INVALID_PARAMS, message, NULL);
 }
 
 static void initialize(hc_server *server, const hc_incoming *request)
 {
-    const hc_value *wanted = hc_value_get(request->params, "protocolVersion");
-    if (hc_value_type(wanted) != HC_STRING) {
+    const char *wanted = hc_value_string(hc_value_get(request->params, "protocolVersion"), NULL);
+    if (!wanted) {
         refuse_params(server, request, "initialize needs a protocolVersion");
         return;
     }
-    const char *version = session_versions[0];
-    for (size_t i = 0; i < HC_COUNT(session_versions); i++)
-        if (hc_is_text(wanted, session_versions[i]))
-            version = session_versions[i];
+    const char *version = hc_mcp_is_legacy_version(wanted) ? wanted : HC_MCP_LEGACY_VERSION;
     server->session_can_elicit = has_forms(hc_value_get(request->params, "capabilities"));
     hc_value *result = hc_with_text(introduction(), "protocolVersion", version);
-    hc_server_reply(server, request->id, false, hc_with(result, "serverInfo", hc_server_info()));
+    hc_server_reply(server, request->id, false,
+                    hc_rpc_with(result, "serverInfo", hc_server_info()));
 }
 
 static void discover(hc_server *server, const hc_incoming *request)
@@ -54,7 +49,7 @@ static void discover(hc_server *server, const hc_incoming *request)
         refuse_params(server, request, "server/discover needs the protocol version in _meta");
         return;
     }
-    hc_value *result = hc_with(introduction(), "supportedVersions", modern_versions());
+    hc_value *result = hc_rpc_with(introduction(), "supportedVersions", modern_versions());
     hc_server_reply(server, request->id, true, hc_with_cache_hints(result));
 }
 
@@ -74,9 +69,9 @@ static void call_tool(hc_server *server, const hc_incoming *request)
     hc_type arguments = hc_value_type(hc_value_get(request->params, "arguments"));
     if (arguments != HC_OBJECT && arguments != HC_NULL)
         refuse_params(server, request, "arguments must be an object");
-    else if (hc_is_text(name, "search_tools"))
+    else if (hc_rpc_is_text(name, "search_tools"))
         hc_job_start(server, request, hc_job_search_tools);
-    else if (!hc_is_text(name, "execute_code"))
+    else if (!hc_rpc_is_text(name, "execute_code"))
         refuse_params(server, request, "unknown tool; there are execute_code and search_tools");
     else if (request->modern && hc_value_get(request->params, "requestState"))
         hc_approval_take_retry(server, request);
@@ -96,14 +91,15 @@ static const struct {
 static bool settle_era(hc_server *server, hc_incoming *request)
 {
     const hc_value *meta = hc_value_get(request->params, "_meta");
-    const hc_value *version = hc_value_get(meta, "io.modelcontextprotocol/protocolVersion");
-    const hc_value *capabilities = hc_value_get(meta, "io.modelcontextprotocol/clientCapabilities");
+    const hc_value *version = hc_value_get(meta, HC_MCP_META("protocolVersion"));
+    const hc_value *capabilities = hc_value_get(meta, HC_MCP_META("clientCapabilities"));
     request->modern = version != NULL;
     request->can_elicit = version ? has_forms(capabilities) : server->session_can_elicit;
-    if (hc_value_type(version) == HC_STRING && !hc_is_text(version, modern_version)) {
+    if (hc_value_type(version) == HC_STRING && !hc_rpc_is_text(version, HC_MCP_MODERN_VERSION)) {
         hc_value *data = hc_pair("supported", modern_versions());
-        hc_server_refuse(server, request->id, HC_CODE_VERSION, "unsupported protocol version",
-                         hc_with(data, "requested", hc_value_copy(version)));
+        hc_server_refuse(server, request->id, HC_RPC_UNSUPPORTED_VERSION,
+                         "unsupported protocol version",
+                         hc_rpc_with(data, "requested", hc_value_copy(version)));
         return false;
     }
     if (!version ||
@@ -113,17 +109,18 @@ static bool settle_era(hc_server *server, hc_incoming *request)
     return false;
 }
 
-static void take_request(hc_server *server, const hc_value *method, hc_incoming *request)
+static void take_request(hc_server *server, const char *method, hc_incoming *request)
 {
     size_t i = 0;
-    while (i < HC_COUNT(methods) && !hc_is_text(method, methods[i].name))
+    while (i < HC_COUNT(methods) && strcmp(method, methods[i].name) != 0)
         i++;
     if (i == HC_COUNT(methods))
-        hc_server_refuse(server, request->id, HC_CODE_METHOD, "method not found", NULL);
+        hc_server_refuse(server, request->id, HC_RPC_METHOD_NOT_FOUND, "method not found", NULL);
     else if (request->params && hc_value_type(request->params) != HC_OBJECT)
         refuse_params(server, request, "params must be an object");
     else if (hc_job_find(server, request->id))
-        hc_server_refuse(server, request->id, HC_CODE_REQUEST, "this id is still in use", NULL);
+        hc_server_refuse(server, request->id, HC_RPC_INVALID_REQUEST, "this id is still in use",
+                         NULL);
     else if (settle_era(server, request))
         methods[i].handle(server, request);
 }
@@ -137,37 +134,33 @@ static void take_cancellation(hc_server *server, const hc_value *params)
     hc_cancel_request(job->cancel);
 }
 
-static void take_message(hc_server *server, const hc_value *message)
+static void take_message(hc_server *server, const hc_rpc_message *message)
 {
-    const hc_value *id = hc_value_get(message, "id");
-    const hc_value *method = hc_value_get(message, "method");
-    const hc_value *params = hc_value_get(message, "params");
-    bool good_id = hc_value_type(id) == HC_STRING || hc_value_type(id) == HC_INT;
-    if (!method && (hc_value_get(message, "result") || hc_value_get(message, "error")))
-        hc_approval_take_response(server, message);
-    else if (!hc_is_text(hc_value_get(message, "jsonrpc"), "2.0") ||
-             hc_value_type(method) != HC_STRING || (id && !good_id))
-        hc_server_refuse(server, good_id ? id : NULL, HC_CODE_REQUEST,
+    if (message->kind == HC_RPC_MALFORMED)
+        hc_server_refuse(server, message->id, HC_RPC_INVALID_REQUEST,
                          "a request is one object with \"jsonrpc\": \"2.0\", a method, and a "
                          "string or integer id",
                          NULL);
-    else if (id)
-        take_request(server, method, &(hc_incoming){.id = id, .params = params});
-    else if (hc_is_text(method, "notifications/cancelled"))
-        take_cancellation(server, params);
+    else if (message->kind == HC_RPC_REQUEST)
+        take_request(server, message->method,
+                     &(hc_incoming){.id = message->id, .params = message->params});
+    else if (message->kind != HC_RPC_NOTIFICATION)
+        hc_approval_take_response(server, message);
+    else if (strcmp(message->method, "notifications/cancelled") == 0)
+        take_cancellation(server, message->params);
 }
 
 void hc_server_receive(hc_server *server, const char *line, size_t size)
 {
-    hc_value *message = NULL;
+    hc_rpc_message message;
     hc_error *cause = NULL;
-    hc_status status = hc_value_from_json(line, size, &message, &cause);
+    hc_status status = hc_rpc_read(line, size, &message, &cause);
     if (status == HC_OK)
-        take_message(server, message);
+        take_message(server, &message);
     else
         hc_server_refuse(server, NULL,
-                         status == HC_ERR_NO_MEMORY ? HC_CODE_INTERNAL : HC_CODE_PARSE,
+                         status == HC_ERR_NO_MEMORY ? HC_RPC_INTERNAL_ERROR : HC_RPC_PARSE_ERROR,
                          hc_error_message(cause), NULL);
     hc_error_free(cause);
-    hc_value_free(message);
+    hc_rpc_message_free(&message);
 }

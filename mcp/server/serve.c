@@ -28,7 +28,7 @@ typedef struct connection {
     int input;
     int output;
     hc_cancel *cancel;
-    hc_buffer line;
+    hc_lines lines;
     hc_buffer sending;
     size_t sent;
     bool over;
@@ -74,19 +74,17 @@ void hc_server_make_handle(char handle[HC_HANDLE_SIZE])
     sodium_bin2hex(handle, HC_HANDLE_SIZE, secret, sizeof secret);
 }
 
-static void end_line(connection *peer)
+static void take_line(hc_status status, const char *line, size_t size, void *server)
 {
-    hc_buffer *line = &peer->line;
-    hc_server_lock(peer->server);
-    if (line->failed)
-        hc_server_refuse(peer->server, NULL, HC_CODE_INTERNAL, "out of memory", NULL);
-    else if (line->size > MAX_LINE_BYTES)
-        hc_server_refuse(peer->server, NULL, HC_CODE_REQUEST, "a message holds at most 16 MiB",
+    hc_server_lock(server);
+    if (status == HC_OK)
+        hc_server_receive(server, line, size);
+    else if (status == HC_ERR_LIMIT)
+        hc_server_refuse(server, NULL, HC_RPC_INVALID_REQUEST, "a message holds at most 16 MiB",
                          NULL);
-    else if (strspn(hc_buffer_text(line), " \t\r") < line->size)
-        hc_server_receive(peer->server, line->data, line->size);
-    hc_server_unlock(peer->server);
-    hc_buffer_free(line);
+    else
+        hc_server_refuse(server, NULL, HC_RPC_INTERNAL_ERROR, "out of memory", NULL);
+    hc_server_unlock(server);
 }
 
 static void take_failure(connection *peer, const char *action)
@@ -106,19 +104,12 @@ static void read_some(connection *peer)
         take_failure(peer, "read from");
         return;
     }
-    for (const char *at = bytes, *end = bytes + size; at < end;) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-        if (peer->line.size <= MAX_LINE_BYTES)
-            hc_buffer_append(&peer->line, at, (size_t)((newline ? newline : end) - at));
-        if (!newline)
-            break;
-        end_line(peer);
-        at = newline + 1;
-    }
     if (size == 0) {
-        end_line(peer);
+        /* The last message may lack its newline. */
+        bytes[size++] = '\n';
         peer->over = true;
     }
+    hc_lines_feed(&peer->lines, bytes, (size_t)size, take_line, peer->server);
 }
 
 /* The descriptor may be a blocking one, which is sure to take only PIPE_BUF bytes. */
@@ -271,11 +262,15 @@ hc_status hc_mcp_serve(int input, int output, hc_load_tools_fn load_tools,
         .changed = PTHREAD_COND_INITIALIZER,
         .sandbox_lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    connection peer = {.server = &server, .input = input, .output = output, .cancel = cancel};
+    connection peer = {.server = &server,
+                       .input = input,
+                       .output = output,
+                       .cancel = cancel,
+                       .lines = {.max_size = MAX_LINE_BYTES}};
     hc_status status = open_server(&server, error);
     if (status == HC_OK)
         status = run_server(&peer, error);
-    hc_buffer_free(&peer.line);
+    hc_lines_free(&peer.lines);
     hc_buffer_free(&peer.sending);
     close_server(&server);
     return status;

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "launcher/options.h"
+#include "mcp/jsonrpc.h"
 
 enum { HC_HANDLE_SIZE = 33 };
 
@@ -104,7 +105,7 @@ bool hc_job_wait(hc_job *job, int64_t deadline_ms);
 
 void hc_job_approve(hc_question *question, void *user);
 /* Under the lock: the response to an elicitation/create, and a retry with its requestState. */
-void hc_approval_take_response(hc_server *server, const hc_value *message);
+void hc_approval_take_response(hc_server *server, const hc_rpc_message *message);
 void hc_approval_take_retry(hc_server *server, const hc_incoming *request);
 
 /* ---- The jobs: describe.c, search.c and execute.c ---- */

@@ -4,7 +4,6 @@
 
 #include "launcher/script.h"
 #include "mcp/server/messages.h"
-#include "sandbox/sandbox.h"
 
 extern const char hc_guest_workspace_sh[];
 
@@ -37,7 +36,7 @@ static hc_status prepare(const hc_workspace *workspace, hc_cancel *cancel, hc_er
                            ? hc_fail_memory(error)
                            : hc_sandbox_exec(workspace->sandbox, script.data,
                                              hc_within(STEP_SECONDS, cancel), &result, error);
-    if (status == HC_OK && result->exit_code != 0)
+    if (status == HC_OK && hc_exec_result_exit_code(result) != 0)
         status = hc_fail(error, HC_ERR_GUEST, "its directory cannot be made or entered");
     hc_exec_result_free(result);
     hc_buffer_free(&script);
@@ -90,7 +89,7 @@ static hc_workspace *claim(hc_server *server, const hc_value *handle)
 {
     hc_server_lock(server);
     hc_workspace *found = LIST_FIRST(&server->workspaces);
-    while (found && !hc_is_text(handle, found->handle))
+    while (found && !hc_rpc_is_text(handle, found->handle))
         found = LIST_NEXT(found, in_server);
     if (found) {
         found->users++;
@@ -104,7 +103,7 @@ static hc_workspace *claim(hc_server *server, const hc_value *handle)
 hc_status hc_workspace_enter(hc_job *job, const hc_value *handle, hc_workspace **workspace,
                              hc_error **error)
 {
-    if (hc_is_text(handle, "new"))
+    if (hc_rpc_is_text(handle, "new"))
         return create(job, workspace, error);
     hc_workspace *found = claim(job->server, handle);
     if (!found)

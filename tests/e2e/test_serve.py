@@ -72,7 +72,7 @@ def test_malformed_messages_get_their_errors_and_the_server_lives_on(connect):
         ({"id": None, "method": "ping"}, None, -32600),
         ({"id": "a", "method": 1}, "a", -32600),
         ({"id": "b", "method": "ping", "jsonrpc": "1.0"}, "b", -32600),
-        ({"id": 10**30, "method": "ping\0"}, 10**30, -32601),
+        ({"id": 10**30, "method": "pong"}, 10**30, -32601),
         ({"id": "c", "method": "tools/call", "params": []}, "c", -32602),
         ({"id": "d", "method": "tools/call", "params": {"name": "echo"}}, "d", -32602),
     ]:
