@@ -30,6 +30,7 @@ struct hc_sandbox {
     hc_sandbox *root; /* the handle whose members below are set */
 
     hc_sandbox_ops ops;
+    hc_fifo_opener open_fifo;
     void *self;
     char *work_root;
     atomic_bool disposed;

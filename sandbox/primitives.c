@@ -202,6 +202,17 @@ hc_status hc_sandbox_open_stream(hc_sandbox *sandbox, const char *script, hc_bou
     return status;
 }
 
+void hc_sandbox_set_fifo_opener(hc_sandbox *sandbox, hc_fifo_opener opener)
+{
+    sandbox->root->open_fifo = opener;
+}
+
+int hc_sandbox_open_fifo(hc_sandbox *sandbox, const char *path, hc_bound bound)
+{
+    const hc_sandbox *root = sandbox->root;
+    return root->open_fifo && !root->disposed ? root->open_fifo(root->self, path, bound) : -1;
+}
+
 void hc_stream_close(hc_stream *stream)
 {
     /* One socket may serve both ways. */

@@ -52,6 +52,12 @@ hc_status hc_sandbox_open_stream(hc_sandbox *sandbox, const char *script, hc_bou
                                  hc_stream *stream, hc_error **error);
 void hc_stream_close(hc_stream *stream);
 
+/* For built-in backends whose guests share the host's kernel. The opener keeps its bound, and gives
+ * a non-blocking descriptor of a guest's FIFO, open both ways, or -1. */
+typedef int (*hc_fifo_opener)(void *self, const char *path, hc_bound bound);
+void hc_sandbox_set_fifo_opener(hc_sandbox *sandbox, hc_fifo_opener opener);
+int hc_sandbox_open_fifo(hc_sandbox *sandbox, const char *path, hc_bound bound);
+
 /* Ends a sandbox that is hostcall's to end, and says whether it was one. Later calls on it fail
  * with HC_ERR_SANDBOX_GONE. */
 bool hc_sandbox_dispose(hc_sandbox *sandbox);

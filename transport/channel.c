@@ -47,6 +47,7 @@ bool hc_channel_fall_back(hc_session *session, const char *why)
     if (session->launch.options->channel != HC_CHANNEL_AUTO)
         return false;
     hc_result_add_note(session->result, "the stream channel is not used, as %s", why);
+    hc_stream_channel.close(session->channel_state);
     session->failed_stream = session->channel_state;
     session->channel = NULL;
     session->channel_state = NULL;

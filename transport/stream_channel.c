@@ -8,11 +8,12 @@
 #include "base/bound.h"
 #include "base/process.h"
 #include "launcher/retry.h"
-#include "transport/channel.h"
+#include "transport/shortcut.h"
 
 enum {
     /* The relay reads an order a byte at a time; past this, a `store` is cheaper. */
     MAX_INLINE_BYTES = 3000,
+    MAX_RINGS_BYTES = 64 * 1024,
     READ_BYTES = 64 * 1024,
     /* Sweeps find output, and requests that nobody rang for. They slow down while there is none. */
     SWEEP_AFTER_CALL_MS = 5,
@@ -49,6 +50,8 @@ typedef struct channel {
     hc_parcels unconfirmed; /* sent again if the relay is lost */
     hc_parcel *storing;     /* nothing more is sent until the relay has stored it */
     bool storing_attachment;
+    hc_shortcut shortcut;
+    hc_buffer rings; /* heard by the shortcut, for the relay to act on */
     hc_buffer orders;
     hc_span bulk; /* follows the orders */
 
@@ -172,6 +175,10 @@ static void flush(channel *self)
 {
     if (!self->greeted)
         return;
+    if (self->rings.size && !self->storing) {
+        hc_buffer_append(&self->orders, self->rings.data, self->rings.size);
+        hc_buffer_free(&self->rings);
+    }
     if (self->sweep_due && !self->storing)
         order_sweep(self);
     while (self->queued.first && !self->storing)
@@ -215,6 +222,7 @@ static void on_call(channel *self, hc_span words)
 {
     uint64_t number;
     uint64_t size;
+    self->has_worked = true;
     if (!hc_span_call_number(&words, &number))
         return;
     hc_span line = hc_span_word(&words);
@@ -229,6 +237,24 @@ static void on_call(channel *self, hc_span words)
     memcpy(parcel->line, line.data, line.size);
     parcel->line[line.size] = '\0';
     hc_parcels_push(&self->expected, parcel);
+}
+
+/* A ring that is dropped here is made up for by the next sweep. */
+static void on_ring(void *state, hc_span ring)
+{
+    channel *self = state;
+    hc_span kind = hc_span_word(&ring);
+    uint64_t number;
+    if (kind.size == 0)
+        flush(self);
+    else if (hc_span_is(kind, "call"))
+        on_call(self, ring);
+    else if (self->rings.size > MAX_RINGS_BYTES)
+        return;
+    else if (hc_span_is(kind, "file") && hc_span_call_number(&ring, &number))
+        hc_buffer_printf(&self->rings, "file " HC_NUMBER_FORMAT "\n", number);
+    else if (hc_span_is(kind, "look"))
+        hc_buffer_puts(&self->rings, "look\n");
 }
 
 static void on_stored(channel *self)
@@ -261,7 +287,6 @@ static void on_swept(channel *self, hc_span words)
 static void on_frame(channel *self, hc_frame frame)
 {
     if (hc_span_is(frame.kind, "call")) {
-        self->has_worked = true;
         on_call(self, frame.words);
     } else if (hc_span_is(frame.kind, "hello") && !self->greeted) {
         self->greeted = true;
@@ -333,7 +358,8 @@ static void connect_relay(channel *self)
     hc_launch *launch = &self->session->launch;
     hc_buffer script = {0};
     hc_launch_relay_command(launch, HC_CHANNEL_STREAM, &script);
-    hc_buffer_printf(&script, " %" PRIu64, ++self->generation);
+    hc_buffer_printf(&script, " %" PRIu64 " %s", ++self->generation,
+                     self->shortcut.session ? ".speaker" : ".bell");
     relay_link *link = calloc(1, sizeof *link);
     hc_error *cause = NULL;
     hc_status status =
@@ -408,6 +434,7 @@ static hc_status open_channel(hc_session *session, void **state, hc_error **erro
     };
     uv_timer_init(&session->loop.uv, &self->timer);
     self->timer.data = self;
+    hc_shortcut_open(&self->shortcut, session, on_ring, self);
     connect_relay(self);
     return HC_OK;
 }
@@ -423,18 +450,25 @@ static void deliver(void *state, uint64_t number, hc_response *response)
         return;
     }
     hc_parcel_fill(parcel, response);
+    if (hc_shortcut_answer(&self->shortcut, parcel)) {
+        hc_parcel_free(parcel);
+        return;
+    }
     hc_parcels_push(&self->queued, parcel);
     flush(self);
 }
 
 static void close_channel(void *state)
 {
-    disconnect(state);
+    channel *self = state;
+    disconnect(self);
+    hc_shortcut_close(&self->shortcut);
 }
 
 static void free_channel(void *state)
 {
     channel *self = state;
+    hc_buffer_free(&self->rings);
     hc_parcels_clear(&self->expected);
     hc_parcels_clear(&self->queued);
     free(self);

@@ -23,6 +23,7 @@ obey_host() {
         answer) answer "$number" "$line" "$rest" ;;
         store) store "$number" "$line" "${rest% *}" "${rest#* }" ;;
         sweep) tell_speaker "sweep $generation $number $line $rest" ;;
+        file | look) tell_speaker "$order $number" ;;
         go) give_go_ahead stream && tell_speaker ready ;;
         esac
     done
@@ -47,18 +48,18 @@ sweep() {
     say swept "$2"
 }
 
-# stream GENERATION
+# stream GENERATION FIFO: .bell, or .speaker if the host hears the bell itself and passes rings on.
 stream() {
-    generation=$1 known=
-    [ -p .bell ] || exit
-    exec 4<>.bell 5<&0
+    generation=$1 heeded=$2 known=
+    [ -p "$heeded" ] || exit
+    exec 4<>"$heeded" 5<&0
     (
         exec <&5 >/dev/null 2>&1
         obey_host
     ) &
     exec 5<&- </dev/null
     say hello
-    while read -r ring rest <&4 || [ -p .bell ]; do
+    while read -r ring rest <&4 || [ -p "$heeded" ]; do
         # shellcheck disable=SC2086
         case $ring in
         call) say call "$rest" ;;

@@ -157,6 +157,8 @@ static void carry_out(server *self, int operation, char *text, int fds[HC_INIT_M
         answer_open(socket, open_for_reading(text));
     } else if (operation == HC_INIT_WRITE) {
         answer_open(socket, open_for_writing(text));
+    } else if (operation == HC_INIT_FIFO) {
+        answer_open(socket, open_fifo(text));
     } else {
         int error = start_shell(self, text, fds);
         if (error || operation == HC_INIT_STREAM)

@@ -59,3 +59,14 @@ int open_for_writing(char *path)
         return open_plain_file(path, flags);
     return fd;
 }
+
+int open_fifo(const char *path)
+{
+    struct stat file;
+    int fd = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 || (fstat(fd, &file) == 0 && S_ISFIFO(file.st_mode)))
+        return fd;
+    close(fd);
+    errno = EINVAL;
+    return -1;
+}

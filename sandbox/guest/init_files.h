@@ -6,5 +6,7 @@
 int open_for_reading(const char *path);
 /* Makes the parents, empties a file, and replaces a link or FIFO. Leaves `path` as it was. */
 int open_for_writing(char *path);
+/* The same for a FIFO, which is opened both ways. */
+int open_fifo(const char *path);
 
 #endif

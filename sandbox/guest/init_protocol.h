@@ -25,8 +25,9 @@ typedef enum hc_init_operation {
     HC_INIT_EXEC,   /* with stdin, stdout and stderr; answered when the shell exits */
     HC_INIT_STREAM, /* with stdin and stdout; answered when the shell starts, too */
     HC_INIT_STAT,
-    HC_INIT_READ, /* these two are answered with a descriptor */
+    HC_INIT_READ, /* these three are answered with a descriptor */
     HC_INIT_WRITE,
+    HC_INIT_FIFO,
 } hc_init_operation;
 
 /* An empty one on the control socket says that the sandbox is ready. */

@@ -188,3 +188,19 @@ import host_tools
 print(host_tools.mark())
 """
     assert host.output(BY_HAND + code) == "mark"
+
+
+def test_a_call_survives_garbage_on_the_bell_and_the_loss_of_its_line(host, channel):
+    code = """
+        import glob, os
+        home = os.path.dirname(__file__)
+        assert host_tools.echo(v=1) == {"v": 1}
+        bell = os.open(home + "/.bell", os.O_RDWR | os.O_NONBLOCK)
+        os.write(bell, b"call 0002 zz 2 {}\\nfile x\\n" + b"\\xff" * 6000 + b"\\ncall 0002 ab 99 {")
+        assert host_tools.echo(v=2) == {"v": 2}
+        for line in glob.glob(home + "/.line.*"):
+            os.remove(line)
+        print(host_tools.echo(v=3))
+    """
+    assert host.output(code) == "{'v': 3}"
+    assert host.calls() == ["echo"] * 3

@@ -22,5 +22,6 @@ hc_status hc_bwrap_read(void *self, const char *path, uint64_t offset, size_t si
                         hc_reply *bytes, hc_error **error);
 hc_status hc_bwrap_write(void *self, const char *path, const void *bytes, size_t size,
                          hc_bound bound, hc_error **error);
+int hc_bwrap_open_fifo(void *self, const char *path, hc_bound bound);
 
 #endif

@@ -106,3 +106,11 @@ hc_status hc_bwrap_write(void *self, const char *path, const void *bytes, size_t
     hc_descriptor_close(&fd);
     return status;
 }
+
+int hc_bwrap_open_fifo(void *self, const char *path, hc_bound bound)
+{
+    int fd = -1;
+    hc_init_answer answer = {0};
+    (void)ask_about(self, HC_INIT_FIFO, path, bound, &answer, &fd, NULL);
+    return fd;
+}

@@ -8,6 +8,7 @@
 #include "base/bound.h"
 #include "sandbox/backends/bwrap/backend.h"
 #include "sandbox/backends/bwrap/command.h"
+#include "sandbox/sandbox.h"
 
 extern const char hc_bwrap_init_program[];
 extern const size_t hc_bwrap_init_program_size;
@@ -191,7 +192,10 @@ static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
         release(self);
         return status;
     }
-    return hc_sandbox_new(&ops, self, config->work_root.data, sandbox, error);
+    status = hc_sandbox_new(&ops, self, config->work_root.data, sandbox, error);
+    if (status == HC_OK)
+        hc_sandbox_set_fifo_opener(*sandbox, hc_bwrap_open_fifo);
+    return status;
 }
 
 hc_status hc_bwrap_open(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,
