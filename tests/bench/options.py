@@ -1,0 +1,19 @@
+"""The command line that both benchmarks share."""
+
+import argparse
+from pathlib import Path
+
+
+def parse(command, description, names):
+    parser = argparse.ArgumentParser(prog=command, description=description)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--smoke", action="store_true", help="run briefly and judge nothing")
+    choice.add_argument("--write", action="store_true", help="update docs/performance.md")
+    parser.add_argument("word", nargs="?", default="", help="run the rows whose name has this")
+    options = parser.parse_args()
+    if options.write and options.word:
+        parser.error("--write needs every row, so it takes no word")
+    if not any(options.word in name for name in names):
+        parser.error(f"no name has {options.word!r}; the names are: {'; '.join(names)}")
+    return options

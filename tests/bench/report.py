@@ -1,0 +1,77 @@
+"""Tables for the terminal and for docs/performance.md."""
+
+import os
+import platform
+import re
+import statistics
+from pathlib import Path
+
+PAGE = Path(__file__).parents[2] / "docs/performance.md"
+MISSED = "MISSED"
+
+
+class Table:
+    """Prints each line as it comes. A negative width aligns a column to the left."""
+
+    def __init__(self, *columns):
+        self.titles, self.widths = zip(*columns, strict=True)
+        self.lines = []
+
+    def add(self, *cells):
+        if not self.lines:
+            print()
+            self.show(self.titles)
+        self.lines.append([*cells] + [""] * (len(self.titles) - len(cells)))
+        self.show(self.lines[-1])
+
+    def show(self, cells):
+        pairs = zip(cells, self.widths, strict=True)
+        padded = (cell.rjust(width) if width > 0 else cell.ljust(-width) for cell, width in pairs)
+        print("  ".join(padded).rstrip(), flush=True)
+
+    def missed(self):
+        return any(MISSED in cell for line in self.lines for cell in line)
+
+    def markdown(self):
+        rule = ["--:" if width > 0 else "---" for width in self.widths]
+        return "\n".join(f"| {' | '.join(line)} |" for line in [self.titles, rule, *self.lines])
+
+
+def duration(nanoseconds):
+    return f"{nanoseconds / 1e3:.1f} us" if nanoseconds < 1e6 else f"{nanoseconds / 1e6:.1f} ms"
+
+
+def median_and_p99(samples):
+    p99 = sorted(samples)[len(samples) * 99 // 100]
+    return duration(statistics.median(samples)), duration(p99)
+
+
+def ratio_text(ratio):
+    return f"{ratio:.2f}" if abs(ratio) >= 0.1 else f"{ratio:.4f}"
+
+
+def verdict(figure, most, smoke, failure=MISSED):
+    if most is None:
+        return ""
+    return f"{most:g}" if smoke else f"{most:g} {'met' if figure <= most else failure}"
+
+
+def hardware():
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, "
+        f"{memory:.0f} GiB, {platform.freedesktop_os_release()['PRETTY_NAME']}, "
+        f"Linux {platform.release().partition('-')[0]}, Python {platform.python_version()}"
+    )
+
+
+def write_section(mark, command, *tables):
+    """Replaces what the page has between `<!-- MARK -->` and `<!-- /MARK -->`."""
+    opening, closing = f"<!-- {mark} -->", f"<!-- /{mark} -->"
+    before, _, rest = PAGE.read_text().partition(opening)
+    _, found, after = rest.partition(closing)
+    if not found:
+        raise SystemExit(f"{PAGE} lacks {opening} and {closing}; put them around the figures")
+    parts = [f"`{command}` on {hardware()}:", *(table.markdown() for table in tables)]
+    PAGE.write_text("\n\n".join([before + opening, *parts, closing + after]))
