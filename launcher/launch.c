@@ -7,7 +7,12 @@
 #include "launcher/language.h"
 #include "launcher/retry.h"
 
-enum { OWN_FILES = 2, MAX_FILES = 8, LAUNCH_LINES_BYTES = 1024, MAX_PID = 0x7fffffff };
+enum {
+    OWN_FILES = 2,
+    MAX_FILES = OWN_FILES + HC_MAX_LAUNCH_FILES,
+    LAUNCH_LINES_BYTES = 1024,
+    MAX_PID = 0x7fffffff
+};
 
 static const char *const feature_names[] = {"setsid", "sleep", "cat",  "fifo", "head",
                                             "tail",   "wc",    "grep", "proc", "base64"};
@@ -172,7 +177,7 @@ static hc_status upload_and_launch(hc_launch *launch, upload_list *upload, hc_bo
 hc_status hc_launch_prepare(hc_launch *launch, const hc_guest_file *files, size_t count,
                             hc_bound bound, hc_error **error)
 {
-    if (count > MAX_FILES - OWN_FILES)
+    if (count > HC_MAX_LAUNCH_FILES)
         return hc_fail(error, HC_ERR_INVALID, "too many files for one launch");
     hc_buffer launcher = {0};
     hc_buffer relay = {0};

@@ -15,10 +15,11 @@ static const char run_prefix[] = "hostcall-";
 
 /* The program lies beside the shim, first on the module path, so it would replace these. */
 static const char shadowed_modules[] =
-    " host_tools maf_host_tools"
+    " host_tools host_tools_bytes host_tools_calls host_tools_extras host_tools_json"
+    " host_tools_names maf_host_tools"
     /* imported by the shim, or by what it imports */
     " asyncio atexit collections copyreg enum functools inspect json keyword operator os re"
-    " reprlib select struct sys time types typing __future__"
+    " reprlib select struct sys time types typing __future__ _json"
     /* imported as the interpreter starts */
     " abc codecs encodings genericpath io posixpath site sitecustomize stat usercustomize"
     " _bootlocale _collections_abc _sitebuiltins ";

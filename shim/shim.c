@@ -8,6 +8,11 @@
 #include "shim/signature.h"
 
 extern const char hc_guest_host_tools_py[];
+extern const char hc_guest_host_tools_bytes_py[];
+extern const char hc_guest_host_tools_calls_py[];
+extern const char hc_guest_host_tools_extras_py[];
+extern const char hc_guest_host_tools_json_py[];
+extern const char hc_guest_host_tools_names_py[];
 extern const char hc_guest_maf_host_tools_py[];
 extern const char hc_guest_host_tools_cjs[];
 extern const char hc_guest_calls_cjs[];
@@ -46,6 +51,11 @@ static void embed_in_python(hc_buffer *source, const hc_buffer *json)
 }
 
 static const hc_shim_companion python_companions[] = {
+    {"host_tools_bytes.py", hc_guest_host_tools_bytes_py},
+    {"host_tools_calls.py", hc_guest_host_tools_calls_py},
+    {"host_tools_extras.py", hc_guest_host_tools_extras_py},
+    {"host_tools_json.py", hc_guest_host_tools_json_py},
+    {"host_tools_names.py", hc_guest_host_tools_names_py},
     {"maf_host_tools.py", hc_guest_maf_host_tools_py},
     {0},
 };

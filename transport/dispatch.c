@@ -13,7 +13,6 @@
 #include "transport/channel.h"
 
 enum {
-    MAX_UPLOADS = 6,
     UNFINISHED_AFTER_MS = 10000,
     REMOVE_SECONDS = 30,
     /* A backend that failed the stop is not given long to fail again. */
@@ -63,20 +62,28 @@ static void note_weaker_promises(hc_session *session)
     }
 }
 
-static hc_action launch(hc_session *session, const hc_dispatch *dispatch)
+static hc_status prepare(hc_session *session, const hc_dispatch *dispatch, hc_bound bound,
+                         hc_error **error)
 {
-    hc_guest_file files[MAX_UPLOADS];
+    hc_guest_file files[HC_MAX_LAUNCH_FILES];
     size_t count = 0;
-    for (; count < dispatch->file_count; count++)
+    for (; count < dispatch->file_count && count < HC_COUNT(files); count++)
         files[count] = dispatch->files[count];
     const hc_shim_companion *extra;
-    for (size_t i = 0; (extra = hc_shim_companion_at(dispatch->layout->language, i)); i++)
+    for (size_t i = 0; (extra = hc_shim_companion_at(dispatch->layout->language, i)); i++) {
+        if (count == HC_COUNT(files))
+            return hc_fail(error, HC_ERR_INVALID, "too many files for one launch");
         files[count++] = (hc_guest_file){extra->path, extra->text, strlen(extra->text)};
+    }
+    return hc_launch_prepare(&session->launch, files, count, bound, error);
+}
 
+static hc_action launch(hc_session *session, const hc_dispatch *dispatch)
+{
     hc_error *cause = NULL;
     hc_bound bound = hc_session_bound(session);
     int64_t began = hc_now_ms();
-    if (hc_launch_prepare(&session->launch, files, count, bound, &cause) != HC_OK ||
+    if (prepare(session, dispatch, bound, &cause) != HC_OK ||
         hc_inputs_upload(&dispatch->options->inputs, session->launch.sandbox,
                          dispatch->layout->work_dir, bound, &cause) != HC_OK ||
         hc_bound_check(bound, &cause) != HC_OK) {

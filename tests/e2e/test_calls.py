@@ -204,3 +204,31 @@ def test_a_call_survives_garbage_on_the_bell_and_the_loss_of_its_line(host, chan
     """
     assert host.output(code) == "{'v': 3}"
     assert host.calls() == ["echo"] * 3
+
+
+def test_a_plain_call_imports_neither_json_nor_re(host):
+    code = """
+        import subprocess, sys
+        child = "import sys, host_tools as t; print(t.echo(a=1), {'json', 're'} & set(sys.modules))"
+        subprocess.run([sys.executable, "-S", "-c", child])
+    """
+    assert host.output(code) == "{'a': 1} set()"
+
+
+@pytest.mark.parametrize("before", ["sys.modules['_json'] = None", "del sys.path[:2]"])
+def test_the_first_call_survives_a_changed_interpreter(host, before):
+    code = f"""
+        import subprocess, sys
+        child = "import sys, host_tools as t; {before}; print(t.echo(a=[0.5, b'x']), t.echo(b=1))"
+        subprocess.run([sys.executable, "-c", child])
+    """
+    assert host.output(code) == "{'a': [0.5, 'eA==']} {'b': 1}"
+
+
+def test_wrappers_and_refusals_can_be_pickled(host):
+    code = """
+        import pickle
+        error = pickle.loads(pickle.dumps(host_tools.HostToolError("no", "denied")))
+        print(pickle.loads(pickle.dumps(host_tools.echo)) is host_tools.echo, error.code)
+    """
+    assert host.output(code) == "True denied"

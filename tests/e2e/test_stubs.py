@@ -118,7 +118,7 @@ def test_a_missing_or_wrong_argument_goes_to_the_host(host):
 )
 def test_a_traceback_shows_only_the_programs_lines(host, line, message):
     stderr = host.run(line)["stderr"]
-    assert line in stderr and message in stderr and "host_tools.py" not in stderr
+    assert line in stderr and message in stderr and not re.search(r"host_tools\w*\.py", stderr)
 
 
 def test_only_a_silent_run_gets_a_note_on_printing(host):

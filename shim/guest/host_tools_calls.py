@@ -1,0 +1,264 @@
+"""One call's trip to the host and back."""
+
+from __future__ import annotations
+
+import os
+
+from host_tools_json import decode, encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_HOME = os.path.dirname(os.path.abspath(__file__))
+_CALLS = _HOME + "/host_tool_calls/"
+# The relay reads a byte per system call, so only this much rides a FIFO.
+_MAX_RING = 2048
+_MAX_LINES = 256
+_CHECK_SECONDS = 1.0
+
+
+class HostToolError(Exception):
+    """A refused call. `code` is unknown_tool, invalid_arguments, limit, denied, failed, timeout
+    or unavailable."""
+
+    __module__ = "host_tools"
+
+    def __init__(self, message: str, code: str = "failed") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def _remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except OSError:
+        pass
+
+
+class _Line:
+    """A FIFO on which one caller at a time hears of its answer."""
+
+    def __init__(self) -> None:
+        import select
+
+        self.name = os.urandom(6).hex()
+        self.path = f"{_HOME}/.line.{self.name}"
+        os.mkfifo(self.path)
+        self.fd = os.open(self.path, os.O_RDWR | os.O_NONBLOCK)
+        self.poller = select.poll()
+        self.poller.register(self.fd, select.POLLIN)
+        self.unread = b""
+
+    def hear(self, number: str) -> bytes:
+        """The answer to this call if it came down the line; others are stale repeats."""
+        try:
+            *rings, self.unread = (self.unread + os.read(self.fd, 65536)).split(b"\n")
+        except OSError:
+            return b""
+        start = number.encode() + b" "
+        for ring in rings:
+            if ring.startswith(start):
+                return ring[len(start) :]
+        return b""
+
+
+class _Process:
+    """What one process keeps between calls. A forked child starts afresh."""
+
+    def __init__(self) -> None:
+        import atexit
+
+        self.pid = os.getpid()
+        self.next_number = 1
+        self.lines: list[_Line] = []
+        self.idle_lines: list[_Line] = []
+        self.bell = -1
+        self.channel = "poll"
+        try:
+            with open(_HOME + "/.go") as go_ahead:
+                channel = go_ahead.read().split()[1]
+            if channel != "poll":
+                self.bell = os.open(_HOME + "/.bell", os.O_RDWR | os.O_NONBLOCK)
+                self.channel = channel
+        except (OSError, IndexError):
+            pass
+        atexit.register(self.remove_lines)
+
+    def remove_lines(self) -> None:
+        for line in self.lines if self.pid == os.getpid() else ():
+            _remove(line.path)
+
+    def take_line(self) -> _Line | None:
+        try:
+            return self.idle_lines.pop()
+        except IndexError:
+            if self.bell < 0 or len(self.lines) >= _MAX_LINES:
+                return None
+        try:
+            line = _Line()
+        except OSError:
+            return None
+        self.lines.append(line)
+        return line
+
+    def ring(self, text: bytes) -> bool:
+        try:
+            return os.write(self.bell, text) == len(text)
+        except OSError:
+            return False
+
+    def claim(self) -> str:
+        number = self.next_number
+        while True:
+            try:
+                flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+                os.close(os.open(f"{_CALLS}{number:04d}.claim", flags, 0o600))
+            except FileExistsError:
+                # Claims are dense, so doubling strides find their end without a scan.
+                stride = 1
+                while os.path.lexists(f"{_CALLS}{number + stride:04d}.claim"):
+                    stride *= 2
+                number += stride // 2 + 1
+            else:
+                self.next_number = number + 1
+                return f"{number:04d}"
+
+
+_process: _Process | None = None
+
+
+def _forget_process() -> None:
+    global _process
+    _process = None
+
+
+os.register_at_fork(after_in_child=_forget_process)
+
+
+class Call:
+    """One call. `check` never blocks, so that threads and event loops share it."""
+
+    def __init__(self, name: str, arguments: dict[str, Any]) -> None:
+        global _process
+        self.process = _process = _process or _Process()
+        self.attachment: list[bytes] = []
+        request = {"name": name, "arguments": arguments, "accept_bytes": True}
+        try:
+            self.body = encode(request)
+        except (TypeError, ValueError, RecursionError):
+            from host_tools_bytes import encode_with_bytes
+
+            self.body, self.attachment = encode_with_bytes(request)
+        self.number = ""
+        self.line: _Line | None = None
+        self.on_disk = False
+        self.patience = _CHECK_SECONDS
+
+    def send(self) -> None:
+        process = self.process
+        try:
+            self.number = process.claim()
+        except OSError as fault:
+            raise HostToolError(f"cannot claim a call number: {fault}", "unavailable") from None
+        self.body = f'{{"id":"{self.number}",{self.body[1:]}'
+        self.line = line = process.take_line()
+        if line is None:
+            self.patience = 0.0005
+        elif process.channel == "stream" and len(self.body) < _MAX_RING and not self.attachment:
+            body = self.body if self.body.isascii() else _escape(self.body)
+            ring = f"call {self.number} {line.name} {len(body)} {body}\n"
+            if body and len(ring) < 2 * _MAX_RING and process.ring(ring.encode()):
+                return
+        self.publish()
+
+    def publish(self) -> None:
+        stem = _CALLS + self.number
+        self.on_disk = True
+        try:
+            if self.attachment:
+                with open(stem + ".request.msgpack", "wb") as file:
+                    file.writelines(self.attachment)
+            with open(stem + ".part", "wb") as file:
+                # A lone surrogate is passed on for the host to refuse, with its path.
+                file.write(self.body.encode("utf-8", "surrogatepass"))
+            if self.line:
+                os.symlink(self.line.path, stem + ".wake")
+            os.replace(stem + ".part", stem + ".request.json")
+        except OSError as fault:
+            raise HostToolError(f"cannot write the request: {fault}", "limit") from None
+        self.process.ring(b"file %s\n" % self.number.encode())
+
+    def check(self, woken: bool) -> dict[str, Any] | None:
+        """The response, if it is whole by now."""
+        heard = self.line.hear(self.number) if self.line and woken else b""
+        try:
+            response: dict[str, Any] = decode(heard.decode()) if heard else self.read()
+        except (OSError, ValueError, KeyError):
+            if not woken and not self.on_disk:
+                self.publish_again()
+            if self.line is None:
+                self.patience = min(self.patience * 1.3, 0.05)
+            return None
+        return response
+
+    def publish_again(self) -> None:
+        """The ring may have been lost. The host knows a call that it has already seen."""
+        try:
+            self.publish()
+        except HostToolError:
+            pass
+
+    def read(self) -> dict[str, Any]:
+        stem = _CALLS + self.number
+        with open(stem + ".response.json", "rb") as file:
+            response: dict[str, Any] = decode(file.read().decode())
+        if response.get("bytes"):
+            from host_tools_bytes import restore_bytes
+
+            with open(stem + ".response.msgpack", "rb") as file:
+                restore_bytes(response, file.read)
+        self.on_disk = True
+        return response
+
+    def close(self) -> None:
+        if self.line:
+            self.process.idle_lines.append(self.line)
+        if self.on_disk:
+            for name in "request.json", "request.msgpack", "response.json", "response.msgpack":
+                _remove(f"{_CALLS}{self.number}.{name}")
+            _remove(f"{_CALLS}{self.number}.wake")
+            _remove(f"{_CALLS}{self.number}.part")
+
+
+def _escape(body: str) -> str:
+    """JSON text in ASCII, which every shell can read; empty if escaping would pair surrogates."""
+    if any("\ud800" <= character <= "\udfff" for character in body):
+        return ""
+    units = (c if c < "\x7f" else "\\u" + c.encode("utf-16-be").hex(" ", 2) for c in body)
+    return "".join(unit if len(unit) == 1 else unit.replace(" ", "\\u") for unit in units)
+
+
+def value_of(response: dict[str, Any]) -> Any:
+    if "refusal" in response:
+        raise HostToolError(response["refusal"], response.get("code", "failed"))
+    return response["value"]
+
+
+def call_and_wait(name: str, arguments: dict[str, Any]) -> Any:
+    pending = Call(name, arguments)
+    try:
+        pending.send()
+        while True:
+            if pending.line:
+                woken = bool(pending.line.poller.poll(pending.patience * 1000))
+            else:
+                import time
+
+                time.sleep(pending.patience)
+                woken = False
+            response = pending.check(woken)
+            if response is not None:
+                return value_of(response)
+    finally:
+        pending.close()

@@ -1,0 +1,89 @@
+"""What most programs do without: asyncio, signatures, and help with mistakes."""
+
+from __future__ import annotations
+
+import sys
+
+from host_tools_calls import Call, HostToolError, value_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+async def call_async(name: str, arguments: dict[str, Any]) -> Any:
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    pending = Call(name, arguments)
+
+    def settle(waiter: asyncio.Future[bool], woken: bool) -> None:
+        if not waiter.done():
+            waiter.set_result(woken)
+
+    try:
+        pending.send()
+        while True:
+            waiter = loop.create_future()
+            timer = loop.call_later(pending.patience, settle, waiter, False)
+            if pending.line:
+                loop.add_reader(pending.line.fd, settle, waiter, True)
+            try:
+                response = pending.check(await waiter)
+            finally:
+                timer.cancel()
+                if pending.line:
+                    loop.remove_reader(pending.line.fd)
+            if response is not None:
+                return value_of(response)
+    finally:
+        pending.close()
+
+
+class _Text(str):
+    def __repr__(self) -> str:
+        return self[:]
+
+
+def signature(parameters: list[list[Any]], others: str, returns: str) -> Any:
+    from inspect import Parameter, Signature
+
+    listed = [
+        Parameter(
+            identifier,
+            Parameter.KEYWORD_ONLY,
+            default=Parameter.empty if required else _Text("..."),
+            annotation=_Text(annotation),
+        )
+        for identifier, _, required, annotation in parameters
+        if identifier.isidentifier()  # an old Python lacks the newest letters
+    ]
+    if others:
+        listed.append(Parameter(others, Parameter.VAR_KEYWORD))
+    return Signature(listed, return_annotation=_Text(returns))
+
+
+class _NoSuchTool(HostToolError, AttributeError):
+    __module__ = "host_tools"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HostToolError, (str(self), self.code)
+
+
+def no_such_tool(path: str, attribute: str, names: list[str]) -> _NoSuchTool:
+    import difflib
+
+    near = difflib.get_close_matches(attribute, names, 1)
+    hint = f"did you mean {path + near[0]!r}?" if near else "see dir(host_tools)"
+    return _NoSuchTool(f"there is no tool {path + attribute!r}; {hint}", "unknown_tool")
+
+
+def hide_own_lines(kind: Any, error: BaseException, trace: Any) -> None:
+    """Before Python 3.11 only an uncaught exception can be rid of the shim's lines."""
+    own_files = __file__.rpartition("_")[0] + "_", __file__.rpartition("_")[0] + ".py"
+    step = trace
+    while step and step.tb_next and isinstance(error, (HostToolError, TypeError)):
+        if step.tb_next.tb_frame.f_code.co_filename.startswith(own_files):
+            step.tb_next = None
+        step = step.tb_next
+    sys.__excepthook__(kind, error, trace)

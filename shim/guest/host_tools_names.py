@@ -1,0 +1,139 @@
+"""The functions and modules through which a program reaches the tools."""
+
+from __future__ import annotations
+
+import sys
+
+from host_tools_calls import HostToolError, call_and_wait
+from host_tools_json import decode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable
+
+
+def _function(request: Callable[..., tuple[str, dict[str, Any]]], awaited: bool) -> Any:
+    """`request` turns a call's arguments into a tool's name and arguments."""
+
+    # From Python 3.11 a bare raise keeps the emptied traceback, and adds no line of this file.
+    def plain(*positional: Any, **named: Any) -> Any:
+        try:
+            return call_and_wait(*request(*positional, **named))
+        except (HostToolError, TypeError) as error:
+            error.__traceback__ = None
+            raise
+
+    async def coroutine(*positional: Any, **named: Any) -> Any:
+        from host_tools_extras import call_async
+
+        try:
+            return await call_async(*request(*positional, **named))
+        except (HostToolError, TypeError) as error:
+            error.__traceback__ = None
+            raise
+
+    return coroutine if awaited else plain
+
+
+def call(name: str, /, **arguments: Any) -> Any:
+    """Call any tool by its exact name."""
+    return name, arguments
+
+
+class _Signature:
+    """Stands as a wrapper's __wrapped__, so that inspect is imported only by those who ask."""
+
+    def __init__(self, parameters: list[list[Any]], others: str, returns: str) -> None:
+        self.parts = parameters, others, returns
+
+    @property
+    def __signature__(self) -> Any:
+        from host_tools_extras import signature
+
+        return signature(*self.parts)
+
+
+def _wrapper(path: str, entry: str, awaited: bool) -> Any:
+    name, _, details = entry.partition("\n")
+    parameters, others, returns, documentation = decode(details)
+    exact = {parameter[0]: parameter[1] for parameter in parameters}
+
+    # The host judges the arguments, since its refusal says how to mend them.
+    def request(*positional: Any, **named: Any) -> tuple[str, dict[str, Any]]:
+        if positional:
+            hint = ", ".join(f"{identifier}=..." for identifier in exact or ["name"])
+            raise TypeError(f"pass arguments by keyword: {path}({hint})")
+        arguments = {exact.get(key, key): value for key, value in named.items()}
+        if len(arguments) < len(named):
+            raise TypeError(f"{path}() got one argument under both of its spellings")
+        return name, arguments
+
+    wrapper = _named(_function(request, awaited), path, documentation or None)
+    wrapper.__wrapped__ = _Signature(parameters, others, returns)
+    return wrapper
+
+
+def _named(function: Any, path: str, documentation: str | None) -> Any:
+    function.__name__ = path.rpartition(".")[2]
+    function.__module__ = "host_tools"
+    function.__qualname__ = path
+    function.__doc__ = documentation
+    return function
+
+
+def _serve(members: dict[str, Any], path: str, table: dict[str, Any], awaited: bool) -> None:
+    """Has a module make each wrapper on first use. `path` is empty or ends with a dot."""
+
+    def names() -> list[str]:
+        return sorted({*table, *(name for name in members if not name.startswith("__"))})
+
+    def find(attribute: str) -> Any:
+        if attribute == "__all__":
+            return names()
+        is_special = attribute.startswith("__") and not attribute.endswith("___")
+        entry = None if is_special and attribute.endswith("__") else table.get(attribute)
+        if isinstance(entry, str):
+            return members.setdefault(attribute, _wrapper(path + attribute, entry, awaited))
+        if entry is not None:
+            server = _module(path + attribute)
+            _serve(vars(server), f"{path}{attribute}.", entry, awaited)
+            return members.setdefault(attribute, server)
+        try:
+            if attribute.startswith("__"):
+                raise AttributeError(attribute)
+            from host_tools_extras import no_such_tool
+
+            raise no_such_tool(path, attribute, names())
+        except AttributeError as error:
+            error.__traceback__ = None
+            raise
+
+    members.update(__getattr__=find, __dir__=names)
+
+
+def _module(path: str) -> Any:
+    return type(sys)(f"host_tools.{path}", "The host's tools; see help(host_tools).")
+
+
+def _serve_all(members: dict[str, Any], path: str, table: dict[str, Any], awaited: bool) -> None:
+    by_name = _named(_function(call, awaited), path + "call", call.__doc__)
+    by_name.__wrapped__ = call
+    members.setdefault("call", by_name)
+    _serve(members, path, table, awaited)
+
+
+def furnish(members: dict[str, Any]) -> list[str]:
+    """Fills in host_tools, replacing its __getattr__ and __dir__ last. Returns its names."""
+    table = decode(members["__tools__"])
+    aio = _module("aio")
+    _serve_all(vars(aio), "aio.", table, awaited=True)
+    members.setdefault("aio", aio)
+    members.setdefault("HostToolError", HostToolError)
+    _serve_all(members, "", table, awaited=False)
+    return list(members["__dir__"]())
+
+
+if sys.hexversion < 0x030B0000 and sys.excepthook is sys.__excepthook__:
+    from host_tools_extras import hide_own_lines
+
+    sys.excepthook = hide_own_lines
