@@ -1,6 +1,8 @@
 # shellcheck shell=sh
 # How guest scripts speak to the host, from the run's host_tools directory. A frame is a line that
 # starts with $mark, so an engine's banners are told apart. Expects: mark, attempt.
+#
+# Programs that every run starts are given LC_ALL=C, since loading a locale is much of their cost.
 
 # Started as sh, yash hides each built-in that has no namesake on PATH.
 # shellcheck disable=SC3040
@@ -56,7 +58,7 @@ say_if_ended() {
 say_size() {
     size=0
     if is_plain_file "program_$1" && [ -s "program_$1" ]; then
-        size=$(wc -c <"program_$1") || size=0
+        size=$(LC_ALL=C wc -c <"program_$1") || size=0
         size=$((size + 0))
     fi
     say size "$1" "$size"

@@ -13,9 +13,9 @@ is_chosen() { read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 pump() {
     ulimit -f "${output_blocks:?}"
     # Room set aside, so that a program which fills the disk can still say so.
-    if has fallocate; then true >>"program_$1" && fallocate -n -l 65536 "program_$1"; fi
+    if has fallocate; then true >>"program_$1" && LC_ALL=C fallocate -n -l 65536 "program_$1"; fi
     exec 3<".$1.$attempt"
-    if ! cat <&3 >>"program_$1"; then
+    if ! LC_ALL=C cat <&3 >>"program_$1"; then
         true >".$1.cut"
         ring .bell look
         cat <&3 >/dev/null
@@ -27,7 +27,7 @@ pump() {
 await_lease_end() {
     slept=0
     while [ "$slept" -lt "${lease:?}" ]; do
-        sleep "$((lease - slept))" || return
+        LC_ALL=C sleep "$((lease - slept))" || return
         slept=$lease
         is_plain_file .lease || continue
         while read -r granted; do

@@ -10,7 +10,7 @@ give_up() {
 
 make_directories() {
     umask 077
-    mkdir -p -- "${run:?}/work" "$run/host_tools/host_tool_calls" "$@" || give_up mkdir
+    LC_ALL=C mkdir -p -- "${run:?}/work" "$run/host_tools/host_tool_calls" "$@" || give_up mkdir
     umask 022
     if is_planted "$run"; then
         echo "$run is a link, or another user's" >&2
@@ -33,7 +33,7 @@ launch() {
         set -- ".go.${attempt:?}"
         [ -p .bell ] || set -- "$@" .bell .speaker
         if has cat; then set -- "$@" ".stdout.$attempt" ".stderr.$attempt"; fi
-        if mkfifo "$@" 2>/dev/null; then found="$found fifo"; fi
+        if LC_ALL=C mkfifo "$@" 2>/dev/null; then found="$found fifo"; fi
     fi
     say "has$found"
 

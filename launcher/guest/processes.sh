@@ -99,11 +99,9 @@ stop_program() {
 
 # stop_helpers LAUNCHER_GROUP PROGRAM_STARTED: the launcher, its guard, the pumps and the relay.
 stop_helpers() {
-    if has_proc; then
-        # The launcher is older than its program, so a younger process has reused its pid.
-        if inspect "$1" && [ "$((${started:-0} - $2))" -gt 0 ]; then set -- 0; fi
-        hunt "$1" "HOSTCALL_HELPER=$run_id"
-    elif [ "$1" -gt 1 ]; then
-        kill -KILL "-$1" 2>/dev/null
-    fi
+    # The launcher is older than its program, so a younger process has reused its pid.
+    if has_proc && inspect "$1" && [ "$((${started:-0} - $2))" -gt 0 ]; then set -- 0; fi
+    # First, so that one search is usually enough.
+    [ "$1" -le 1 ] || kill -KILL "-$1" 2>/dev/null
+    if has_proc; then hunt "$1" "HOSTCALL_HELPER=$run_id"; fi
 }
