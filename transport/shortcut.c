@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "transport/run_files.h"
 
 static int open_fifo(const hc_session *session, const char *prefix, const char *name)
 {
@@ -87,6 +88,45 @@ bool hc_shortcut_answer(hc_shortcut *shortcut, const hc_parcel *parcel)
     sent = line >= 0 && write(line, ring.data, ring.size) == (ssize_t)ring.size;
     hc_buffer_free(&ring);
     return sent;
+}
+
+bool hc_shortcut_fetch(hc_shortcut *shortcut, uint64_t number)
+{
+    hc_session *session = shortcut->session;
+    if (!hc_session_is_serving(session) || hc_number_set_has(&session->supervisor.seen, number))
+        return true;
+    hc_error *cause = NULL;
+    hc_run_files files = {session, hc_session_bound(session), 0, &cause};
+    hc_file_info info;
+    hc_request request;
+    bool fetched = hc_run_files_stat(files, hc_call_file(number, "request.json"), &info) == HC_OK &&
+                   info.type != HC_FILE_ABSENT &&
+                   hc_run_files_read_request(files, number, info, &request) == HC_OK;
+    hc_error_free(cause);
+    if (fetched)
+        hc_session_request(session, number, request);
+    return fetched;
+}
+
+static bool store(const hc_session *session, hc_file_name name, const hc_buffer *bytes)
+{
+    char *path = hc_format("%s/%s", session->launch.layout->tools_dir, name.text);
+    bool stored =
+        path && hc_sandbox_write_raw(session->launch.sandbox, path, bytes->data, bytes->size,
+                                     hc_session_bound(session), NULL) == HC_OK;
+    free(path);
+    return stored;
+}
+
+bool hc_shortcut_store(hc_shortcut *shortcut, const hc_parcel *parcel)
+{
+    const hc_session *session = shortcut->session;
+    const hc_response *response = &parcel->response;
+    return session &&
+           (!response->attachment.size ||
+            store(session, hc_call_file(parcel->number, "response.msgpack"),
+                  &response->attachment)) &&
+           store(session, hc_call_file(parcel->number, "response.json"), &response->json);
 }
 
 void hc_shortcut_close(hc_shortcut *shortcut)

@@ -1,5 +1,6 @@
-/* Where the host can open the guest's FIFOs itself, small messages skip the stream's relay: the
- * host hears the bell, and answers on the caller's line. The relay still does all else. */
+/* Where the host can open the guest's FIFOs itself, messages skip the stream's relay: the host
+ * hears the bell, answers on the caller's line, and reads and writes the larger files natively.
+ * The relay does all else, and whatever fails here. */
 #ifndef HC_TRANSPORT_SHORTCUT_H
 #define HC_TRANSPORT_SHORTCUT_H
 
@@ -29,6 +30,9 @@ typedef struct hc_shortcut {
 void hc_shortcut_open(hc_shortcut *shortcut, hc_session *session, hc_ring_fn on_ring, void *user);
 /* False if the response has to go by the relay. */
 bool hc_shortcut_answer(hc_shortcut *shortcut, const hc_parcel *parcel);
+/* False if the file is left to the relay. A stored response's caller is still to be woken. */
+bool hc_shortcut_fetch(hc_shortcut *shortcut, uint64_t number);
+bool hc_shortcut_store(hc_shortcut *shortcut, const hc_parcel *parcel);
 void hc_shortcut_close(hc_shortcut *shortcut);
 
 #endif

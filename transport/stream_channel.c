@@ -136,6 +136,7 @@ static void order_store(channel *self, hc_parcel *parcel, bool attachment)
     self->storing_attachment = attachment;
 }
 
+/* An empty response has been stored already, and its caller is only woken. */
 static void order_answer(channel *self, hc_parcel *parcel)
 {
     size_t before = self->orders.size;
@@ -252,7 +253,8 @@ static void on_ring(void *state, hc_span ring)
     else if (self->rings.size > MAX_RINGS_BYTES)
         return;
     else if (hc_span_is(kind, "file") && hc_span_call_number(&ring, &number))
-        hc_buffer_printf(&self->rings, "file " HC_NUMBER_FORMAT "\n", number);
+        hc_buffer_printf(&self->rings, "%s " HC_NUMBER_FORMAT "\n",
+                         hc_shortcut_fetch(&self->shortcut, number) ? "have" : "file", number);
     else if (hc_span_is(kind, "look"))
         hc_buffer_puts(&self->rings, "look\n");
 }
@@ -453,6 +455,10 @@ static void deliver(void *state, uint64_t number, hc_response *response)
     if (hc_shortcut_answer(&self->shortcut, parcel)) {
         hc_parcel_free(parcel);
         return;
+    }
+    if (hc_shortcut_store(&self->shortcut, parcel)) {
+        hc_buffer_free(&parcel->response.json);
+        hc_buffer_free(&parcel->response.attachment);
     }
     hc_parcels_push(&self->queued, parcel);
     flush(self);

@@ -46,8 +46,12 @@ send_head() {
 # wake NUMBER LINE [TEXT]: a caller waits on the FIFO that it named, or on one beside its request.
 wake() { ring ".line.$2" "$1 ${3-}" || ring "$calls/$1.wake" "$1 ${3-}"; }
 
-# answer NUMBER LINE JSON
+# answer NUMBER LINE JSON. An empty JSON has been written already.
 answer() {
+    if [ -z "$3" ]; then
+        wake "$1" "$2"
+        return
+    fi
     ring ".line.$2" "$1 $3" && return
     file=$calls/$1.response.json
     if [ ! -p "$file" ] && printf '%s' "$3" >"$file"; then

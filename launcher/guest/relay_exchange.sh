@@ -57,14 +57,14 @@ await_news() {
 }
 
 # exchange TURN STDOUT_HAVE STDERR_HAVE ENCODING ROOM KNOWN [NUMBER JSON]...
-# Turn 0 only delivers. An empty JSON has been written already.
+# Turn 0 only delivers.
 exchange() {
     turn=$1 stdout_have=$2 stderr_have=$3 encoding=$4 room=$5 known=$6
     shift 6
     [ -p .bell ] && give_go_ahead exchange || exit
     exec 4<>.bell
     while [ "$#" -ge 2 ]; do
-        if [ -n "$2" ]; then answer "$1" - "$2"; else wake "$1" -; fi
+        answer "$1" - "$2"
         shift 2
     done
     if [ "$turn" != 0 ]; then

@@ -23,7 +23,7 @@ obey_host() {
         answer) answer "$number" "$line" "$rest" ;;
         store) store "$number" "$line" "${rest% *}" "${rest#* }" ;;
         sweep) tell_speaker "sweep $generation $number $line $rest" ;;
-        file | look) tell_speaker "$order $number" ;;
+        file | have | look) tell_speaker "$order $number" ;;
         go) give_go_ahead stream && tell_speaker ready ;;
         esac
     done
@@ -64,6 +64,7 @@ stream() {
         case $ring in
         call) say call "$rest" ;;
         file) is_number "$rest" && known="$known $rest" && send_request "$rest" ;;
+        have) known="$known $rest" ;;
         look) say_if_ended "$launcher" || say look ;;
         stored | ready) say "$ring" ;;
         sweep) sweep $rest ;;
