@@ -14,6 +14,17 @@ await_pumps() {
     done
 }
 
+# left_nothing PID GROUP LAUNCHER_GROUP: after most runs only the guard remains, and with it killed
+# one search confirms the end of the program's processes and of the helpers alike.
+left_nothing() {
+    [ "$1" -gt 1 ] && [ "$2" -gt 1 ] && [ "$3" -gt 1 ] && has_proc && has grep || return
+    [ -e .stdout.done ] && [ -e .stderr.done ] && [ ! -e "/proc/$1" ] && [ ! -e "/proc/$3" ] || return
+    ! kill -0 "-$2" 2>/dev/null || return
+    kill -KILL "-$3" 2>/dev/null
+    set_tags
+    find_processes "$2" "${program_tags:?}|${helper_tag:?}|${before_session:?}$3 " && [ -z "${found?}" ]
+}
+
 # finish RUN_DIR PID GROUP STARTED LAUNCHER_GROUP
 finish() {
     # The program may have made its directories unreadable, or removed them.
@@ -23,10 +34,14 @@ finish() {
         [ -h "$1" ] || [ -h "$1/host_tools" ] || chmod u+rwx "$1" "$1/host_tools" 2>/dev/null
         cd "$1/host_tools" 2>/dev/null || cd /proc 2>/dev/null || cd /dev || exit
     fi
-    stop_program "$2" "$3" "$4"
-    say stopped "${signal:?}" "${reach:?}" "${confirmed:?}"
-    await_pumps
-    stop_helpers "$5" "$4"
+    if left_nothing "$2" "$3" "$5"; then
+        say stopped none run yes
+    else
+        stop_program "$2" "$3" "$4"
+        say stopped "${signal:?}" "${reach:?}" "${confirmed:?}"
+        await_pumps
+        stop_helpers "$5" "$4"
+    fi
     say_exit
     for stream in stdout stderr; do
         [ ! -e ".$stream.cut" ] || say cut "$stream"

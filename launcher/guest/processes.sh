@@ -4,6 +4,13 @@
 # A process is the program's if it is in the program's session, or has inherited either tag: a
 # variable, or a file size limit that is huge and unique and so survives a cleared environment.
 
+# Sets the patterns that find_processes uses.
+set_tags() {
+    before_session='^[0-9]+ [(].*[)] . [0-9]+ [0-9]+ '
+    program_tags="HOSTCALL_RUN=${run_id:?}|^Max file size +(${size_tag:?}) "
+    helper_tag=HOSTCALL_HELPER=$run_id
+}
+
 nap() { sleep 0.02 2>/dev/null || sleep 1 2>/dev/null; }
 
 # Sets $live, $session and $started for a pid, or fails if there is no such process.
@@ -28,7 +35,7 @@ is_running() {
 find_processes() {
     found=
     if has grep; then
-        [ "$1" -le 1 ] || set -- "$1" "$2|^[0-9]+ [(].*[)] . [0-9]+ [0-9]+ $1 "
+        [ "$1" -le 1 ] || set -- "$1" "$2|$before_session$1 "
         candidates=$(
             LC_ALL=C grep -l -s -E -e "$2" /proc/[0-9]*/environ /proc/[0-9]*/limits /proc/[0-9]*/stat
             [ $? -le 2 ]
@@ -76,6 +83,7 @@ await_gone() {
 # shellcheck disable=SC2034
 stop_program() {
     signal=none reach=program confirmed=no target=$1 hunted=
+    set_tags
     # Keeps the launcher from recording the kill as the program's own exit.
     if [ "${PWD##*/}" = host_tools ] && [ ! -e .stopped ] && [ ! -h .stopped ]; then true 2>/dev/null >.stopped; fi
     if [ "$2" -gt 1 ]; then reach=group target=-$2; fi
@@ -89,7 +97,7 @@ stop_program() {
     fi
     if has_proc; then
         if has grep; then reach=run; fi
-        hunt "$2" "HOSTCALL_RUN=${run_id:?}|^Max file size +(${size_tag:?}) " &&
+        hunt "$2" "$program_tags" &&
             { [ "$1" -le 1 ] || await_gone "$1"; } && confirmed=yes
         [ "$signal" = sent ] || signal=${hunted:-$signal}
     elif [ "$1" -le 1 ] || await_gone "$target"; then
@@ -99,9 +107,10 @@ stop_program() {
 
 # stop_helpers LAUNCHER_GROUP PROGRAM_STARTED: the launcher, its guard, the pumps and the relay.
 stop_helpers() {
+    set_tags
     # The launcher is older than its program, so a younger process has reused its pid.
     if has_proc && inspect "$1" && [ "$((${started:-0} - $2))" -gt 0 ]; then set -- 0; fi
     # First, so that one search is usually enough.
     [ "$1" -le 1 ] || kill -KILL "-$1" 2>/dev/null
-    if has_proc; then hunt "$1" "HOSTCALL_HELPER=$run_id"; fi
+    if has_proc; then hunt "$1" "$helper_tag"; fi
 }

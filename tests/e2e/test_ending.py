@@ -31,6 +31,17 @@ def test_children_neither_delay_nor_outlive_an_exit(host, channel, leftovers):
     assert (sleeper.count(), leftovers()) == (0, [])
 
 
+def test_a_daemon_that_holds_no_output_does_not_outlive_an_exit(host, leftovers):
+    sleeper = Sleeper()
+    code = f"""
+        from subprocess import DEVNULL, Popen
+        Popen({sleeper.argv}, start_new_session=True, stdout=DEVNULL, stderr=DEVNULL)
+        print("started")
+    """
+    assert host.output(code) == "started"
+    assert (sleeper.count(), leftovers()) == (0, [])
+
+
 def test_a_timeout_keeps_the_output_and_stops_everything(host, channel, leftovers):
     sleeper = Sleeper()
     seconds = 1
