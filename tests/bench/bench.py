@@ -56,7 +56,8 @@ def main():
             uses.add(figure.name, f"{figure.value:.2f}", figure.unit, verdict)
 
     if chosen.write:
-        report.write_section("figures", "scripts/bench --write", times, uses)
+        report.write_tables("figures", "scripts/bench --write", times, uses)
+        report.write_headline(times)
         drawing = chart.draw([(row, ratio) for row, ratio in ratios if ratio and row.must])
         report.PAGE.with_suffix(".svg").write_text(drawing)
     return int(times.missed() or uses.missed())

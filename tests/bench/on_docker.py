@@ -123,7 +123,7 @@ def main():
             if chosen.word in row.name:
                 table.add(*run_row(row, host, container, chosen.smoke))
     if chosen.write:
-        report.write_section("engines", "scripts/bench --engines --write", table)
+        report.write_tables("engines", "scripts/bench --engines --write", table)
     return int(table.missed())
 
 

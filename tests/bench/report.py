@@ -4,9 +4,11 @@ import os
 import platform
 import re
 import statistics
+import textwrap
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs/performance.md"
+ROOT = Path(__file__).parents[2]
+PAGE = ROOT / "docs/performance.md"
 MISSED = "MISSED"
 
 
@@ -66,12 +68,27 @@ def hardware():
     )
 
 
-def write_section(mark, command, *tables):
+def replace_section(page, mark, *paragraphs):
     """Replaces what the page has between `<!-- MARK -->` and `<!-- /MARK -->`."""
     opening, closing = f"<!-- {mark} -->", f"<!-- /{mark} -->"
-    before, _, rest = PAGE.read_text().partition(opening)
+    before, _, rest = page.read_text().partition(opening)
     _, found, after = rest.partition(closing)
     if not found:
-        raise SystemExit(f"{PAGE} lacks {opening} and {closing}; put them around the figures")
-    parts = [f"`{command}` on {hardware()}:", *(table.markdown() for table in tables)]
-    PAGE.write_text("\n\n".join([before + opening, *parts, closing + after]))
+        raise SystemExit(f"{page} lacks {opening} and {closing}; put them around the figures")
+    page.write_text("\n\n".join([before + opening, *paragraphs, closing + after]))
+
+
+def write_tables(mark, command, *tables):
+    replace_section(PAGE, mark, f"`{command}` on {hardware()}:", *map(Table.markdown, tables))
+
+
+def write_headline(times):
+    cells = {line[0]: line for line in times.lines}
+    call, cold = cells["small call, Python"], cells["cold run"]
+    ratio = times.titles.index("Ratio")
+    headline = (
+        f"A small call from sandboxed Python to a C function takes {call[1]}, {call[ratio]} times "
+        f"a bare Python client and server on a Unix socket. A whole `hostcall run` takes "
+        f"{cold[1]}, {cold[ratio]} times starting Python under bare bubblewrap."
+    )
+    replace_section(ROOT / "README.md", "headline", textwrap.fill(headline, 100))

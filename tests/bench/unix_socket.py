@@ -6,6 +6,7 @@ import json
 import os
 import socket
 
+READ_SIZE = 1 << 18
 KEPT = {}
 TOOLS = {
     "echo": lambda arguments: arguments,
@@ -32,7 +33,7 @@ def codec(with_bytes):
 
 
 def serve(connection, encode, decode):
-    for line in connection.makefile("rb"):
+    for line in connection.makefile("rb", READ_SIZE):
         request = decode(line)
         connection.sendall(encode({"value": TOOLS[request["name"]](request["arguments"])}))
 
@@ -51,7 +52,7 @@ def client(with_bytes=False):
             os._exit(0)
     far.close()
 
-    with near, near.makefile("rb") as responses:
+    with near, near.makefile("rb", READ_SIZE) as responses:
 
         def call(name, /, **arguments):
             near.sendall(encode({"name": name, "arguments": arguments}))
