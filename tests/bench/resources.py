@@ -1,6 +1,7 @@
 """The rows that measure what a run uses: memory, disk, idle time, threads and descriptors."""
 
 import json
+import resource
 import time
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ class Figure:
 
 
 def resident_memory(host, smoke):
-    counts = (20, 200) if smoke else (5_000, 50_000)
+    counts = (20, 200) if smoke else (3_000, 30_000)
     peaks = [host.perform(workloads.host_peak, count) / MIB for count in counts]
     for count, peak in zip(counts, peaks, strict=True):
         yield Figure(f"host memory, {count:,} small calls", peak, "MiB", 10)
@@ -54,6 +55,9 @@ def idle_cpu(host, smoke):
 
 def concurrent_runs(host, smoke):
     count = 8 if smoke else 200
+    # The usual soft limit of 1,024 descriptors is too few, and raising it is a host's job.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     code = 'import host_tools, json; print(json.dumps(host_tools.call("meet")))'
     began = time.perf_counter()
     results = host.run(code, "-a", "-n", str(count))

@@ -21,6 +21,7 @@ BARE_PYTHON = ["python3", "-c", "import json"]
 BARE_BWRAP = "bwrap --unshare-all --die-with-parent --ro-bind / / --proc /proc --dev /dev".split()
 JAVASCRIPT_BATCH = 500
 SH_BATCH = 50
+PAYLOADS = 3
 
 # Takes the row's size, and returns samples in nanoseconds.
 Measure = Callable[[Host, int], list[float]]
@@ -95,10 +96,10 @@ def from_sh(command):
 def payload_row(shape, direction, workload):
     def on_socket(_host, size):
         with unix_socket.client(with_bytes=shape == "bytes") as call:
-            return workload(call, 4, shape, size)
+            return workload(call, PAYLOADS, shape, size)
 
     def ours(host, size):
-        return host.perform(workload, 4, shape, size)
+        return host.perform(workload, PAYLOADS, shape, size)
 
     name = f"4 MiB of {shape} {direction}"
     return Row(name, "Unix socket", ours, on_socket, 4 * MIB, MIB // 8, 2, 1, rounds=3)

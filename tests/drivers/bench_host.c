@@ -25,6 +25,7 @@ enum { AMPLE_SECONDS = 600, AMPLE_CALLS = 100000000, PARALLEL = 64, MOST_RUNS = 
 
 static struct {
     const char *code;
+    size_t code_size;
     long runs;
     bool at_once;
     bool as_json;
@@ -184,7 +185,7 @@ static void *run_once(void *unused)
     hc_result *result = NULL;
     hc_error *error = NULL;
     int64_t began = nanoseconds(CLOCK_MONOTONIC);
-    if (hc_run_code(host.sandbox, host.registry, host.code, strlen(host.code), host.options, NULL,
+    if (hc_run_code(host.sandbox, host.registry, host.code, host.code_size, host.options, NULL,
                     &result, &error) == HC_OK) {
         if (host.as_json)
             print_json(result, nanoseconds(CLOCK_MONOTONIC) - began, &error);
@@ -280,6 +281,7 @@ int main(int argc, char **argv)
     }
     hc_error *error = NULL;
     host.code = argv[optind + 1];
+    host.code_size = strlen(host.code);
     host.registry = hc_registry_new();
     host.options = hc_run_options_new();
     if (add_tools(&error) == HC_OK && set_options(argv[optind], language, &error) == HC_OK &&

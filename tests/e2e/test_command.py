@@ -101,3 +101,14 @@ def test_parallel_calls_can_be_limited(host):
         print(sum(ThreadPool(6).map(lambda _: host_tools.alone(), range(6))))
     """
     assert host.output(code, "--max-parallel", "1") == "6"
+
+
+def test_the_default_process_limit_has_room_for_200_runs(host):
+    result = host.run(
+        "import os, resource\n"
+        "host_tools.mark()\n"
+        "print(sum(name.isdigit() for name in os.listdir('/proc')) - 1)\n"
+        "print(resource.getrlimit(resource.RLIMIT_NPROC)[0])"
+    )
+    per_run, limit = map(int, result["stdout"].split())
+    assert 200 * per_run <= limit

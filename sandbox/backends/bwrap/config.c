@@ -29,7 +29,7 @@ hc_status hc_bwrap_config_read(const hc_backend_request *request, hc_bwrap_confi
 {
     *config = (hc_bwrap_config){.network = request->egress == HC_EGRESS_UNRESTRICTED,
                                 .workspace_bytes = 512 * HC_MIB,
-                                .processes = 1024,
+                                .processes = 3072,
                                 .memory_bytes = 4096 * HC_MIB};
     if (request->argument)
         return hc_fail(error, HC_ERR_INVALID, "the bwrap sandbox takes no argument; drop \":%s\"",
