@@ -1,6 +1,7 @@
 #include "transport/shortcut.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -116,6 +117,24 @@ static bool store(const hc_session *session, hc_file_name name, const hc_buffer 
                                      hc_session_bound(session), NULL) == HC_OK;
     free(path);
     return stored;
+}
+
+bool hc_shortcut_go_ahead(hc_shortcut *shortcut)
+{
+    const hc_session *session = shortcut->session;
+    if (!session)
+        return false;
+    char attempt[16];
+    (void)snprintf(attempt, sizeof attempt, "%u", session->launch.attempt);
+    hc_buffer line = {0};
+    hc_buffer_printf(&line, "%s %s\n", attempt, hc_channel_name(HC_CHANNEL_STREAM));
+    bool given = !line.failed && store(session, (hc_file_name){".go"}, &line);
+    int fifo = given ? open_fifo(session, ".go.", attempt) : -1;
+    if (fifo >= 0 && write(fifo, "go\n", 3) != 3)
+        hc_log(HC_LOG_DEBUG, "the go-ahead is left for the relay to ring");
+    hc_descriptor_close(&fifo);
+    hc_buffer_free(&line);
+    return given;
 }
 
 bool hc_shortcut_store(hc_shortcut *shortcut, const hc_parcel *parcel)

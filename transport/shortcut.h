@@ -28,6 +28,8 @@ typedef struct hc_shortcut {
 
 /* `shortcut` starts zeroed, and stays so if the backend or the guest does not allow one. */
 void hc_shortcut_open(hc_shortcut *shortcut, hc_session *session, hc_ring_fn on_ring, void *user);
+/* Gives the go-ahead, so that the program starts alongside the relay. The relay repeats it. */
+bool hc_shortcut_go_ahead(hc_shortcut *shortcut);
 /* False if the response has to go by the relay. */
 bool hc_shortcut_answer(hc_shortcut *shortcut, const hc_parcel *parcel);
 /* False if the file is left to the relay. A stored response's caller is still to be woken. */

@@ -43,7 +43,7 @@ typedef struct channel {
     hc_frame_reader reader;
     int64_t heard_ms;
     bool greeted;
-    bool has_worked; /* in both directions */
+    bool has_worked; /* the go-ahead was given, so it is too late for another channel */
 
     hc_parcels expected; /* calls that came inline, whose callers named a FIFO */
     hc_parcels queued;
@@ -437,6 +437,7 @@ static hc_status open_channel(hc_session *session, void **state, hc_error **erro
     uv_timer_init(&session->loop.uv, &self->timer);
     self->timer.data = self;
     hc_shortcut_open(&self->shortcut, session, on_ring, self);
+    self->has_worked = hc_shortcut_go_ahead(&self->shortcut);
     connect_relay(self);
     return HC_OK;
 }
