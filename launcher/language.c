@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/byte_order_mark.h"
+#include "base/utf16.h"
 
 static const hc_language_info languages[] = {
     [HC_PYTHON] = {"python", "python3", "program.py", "host_tools.py"},
@@ -33,13 +34,11 @@ hc_status hc_language_parse(const char *name, hc_language *language, hc_error **
                    name);
 }
 
-void hc_language_append_program(hc_language language, const char *code, size_t size,
-                                hc_buffer *program)
+static void append_utf8(hc_language language, const char *code, size_t size, hc_buffer *program)
 {
-    static const char bom[] = "\xef\xbb\xbf";
+    if (language != HC_PYTHON)
+        code = hc_skip_byte_order_mark(code, &size);
     const char *end = code + size;
-    if (language != HC_PYTHON && size >= strlen(bom) && memcmp(code, bom, strlen(bom)) == 0)
-        code += strlen(bom);
     /* The first line decides, so that a script with plain line ends keeps a CR that it quotes. */
     const char *newline = memchr(code, '\n', (size_t)(end - code));
     if (language == HC_SH && newline && newline > code && newline[-1] == '\r') {
@@ -47,4 +46,17 @@ void hc_language_append_program(hc_language language, const char *code, size_t s
             hc_buffer_append(program, code, (size_t)(cr - code));
     }
     hc_buffer_append(program, code, (size_t)(end - code));
+}
+
+void hc_language_append_program(hc_language language, const char *code, size_t size,
+                                hc_buffer *program)
+{
+    hc_buffer converted = {0};
+    if (!hc_convert_utf16(code, size, &converted))
+        append_utf8(language, code, size, program);
+    else if (converted.failed)
+        program->failed = true;
+    else
+        append_utf8(language, converted.data, converted.size, program);
+    hc_buffer_free(&converted);
 }

@@ -16,7 +16,8 @@ typedef struct hc_language_info {
 /* NULL for a value that is no language. */
 const hc_language_info *hc_language_lookup(hc_language language);
 
-/* Appends a program's text without the BOM and CRLF that its interpreter would stumble on. */
+/* Appends a program's text without the UTF-16, BOM or CRLF that its interpreter would stumble on.
+ */
 void hc_language_append_program(hc_language language, const char *code, size_t size,
                                 hc_buffer *program);
 

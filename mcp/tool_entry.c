@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "registry/catalog.h"
+
 static hc_status check_command(const hc_value *command, hc_config *config)
 {
     if (hc_value_type(command) != HC_ARRAY || hc_value_count(command) == 0)
@@ -15,6 +17,9 @@ static hc_status check_command(const hc_value *command, hc_config *config)
         if (!hc_config_string(hc_value_at(command, i)))
             return hc_config_refuse(config, hc_value_at(command, i),
                                     "item %zu of \"command\" must be a string without NUL", i + 1);
+    if (!*hc_config_string(hc_value_at(command, 0)))
+        return hc_config_refuse(config, command,
+                                "its command is empty; name a program in \"command\"");
     return HC_OK;
 }
 
@@ -169,6 +174,20 @@ static hc_status read_entry(const char *name, const hc_value *entry, hc_tool **t
     return status == HC_OK ? hc_config_read_policy(config, entry, *tool) : status;
 }
 
+/* Here the place is known, and no server has started yet. */
+static hc_status check_tool(hc_config *config, const hc_value *entry, hc_tool *tool)
+{
+    hc_status status = hc_tool_check(tool, config->error);
+    if (status != HC_OK) {
+        config->blamed = entry;
+        return status;
+    }
+    status = hc_tool_compile_schema(tool, config->error);
+    if (status != HC_OK)
+        config->blamed = hc_value_get(entry, "inputSchema");
+    return status;
+}
+
 hc_status hc_tool_from_entry(hc_config *config, const hc_value *entries, size_t index,
                              hc_tool **tool)
 {
@@ -178,9 +197,11 @@ hc_status hc_tool_from_entry(hc_config *config, const hc_value *entries, size_t 
     hc_status status = strlen(name) == size
                            ? read_entry(name, hc_value_at(entries, index), tool, config)
                            : hc_config_refuse(config, NULL, "its name must not hold NUL");
+    status = status == HC_OK ? check_tool(config, hc_value_at(entries, index), *tool)
+                             : hc_config_name_entry(config, status, "tool", entries, index);
     if (status != HC_OK) {
         hc_tool_free(*tool);
         *tool = NULL;
     }
-    return hc_config_name_entry(config, status, "tool", entries, index);
+    return status;
 }

@@ -7,6 +7,8 @@
 #include "mcp/tool_entry.h"
 #include "registry/catalog.h"
 
+static const char *const server_blocks[] = {"mcpServers", "servers", "mcp.servers"};
+
 typedef struct contents {
     bool require_declared;
     hc_tool **tools;
@@ -80,15 +82,14 @@ static hc_status read_servers(hc_config *config, const hc_value *parent, const c
 
 static hc_status read_all_servers(hc_config *config, contents *file)
 {
-    static const char *const blocks[] = {"mcpServers", "servers", "mcp.servers"};
     static const char *const known[] = {"servers", NULL};
     static const char *const ignored[] = {"inputs", NULL};
     const hc_value *settings = NULL;
     hc_status status = find_block(config, config->root, "mcp", &settings);
     if (status == HC_OK)
         status = hc_config_check_keys(config, settings, known, ignored);
-    for (size_t i = 0; status == HC_OK && i < HC_COUNT(blocks); i++)
-        status = read_servers(config, config->root, blocks[i], file);
+    for (size_t i = 0; status == HC_OK && i < HC_COUNT(server_blocks); i++)
+        status = read_servers(config, config->root, server_blocks[i], file);
     return status == HC_OK ? read_servers(config, settings, "servers", file) : status;
 }
 
@@ -108,6 +109,38 @@ static hc_status read_contents(hc_config *config, contents *file)
     if (status == HC_OK)
         status = read_tools(config, file);
     return status == HC_OK ? read_all_servers(config, file) : status;
+}
+
+static const hc_value *find_server_of(const char *tool, const hc_value *servers)
+{
+    for (size_t i = 0; i < hc_value_count(servers); i++) {
+        size_t size = 0;
+        const char *server = hc_value_key_at(servers, i, &size);
+        if (strlen(tool) > size && memcmp(tool, server, size) == 0 && tool[size] == '.')
+            return hc_value_at(servers, i);
+    }
+    return NULL;
+}
+
+/* Of the command, or else of the server, that gave a tool. */
+static const hc_value *find_entry(const hc_value *root, const char *tool)
+{
+    const hc_value *entry = hc_value_get(hc_value_get(root, "tools"), tool);
+    for (size_t i = 0; !entry && i < HC_COUNT(server_blocks); i++)
+        entry = find_server_of(tool, hc_value_get(root, server_blocks[i]));
+    return entry ? entry : find_server_of(tool, hc_value_get(hc_value_get(root, "mcp"), "servers"));
+}
+
+static hc_status register_tools(hc_registry *registry, hc_config *config, contents *file)
+{
+    hc_tool *refused = NULL;
+    hc_status status = hc_registry_add_all(registry, file->tools, file->tool_count,
+                                           file->require_declared, &refused, config->error);
+    file->tool_count = 0;
+    if (refused && status != HC_ERR_NO_MEMORY)
+        config->blamed = find_entry(config->root, hc_tool_name(refused));
+    hc_tool_free(refused);
+    return status;
 }
 
 static void free_contents(contents *file)
@@ -133,11 +166,8 @@ hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bou
     if (status == HC_OK && file.server_count > 0)
         status = hc_servers_start(file.servers, file.server_count, bound, &file.tools,
                                   &file.tool_count, error);
-    if (status == HC_OK) {
-        status = hc_registry_add_all(registry, file.tools, file.tool_count, file.require_declared,
-                                     error);
-        file.tool_count = 0;
-    }
+    if (status == HC_OK)
+        status = register_tools(registry, &config, &file);
     free_contents(&file);
     return hc_config_close(&config, status);
 }

@@ -5,9 +5,14 @@
 #include <hostcall/registry.h>
 
 /* Adds all of `tools` or none, and takes them whatever it returns. With `require_declared`,
- * success also does what hc_registry_require_declared does. */
+ * success also does what hc_registry_require_declared does. If one tool is the cause of a failure
+ * and `refused` points to NULL, the caller gets that tool back there, to free. */
 hc_status hc_registry_add_all(hc_registry *registry, hc_tool *const *tools, size_t count,
-                              bool require_declared, hc_error **error);
+                              bool require_declared, hc_tool **refused, hc_error **error);
+/* Registration does these two; a caller may do them earlier, on a tool that is fully described.
+ * The first reports what went wrong while the tool, which may be NULL, was described. */
+hc_status hc_tool_check(const hc_tool *tool, hc_error **error);
+hc_status hc_tool_compile_schema(hc_tool *tool, hc_error **error);
 
 /* Seals the registry and finds a tool by its exact name. A NULL name gives NULL. */
 hc_status hc_registry_choose(hc_registry *registry, const char *name, const hc_tool **tool,

@@ -150,15 +150,20 @@ static void remove_last(hc_registry *registry)
 }
 
 static hc_status insert_all(hc_registry *registry, hc_tool *const *tools, size_t count,
-                            bool require_declared, hc_error **error)
+                            bool require_declared, hc_tool **culprit, hc_error **error)
 {
     size_t count_before = registry->count;
     hc_status status = check_unsealed(registry, error);
     if (status == HC_OK)
         status = reserve(registry, count, error);
-    for (size_t i = 0; status == HC_OK && i < count; i++)
+    for (size_t i = 0; status == HC_OK && i < count; i++) {
         status = insert(registry, tools[i], error);
-    for (size_t i = 0; status == HC_OK && require_declared && i < registry->count; i++)
+        if (status == HC_OK && require_declared)
+            status = check_declared(tools[i], error);
+        if (status != HC_OK && culprit)
+            *culprit = tools[i];
+    }
+    for (size_t i = 0; status == HC_OK && require_declared && i < count_before; i++)
         status = check_declared(registry->tools[i], error);
     if (status == HC_OK && require_declared)
         registry->require_declared = true;
@@ -176,18 +181,19 @@ static void give_notice_once(void)
 }
 
 hc_status hc_registry_add_all(hc_registry *registry, hc_tool *const *tools, size_t count,
-                              bool require_declared, hc_error **error)
+                              bool require_declared, hc_tool **refused, hc_error **error)
 {
     hc_status status;
     if (registry) {
         pthread_mutex_lock(&registry->lock);
-        status = insert_all(registry, tools, count, require_declared, error);
+        status = insert_all(registry, tools, count, require_declared, refused, error);
         pthread_mutex_unlock(&registry->lock);
     } else {
         status = hc_fail_memory(error);
     }
     for (size_t i = 0; status != HC_OK && i < count; i++)
-        hc_tool_free(tools[i]);
+        if (!refused || tools[i] != *refused)
+            hc_tool_free(tools[i]);
     if (status == HC_OK && count > 0)
         give_notice_once();
     return status;
@@ -195,12 +201,12 @@ hc_status hc_registry_add_all(hc_registry *registry, hc_tool *const *tools, size
 
 hc_status hc_registry_add(hc_registry *registry, hc_tool *tool, hc_error **error)
 {
-    return hc_registry_add_all(registry, &tool, 1, false, error);
+    return hc_registry_add_all(registry, &tool, 1, false, NULL, error);
 }
 
 hc_status hc_registry_require_declared(hc_registry *registry, hc_error **error)
 {
-    return hc_registry_add_all(registry, NULL, 0, true, error);
+    return hc_registry_add_all(registry, NULL, 0, true, NULL, error);
 }
 
 hc_status hc_registry_allow_identities(hc_registry *registry, const hc_identity *identities,

@@ -94,7 +94,7 @@ void hc_tool_set_lenient_schema(hc_tool *tool)
 
 hc_status hc_tool_compile_schema(hc_tool *tool, hc_error **error)
 {
-    if (!tool->input_schema)
+    if (!tool->input_schema || tool->schema)
         return HC_OK;
     hc_status status = hc_schema_compile(tool->input_schema, tool->name, tool->lenient_schema,
                                          &tool->schema, error);

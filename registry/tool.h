@@ -72,9 +72,6 @@ struct hc_registry {
 
 /* A copy of `text`, which may be NULL. The tool remembers a lack of memory. */
 char *hc_tool_copy_text(hc_tool *tool, const char *text);
-/* Reports what went wrong while the tool, which may be NULL, was described. */
-hc_status hc_tool_check(const hc_tool *tool, hc_error **error);
-hc_status hc_tool_compile_schema(hc_tool *tool, hc_error **error);
 
 /* Another owner, to be let go with hc_registry_free. */
 hc_registry *hc_registry_retain(hc_registry *registry);

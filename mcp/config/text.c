@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include "base/bound.h"
 #include "base/byte_order_mark.h"
+#include "base/utf16.h"
 
 #define BLANKS " \t\n"
 
@@ -31,39 +31,12 @@ static hc_status read_to_end(int fd, hc_bound bound, hc_buffer *text, hc_error *
     return hc_fail(error, HC_ERR_LIMIT, "it is larger than %d MiB; check the path", MAX_FILE_MIB);
 }
 
-static int32_t unit_at(const hc_buffer *text, size_t at, bool big_endian)
-{
-    const unsigned char *bytes = (const unsigned char *)text->data + at;
-    return bytes[!big_endian] << 8 | bytes[big_endian];
-}
-
-/* A lone surrogate becomes bad UTF-8, which the JSON reader reports with its place. */
-static void convert_utf16(hc_buffer *text, bool big_endian)
-{
-    hc_buffer converted = {0};
-    for (size_t at = 0; at + 1 < text->size; at += 2) {
-        int32_t character = unit_at(text, at, big_endian);
-        int32_t next = at + 3 < text->size ? unit_at(text, at + 2, big_endian) : 0;
-        if ((character & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            character = 0x10000 + ((character - 0xd800) << 10) + (next - 0xdc00);
-            at += 2;
-        }
-        utf8proc_uint8_t bytes[4];
-        hc_buffer_append(&converted, bytes, (size_t)utf8proc_encode_char(character, bytes));
-    }
-    hc_buffer_free(text);
-    *text = converted;
-}
-
-/* Without a mark, UTF-16 shows by the zero byte of its first character, which is ASCII. */
 static void convert_to_utf8(hc_buffer *text)
 {
-    if (text->size >= 2 && text->size % 2 == 0) {
-        int32_t first = unit_at(text, 0, true);
-        if (first == 0xfeff || first < 0x100)
-            convert_utf16(text, true);
-        else if (first == 0xfffe || (first & 0xff) == 0)
-            convert_utf16(text, false);
+    hc_buffer converted = {0};
+    if (hc_convert_utf16(text->data, text->size, &converted)) {
+        hc_buffer_free(text);
+        *text = converted;
     }
     size_t size = text->size;
     hc_skip_byte_order_mark(hc_buffer_text(text), &size);
