@@ -12,7 +12,7 @@ def test_version(host):
 
 
 def test_every_option_of_every_command_is_in_the_manual(host):
-    manual = (ROOT / "docs/command.md").read_text()
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("command.md", "limits.md"))
     overview = host.invoke("--help").stdout.decode()
     commands = re.findall(r"^  ([a-z]+) ", overview, re.MULTILINE)
     assert "run" in commands
