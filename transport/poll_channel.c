@@ -17,7 +17,9 @@ enum {
     /* How far to look past a number that nobody claimed. */
     LOOK_AHEAD = 8,
     SURVEY_MS = 250,
-    LIVENESS_MS = 1500
+    LIVENESS_MS = 1500,
+    /* The prober waits while the loop has this much of its findings still to open. */
+    MAX_UNOPENED_BYTES = 1024 * 1024
 };
 
 typedef struct channel {
@@ -28,6 +30,7 @@ typedef struct channel {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     hc_parcels queued;
+    size_t unopened_bytes;
 
     /* The rest is the prober's own. */
     hc_error *error;
@@ -43,6 +46,7 @@ typedef struct channel {
 
 typedef struct finding {
     hc_mail mail;
+    channel *channel;
     enum { FOUND_REQUEST, FOUND_OUTPUT, FOUND_FRAMES, FOUND_EXIT, FOUND_FAILURE } kind;
     uint64_t number; /* of a call, an output's offset, or an exit code */
     uint64_t size;
@@ -52,12 +56,36 @@ typedef struct finding {
     hc_error *error;
 } finding;
 
+static size_t weight_of(const finding *found)
+{
+    return sizeof *found + found->request.size + found->bytes.size;
+}
+
+static void await_room(channel *self, const finding *found)
+{
+    pthread_mutex_lock(&self->lock);
+    while (self->unopened_bytes > MAX_UNOPENED_BYTES && !hc_cancel_requested(self->halt))
+        pthread_cond_wait(&self->changed, &self->lock);
+    self->unopened_bytes += weight_of(found);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void give_room_back(channel *self, const finding *found)
+{
+    pthread_mutex_lock(&self->lock);
+    if (self->unopened_bytes > MAX_UNOPENED_BYTES)
+        pthread_cond_signal(&self->changed);
+    self->unopened_bytes -= weight_of(found);
+    pthread_mutex_unlock(&self->lock);
+}
+
 static void open_finding(hc_mail *mail, void *owner)
 {
     hc_session *session = owner;
     finding *found = (finding *)mail;
     hc_frame_reader reader = {.mark = session->launch.layout->mark, .input = found->bytes};
     hc_frame frame;
+    give_room_back(found->channel, found);
     switch (found->kind) {
     case FOUND_REQUEST:
         hc_session_request(session, found->number, found->request);
@@ -89,6 +117,8 @@ static void report(channel *self, finding found)
     if (copy) {
         *copy = found;
         copy->mail.open = open_finding;
+        copy->channel = self;
+        await_room(self, copy);
         hc_loop_post(&self->session->loop, &copy->mail);
         return;
     }

@@ -176,7 +176,8 @@ static void flush(channel *self)
 {
     if (!self->greeted)
         return;
-    if (self->rings.size && !self->storing) {
+    /* Rings are capped where they wait, so they stay there while the relay takes no orders. */
+    if (self->rings.size && !self->storing && !self->orders.size) {
         hc_buffer_append(&self->orders, self->rings.data, self->rings.size);
         hc_buffer_free(&self->rings);
     }

@@ -27,11 +27,12 @@ left_nothing() {
 
 # finish RUN_DIR PID GROUP STARTED LAUNCHER_GROUP
 finish() {
-    # The program may have made its directories unreadable, or removed them.
-    if is_planted "$1"; then
+    # The program may have made its directories unreadable, removed them, or put links there.
+    if [ -h "$1" ] || [ -h "$1/host_tools" ] || is_planted "$1"; then
         cd /proc 2>/dev/null || cd /dev || exit
     elif ! cd "$1/host_tools" 2>/dev/null; then
-        [ -h "$1" ] || [ -h "$1/host_tools" ] || chmod u+rwx "$1" "$1/host_tools" 2>/dev/null
+        chmod u+rwx "$1" 2>/dev/null
+        [ -h "$1/host_tools" ] || chmod u+rwx "$1/host_tools" 2>/dev/null
         cd "$1/host_tools" 2>/dev/null || cd /proc 2>/dev/null || cd /dev || exit
     fi
     if left_nothing "$2" "$3" "$5"; then

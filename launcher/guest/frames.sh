@@ -30,6 +30,11 @@ is_number() { case $1 in '' | *[!0-9]*) return 1 ;; esac; }
 
 is_plain_file() { [ -f "$1" ] && [ ! -h "$1" ]; }
 
+# Writing would block on a FIFO that the program planted, and would follow its link.
+may_write() { [ ! -h "$1" ] && { [ -f "$1" ] || [ ! -e "$1" ]; }; }
+
+make_empty() { may_write "$1" && true >"$1"; }
+
 # In a shared /tmp, another user may have seen a run's name in the process list and come first.
 # shellcheck disable=SC3065,SC3067
 is_planted() { [ -k "${1%/*}/" ] && { [ -h "$1" ] || [ ! -O "$1" ]; }; }
@@ -39,14 +44,16 @@ ring() { [ -p "$1" ] && printf '%s\n' "$2" 1<>"$1"; }
 
 # Only the launcher of this attempt starts its program; those of lost attempts exit.
 give_go_ahead() {
-    [ -s .go ] || printf '%s %s\n' "${attempt:?}" "$1" >.go || return
+    if may_write .go && [ ! -s .go ]; then printf '%s %s\n' "${attempt:?}" "$1" >.go || return; fi
     for fifo in .go.*; do ring "$fifo" go; done
     return 0
 }
 
 say_exit() {
-    is_plain_file program_exit_code && read -r code <program_exit_code && is_number "$code" &&
-        say exit "$code"
+    is_plain_file program_exit_code || return
+    # read has no bound, and would take hours over a huge forgery.
+    if has head; then code=$(LC_ALL=C head -c 8 program_exit_code); else read -r code <program_exit_code; fi &&
+        is_number "$code" && say exit "$code"
 }
 
 # say_if_ended LAUNCHER: it is looked at first, since it writes the marker just before it exits.

@@ -7,7 +7,7 @@
 # SESSIONS is 1 where the guest has setsid. Expects: hc_run, hc_interpreter, hc_program, run_id,
 # hc_language, size_blocks, output_blocks, lease, and the function export_variables.
 
-is_chosen() { read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
+is_chosen() { is_plain_file .go && read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 
 # A file as stderr would be truncated by `>/dev/stderr`, so output passes through a FIFO.
 pump() {
@@ -16,11 +16,11 @@ pump() {
     if has fallocate; then true >>"program_$1" && LC_ALL=C fallocate -n -l 65536 "program_$1"; fi
     exec 3<".$1.$attempt"
     if ! LC_ALL=C cat <&3 >>"program_$1"; then
-        true >".$1.cut"
+        make_empty ".$1.cut"
         ring .bell look
         cat <&3 >/dev/null
     fi
-    true >".$1.done"
+    make_empty ".$1.done"
 }
 
 # The host extends the lease by appending a new total, in seconds since the launch.
@@ -73,7 +73,7 @@ keep() {
     code=$?
     [ -w . ] || chmod u+rwx "$hc_run" "$hc_run/host_tools"
     if is_chosen && [ ! -e .stopped ] && [ ! -e program_exit_code ] && [ ! -h program_exit_code ]; then
-        true >.reserve
+        make_empty .reserve
         echo "$code" >program_exit_code
     fi
     ring .bell look

@@ -3,6 +3,7 @@
 #
 # A process is the program's if it is in the program's session, or has inherited either tag: a
 # variable, or a file size limit that is huge and unique and so survives a cleared environment.
+# One that has shed all three is still found while its stdout or stderr is the program's.
 
 # Sets the patterns that find_processes uses.
 set_tags() {
@@ -56,11 +57,23 @@ find_processes() {
     return 0
 }
 
-# Kills what find_processes finds until nothing is left, and fails if something stays.
+# Adds to $found the processes that write to the run's output FIFOs.
+# shellcheck disable=SC3013
+find_writers() {
+    for output in "1:.stdout.${attempt-}" "2:.stderr.${attempt-}"; do
+        if [ ! -p "${output#*:}" ] || [ -h "${output#*:}" ]; then continue; fi
+        for candidate in /proc/[0-9]*; do
+            if [ "$candidate/fd/${output%:*}" -ef "${output#*:}" ]; then found="$found ${candidate#/proc/}"; fi
+        done
+    done
+}
+
+# Kills what those two find until nothing is left, and fails if something stays.
 hunt() {
     round=0
     while [ "$((round += 1))" -le 150 ]; do
         if find_processes "$1" "$2"; then
+            [ -n "$found" ] || find_writers
             [ -n "$found" ] || return 0
             for victim in $found; do
                 if kill -KILL "$victim" 2>/dev/null; then hunted=sent; else hunted=${hunted:-refused}; fi

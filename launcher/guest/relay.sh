@@ -54,7 +54,7 @@ answer() {
     fi
     ring ".line.$2" "$1 $3" && return
     file=$calls/$1.response.json
-    if [ ! -p "$file" ] && printf '%s' "$3" >"$file"; then
+    if may_write "$file" && printf '%s' "$3" >"$file"; then
         wake "$1" "$2"
     elif [ "${#3}" -le 4000 ]; then
         wake "$1" "$2" "$3"

@@ -4,9 +4,9 @@
 # store NUMBER LINE KIND SIZE. head may read ahead, so the host sends nothing more until `stored`.
 store() {
     file=$calls/$1.response.$3
-    [ ! -p "$file" ] || file=/dev/null
+    may_write "$file" || file=/dev/null
     if ! head -c "$4" | { cat >"$file" || ! cat >/dev/null; }; then
-        rm -f "$file"
+        [ "$file" = /dev/null ] || rm -f "$file"
         refuse_for_room "$1" "$2"
     elif [ "$3" = json ]; then
         wake "$1" "$2"
