@@ -70,7 +70,9 @@ void hc_session_stop(hc_session *session)
     if (!session->may_have_started) {
         result->stop = (hc_stop_report){HC_SIGNAL_ABSENT, HC_REACH_NOTHING, status == HC_OK};
     } else if (status != HC_OK) {
-        hc_result_add_note(result, "the program may still be running, as the stop failed: %s",
+        hc_result_add_note(result,
+                           "the program may still be running, and its output may be incomplete, as "
+                           "the stop failed: %s",
                            hc_error_message(cause));
     } else {
         take_last_look(session, &reply, hc_within(STOP_SECONDS, NULL));

@@ -46,8 +46,10 @@ void hc_result_add_note(hc_result *result, const char *format, ...)
     hc_log(HC_LOG_DEBUG, "%s", hc_buffer_text(&note));
     if (!result->notes)
         result->notes = hc_value_new_array();
+    size_t before = hc_value_count(result->notes);
     if (!note.failed)
         hc_value_append(result->notes, hc_value_new_string_lossy(note.data, note.size));
+    result->note_lost |= hc_value_count(result->notes) == before;
     hc_buffer_free(&note);
 }
 
@@ -113,5 +115,7 @@ bool hc_result_reclaimed(const hc_result *result)
 
 const char *hc_result_note(const hc_result *result, size_t index)
 {
+    if (result->note_lost && index == hc_value_count(result->notes))
+        return "memory ran out for a note, so the output or the clean-up may be incomplete";
     return hc_value_string(hc_value_at(result->notes, index), NULL);
 }

@@ -19,6 +19,7 @@ struct hc_result {
     hc_stop_report stop;
     bool reclaimed;
     hc_value *notes;
+    bool note_lost;
     hc_artifacts *artifacts;
 };
 

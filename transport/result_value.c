@@ -93,6 +93,18 @@ const char *hc_result_status_name(const hc_result *result)
     return statuses[result->status];
 }
 
+static hc_value *notes_value(const hc_result *result)
+{
+    hc_value *notes = hc_value_new_array();
+    for (size_t i = 0; hc_result_note(result, i); i++) {
+        if (hc_value_append(notes, text_or_null(hc_result_note(result, i))) != HC_OK) {
+            hc_value_free(notes);
+            return NULL;
+        }
+    }
+    return notes;
+}
+
 hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
 {
     bool truncated = hc_output_dropped(&result->output[HC_STDOUT]) ||
@@ -113,7 +125,7 @@ hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error
         {"stop", stop_value(&result->stop)},
         {"reclaimed", hc_value_new_bool(result->reclaimed)},
         {"outputs", artifacts_value(result->artifacts)},
-        {"notes", result->notes ? hc_value_copy(result->notes) : hc_value_new_array()},
+        {"notes", notes_value(result)},
     };
     *value = object_of(members, HC_COUNT(members));
     return *value ? HC_OK : hc_fail_memory(error);
