@@ -13,6 +13,10 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
 
+foreach(function malloc calloc realloc reallocarray strdup strndup vasprintf pthread_create)
+  target_link_options(test_failure_sweeps PRIVATE "LINKER:--wrap=${function}")
+endforeach()
+
 # Programs that the end-to-end tests drive.
 file(GLOB drivers CONFIGURE_DEPENDS drivers/*.c)
 foreach(source IN LISTS drivers)

@@ -160,6 +160,7 @@ hc_sandbox *plain_sandbox_new(plain_config config)
                                 .read = config.exec_only ? NULL : plain_read,
                                 .write = config.exec_only ? NULL : plain_write,
                                 .open_stream = config.streams ? plain_open_stream : NULL,
+                                .dispose = config.dispose,
                                 .release = plain_release};
     char *work_root = hc_format("%s/runs", box->folder);
     assert_int_equal(mkdir(work_root, S_IRWXU), 0);

@@ -26,6 +26,7 @@ typedef struct plain_config {
     size_t max_exec_output; /* stdout is silently cut there */
     plain_hook hook;
     void *user;
+    void (*dispose)(void *self); /* makes the sandbox hostcall's to dispose of */
 } plain_config;
 
 /* The shells that a guest may have, ending with NULL. */
