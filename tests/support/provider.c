@@ -1,10 +1,13 @@
 #include "tests/support/provider.h"
 
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/bound.h"
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void await_event(hc_cancel *event)
 {
@@ -21,8 +24,10 @@ static hc_status acquire(void *state, const hc_key *key, const hc_spec *spec, hc
         hc_cancel_request(self->entered);
         await_event(self->proceed);
     }
+    pthread_mutex_lock(&list_lock);
     (void)snprintf(self->listed[self->made++ % PROVIDER_CAPACITY], sizeof self->listed[0],
                    "%s/%s/%s/%s", key->scope, key->thread, key->agent_dir, hc_spec_kind(spec));
+    pthread_mutex_unlock(&list_lock);
     hc_sandbox_options *options = hc_sandbox_options_new();
     hc_sandbox_options_set_min_isolation(options, HC_ISOLATION_NONE);
     hc_sandbox_options_set_egress(options, HC_EGRESS_UNRESTRICTED);
@@ -41,12 +46,14 @@ static hc_status dispose(void *state, const hc_key *key, hc_bound bound, size_t 
     char prefix[sizeof self->listed[0]];
     (void)snprintf(prefix, sizeof prefix, "%s/%s/%s%s", key->scope, key->thread,
                    key->agent_dir ? key->agent_dir : "", key->agent_dir ? "/" : "");
+    pthread_mutex_lock(&list_lock);
     for (size_t i = 0; i < PROVIDER_CAPACITY; i++) {
         if (strncmp(self->listed[i], prefix, strlen(prefix)) == 0) {
             self->listed[i][0] = '\0';
             ++*count;
         }
     }
+    pthread_mutex_unlock(&list_lock);
     return HC_OK;
 }
 
