@@ -6,11 +6,13 @@
 
 #include "base/error.h"
 
-#define HC_CURL_FUNCTIONS(X)                                                                       \
-    X(global_init)                                                                                 \
-    X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) X(multi_init)     \
-        X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_poll)                  \
-            X(multi_info_read) X(multi_cleanup) X(slist_append) X(slist_free_all)
+/* clang-format off */
+#define HC_CURL_FUNCTIONS(X) \
+    X(global_init) X(easy_init) X(easy_setopt) X(easy_getinfo) \
+    X(easy_strerror) X(easy_cleanup) X(multi_init) X(multi_add_handle) \
+    X(multi_remove_handle) X(multi_perform) X(multi_poll) X(multi_info_read) \
+    X(multi_cleanup) X(slist_append) X(slist_free_all)
+/* clang-format on */
 
 typedef struct hc_libcurl {
 #define HC_CURL_MEMBER(name) __typeof__(curl_##name) *(name);

@@ -116,7 +116,8 @@ TEST(comments_commas_and_utf16_change_nothing)
     const char text[] = "// a \"\r\n{\"s\":{/* , */\"command\":\"a//b,]\",\"args\":[\"/*\",],},}";
     for (size_t big_endian = 0; big_endian < 2; big_endian++) {
         char wide[2 * sizeof text] = {0};
-        memcpy(wide, big_endian ? "\xFE\xFF" : "\xFF\xFE", 2);
+        wide[big_endian ? 0 : 1] = '\xFE';
+        wide[big_endian ? 1 : 0] = '\xFF';
         for (size_t i = 0; text[i]; i++)
             wide[2 + 2 * i + big_endian] = text[i];
         assert_ok(read_bytes(wide, sizeof wide));
