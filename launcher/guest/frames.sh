@@ -30,8 +30,11 @@ is_number() { case $1 in '' | *[!0-9]*) return 1 ;; esac; }
 
 is_plain_file() { [ -f "$1" ] && [ ! -h "$1" ]; }
 
+# Not "exists and is not plain", which is also true of a plain file that arrives between the tests.
+is_odd_file() { [ -h "$1" ] || [ -p "$1" ] || [ -d "$1" ] || [ -S "$1" ] || [ -c "$1" ] || [ -b "$1" ]; }
+
 # Writing would block on a FIFO that the program planted, and would follow its link.
-may_write() { [ ! -h "$1" ] && { [ -f "$1" ] || [ ! -e "$1" ]; }; }
+may_write() { ! is_odd_file "$1"; }
 
 make_empty() { may_write "$1" && true >"$1"; }
 

@@ -17,7 +17,7 @@ send_request() {
             send_blob attachment "$1" head -c "$((max_bytes + 1))" "$stem.request.msgpack"
         fi
         send_blob request "$1" head -c "$((max_bytes + 1))" "$stem.request.json"
-    elif [ -e "$stem.request.json" ] || [ -h "$stem.request.json" ]; then
+    elif is_odd_file "$stem.request.json"; then
         say odd "$1"
     fi
 }

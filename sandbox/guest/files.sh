@@ -24,6 +24,8 @@ print_size() {
     }
 }
 
+# Each type is asked for by name: a file that is renamed into place between two tests exists, and
+# is not "other" for that.
 stat_file() {
     if [ -h "$1" ]; then
         echo link
@@ -31,7 +33,7 @@ stat_file() {
         print_size "$1"
     elif [ -d "$1" ]; then
         echo directory
-    elif [ -e "$1" ]; then
+    elif [ -p "$1" ] || [ -S "$1" ] || [ -c "$1" ] || [ -b "$1" ]; then
         echo other
     else
         echo absent
