@@ -280,6 +280,33 @@ static hc_value *pop_block(reader *in, size_t base, size_t block_size)
     return block;
 }
 
+static bool is_lone_item(const hc_value *container)
+{
+    return container->type == HC_ARRAY && container->size == 1;
+}
+
+/* As pop_block, for `[[x]]`. With a block for each level, a chain of such arrays would take 16
+ * times its text. Only the outermost value can grow later, so the block never moves. */
+static hc_value *pop_lodged(reader *in)
+{
+    hc_value *block = malloc(2 * sizeof *block);
+    if (!block)
+        return NULL;
+    block[0] = in->stack[--in->stack_size];
+    block[1] = *block[0].children;
+    free(block[0].children);
+    block[0].children = &block[1];
+    block[0].lodged = true;
+    return block;
+}
+
+static bool may_lodge(const reader *in, const hc_value *container)
+{
+    const hc_value *item = &in->stack[in->stack_size - 1];
+    return in->depth > 0 && is_lone_item(container) && is_lone_item(item) &&
+           !(is_lone_item(item->children) && item->children->lodged);
+}
+
 /* Finds a member again in text that has been read once, which spares keeping every offset. */
 static void seek_member(reader *in, const char *opening, size_t member)
 {
@@ -380,7 +407,9 @@ static hc_status read_container(reader *in, hc_type type, hc_value *node)
     in->depth--;
     if (!take(in, closing))
         return refuse_unexpected(in, is_object ? "',' or '}'" : "',' or ']'");
-    container.children = pop_block(in, base, hc_node_block_size(&container));
+    container.children = may_lodge(in, &container)
+                             ? pop_lodged(in)
+                             : pop_block(in, base, hc_node_block_size(&container));
     if (!container.children)
         return hc_fail_memory(in->error);
     *node = container;

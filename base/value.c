@@ -54,7 +54,8 @@ void hc_node_clear(hc_value *node)
     size_t left = 1;
     while (left > 0 || above) {
         if (left == 0) {
-            free(children);
+            if (!above->lodged)
+                free(children);
             left = above->size;
             children = above - left;
             above = above->children;

@@ -229,6 +229,7 @@ static bool copy_node(hc_value *to, const hc_value *from, hc_buffer *tasks)
         return false;
     *to = *from;
     to->children = task.to;
+    to->lodged = false;
     if (slot_count(from) > 0)
         memcpy(slots_of(to), slots_of(from), slot_count(from) * sizeof(uint32_t));
     hc_buffer_append(tasks, &task, sizeof task);

@@ -22,6 +22,7 @@ struct hc_value {
             };
             uint32_t size; /* of heap_text, or the number of items or members */
             bool roomy;    /* children has room up to the next power of two */
+            bool lodged;   /* its one child follows it, in the block of its parent */
         };
         struct {
             char inline_text[HC_NODE_MAX_INLINE + 1];

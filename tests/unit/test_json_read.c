@@ -139,6 +139,26 @@ TEST(a_large_object_keeps_its_neighbours_and_refuses_a_duplicate)
     hc_buffer_free(&text);
 }
 
+TEST(a_chain_of_lone_items_is_copied_grown_and_freed_whole)
+{
+    for (int depth = 1; depth < 8; depth++) {
+        hc_buffer text = {0};
+        repeat(&text, "[", depth);
+        hc_buffer_puts(&text, "\"a string that is too long to be inline\"");
+        repeat(&text, "]", depth);
+        hc_value *value = value_from_text(text.data);
+        hc_value *copy = hc_value_copy(value);
+        assert_ok(hc_value_append(value, hc_value_new_int(1)));
+        assert_value_text(copy, text.data);
+        hc_buffer_truncate(&text, text.size - 1);
+        hc_buffer_puts(&text, ",1]");
+        assert_value_text(value, text.data);
+        hc_value_free(value);
+        hc_value_free(copy);
+        hc_buffer_free(&text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_distant_digit_breaks_a_tie_between_floats),
         cmocka_unit_test(nesting_may_reach_the_limit_and_no_more),
         cmocka_unit_test(a_large_object_keeps_its_neighbours_and_refuses_a_duplicate),
+        cmocka_unit_test(a_chain_of_lone_items_is_copied_grown_and_freed_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
