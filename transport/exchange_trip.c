@@ -26,7 +26,7 @@ static size_t reply_room(const hc_session *session)
 }
 
 /* A response rides in the script if it fits. Otherwise it is written first, and only rung for. */
-static bool add_response(hc_trip *trip, const hc_parcel *parcel, hc_buffer *script)
+static bool add_response(hc_trip *trip, hc_parcel *parcel, hc_buffer *script)
 {
     hc_buffer json = {0};
     hc_buffer word = {0};

@@ -119,33 +119,43 @@ hc_status hc_run_files_read_request(hc_run_files files, uint64_t number, hc_file
     return status;
 }
 
-/* The newline tells a caller without a JSON parser that the file is whole. */
-static hc_status write_line(hc_run_files files, hc_file_name name, const hc_buffer *json)
+hc_status hc_run_files_write(hc_run_files files, hc_file_name name, const hc_buffer *bytes)
 {
-    hc_buffer line = {0};
-    hc_buffer_append(&line, json->data, json->size);
-    hc_buffer_putc(&line, '\n');
-    hc_status status = line.failed ? hc_fail_memory(files.error)
-                                   : perform(files, name, (operation){.from = &line});
-    hc_buffer_free(&line);
+    return perform(files, name, (operation){.from = bytes});
+}
+
+/* The newline tells a caller without a JSON parser that the file is whole. */
+static hc_status write_line(hc_run_files files, hc_file_name name, hc_buffer *json)
+{
+    size_t size = json->size;
+    hc_buffer_putc(json, '\n');
+    hc_status status =
+        json->failed ? hc_fail_memory(files.error) : hc_run_files_write(files, name, json);
+    hc_buffer_truncate(json, size);
+    json->failed = false;
     return status;
 }
 
-hc_status hc_run_files_write_response(hc_run_files files, const hc_parcel *parcel)
+hc_status hc_run_files_store(hc_run_files files, hc_parcel *parcel)
+{
+    hc_response *response = &parcel->response;
+    hc_status status = HC_OK;
+    if (response->attachment.size)
+        status = hc_run_files_write(files, hc_call_file(parcel->number, "response.msgpack"),
+                                    &response->attachment);
+    if (status == HC_OK)
+        status = write_line(files, hc_call_file(parcel->number, "response.json"), &response->json);
+    return status;
+}
+
+hc_status hc_run_files_write_response(hc_run_files files, hc_parcel *parcel)
 {
     static char no_room[] = "{\"refusal\":\"the sandbox has no room for the response; free some "
                             "disk space\",\"code\":\"limit\"}\n";
-    const hc_response *response = &parcel->response;
-    hc_file_name json = hc_call_file(parcel->number, "response.json");
-    hc_status status = HC_OK;
-    if (response->attachment.size)
-        status = perform(files, hc_call_file(parcel->number, "response.msgpack"),
-                         (operation){.from = &response->attachment});
-    if (status == HC_OK)
-        status = write_line(files, json, &response->json);
+    hc_status status = hc_run_files_store(files, parcel);
     if (!excuse(files, status))
         return status;
     const hc_buffer refusal = {.data = no_room, .size = sizeof no_room - 1};
-    status = perform(files, json, (operation){.from = &refusal});
+    status = hc_run_files_write(files, hc_call_file(parcel->number, "response.json"), &refusal);
     return excuse(files, status) ? HC_OK : status;
 }

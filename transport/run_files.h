@@ -26,7 +26,10 @@ hc_status hc_run_files_read(hc_run_files files, hc_file_name name, uint64_t offs
 /* `info` is that of the request's file, which is present. */
 hc_status hc_run_files_read_request(hc_run_files files, uint64_t number, hc_file_info info,
                                     hc_request *request);
-/* If the guest has no place for the response, that call alone suffers. */
-hc_status hc_run_files_write_response(hc_run_files files, const hc_parcel *parcel);
+hc_status hc_run_files_write(hc_run_files files, hc_file_name name, const hc_buffer *bytes);
+hc_status hc_run_files_store(hc_run_files files, hc_parcel *parcel);
+/* As hc_run_files_store, but if the guest has no place for the response, that call alone suffers.
+ */
+hc_status hc_run_files_write_response(hc_run_files files, hc_parcel *parcel);
 
 #endif

@@ -91,13 +91,19 @@ bool hc_shortcut_answer(hc_shortcut *shortcut, const hc_parcel *parcel)
     return sent;
 }
 
+/* Without retries, since the relay does whatever fails here. */
+static hc_run_files files_of(const hc_session *session, hc_error **error)
+{
+    return (hc_run_files){session, hc_session_bound(session), 0, error};
+}
+
 bool hc_shortcut_fetch(hc_shortcut *shortcut, uint64_t number)
 {
     hc_session *session = shortcut->session;
     if (!hc_session_is_serving(session) || hc_number_set_has(&session->supervisor.seen, number))
         return true;
     hc_error *cause = NULL;
-    hc_run_files files = {session, hc_session_bound(session), 0, &cause};
+    hc_run_files files = files_of(session, &cause);
     hc_file_info info;
     hc_request request;
     bool fetched = hc_run_files_stat(files, hc_call_file(number, "request.json"), &info) == HC_OK &&
@@ -109,16 +115,6 @@ bool hc_shortcut_fetch(hc_shortcut *shortcut, uint64_t number)
     return fetched;
 }
 
-static bool store(const hc_session *session, hc_file_name name, const hc_buffer *bytes)
-{
-    char *path = hc_format("%s/%s", session->launch.layout->tools_dir, name.text);
-    bool stored =
-        path && hc_sandbox_write_raw(session->launch.sandbox, path, bytes->data, bytes->size,
-                                     hc_session_bound(session), NULL) == HC_OK;
-    free(path);
-    return stored;
-}
-
 bool hc_shortcut_go_ahead(hc_shortcut *shortcut)
 {
     const hc_session *session = shortcut->session;
@@ -128,7 +124,8 @@ bool hc_shortcut_go_ahead(hc_shortcut *shortcut)
     (void)snprintf(attempt, sizeof attempt, "%u", session->launch.attempt);
     hc_buffer line = {0};
     hc_buffer_printf(&line, "%s %s\n", attempt, hc_channel_name(HC_CHANNEL_STREAM));
-    bool given = !line.failed && store(session, (hc_file_name){".go"}, &line);
+    bool given = !line.failed &&
+                 hc_run_files_write(files_of(session, NULL), (hc_file_name){".go"}, &line) == HC_OK;
     int fifo = given ? open_fifo(session, ".go.", attempt) : -1;
     if (fifo >= 0 && write(fifo, "go\n", 3) != 3)
         hc_log(HC_LOG_DEBUG, "the go-ahead is left for the relay to ring");
@@ -137,15 +134,10 @@ bool hc_shortcut_go_ahead(hc_shortcut *shortcut)
     return given;
 }
 
-bool hc_shortcut_store(hc_shortcut *shortcut, const hc_parcel *parcel)
+bool hc_shortcut_store(hc_shortcut *shortcut, hc_parcel *parcel)
 {
     const hc_session *session = shortcut->session;
-    const hc_response *response = &parcel->response;
-    return session &&
-           (!response->attachment.size ||
-            store(session, hc_call_file(parcel->number, "response.msgpack"),
-                  &response->attachment)) &&
-           store(session, hc_call_file(parcel->number, "response.json"), &response->json);
+    return session && hc_run_files_store(files_of(session, NULL), parcel) == HC_OK;
 }
 
 void hc_shortcut_close(hc_shortcut *shortcut)

@@ -34,7 +34,7 @@ bool hc_shortcut_go_ahead(hc_shortcut *shortcut);
 bool hc_shortcut_answer(hc_shortcut *shortcut, const hc_parcel *parcel);
 /* False if the file is left to the relay. A stored response's caller is still to be woken. */
 bool hc_shortcut_fetch(hc_shortcut *shortcut, uint64_t number);
-bool hc_shortcut_store(hc_shortcut *shortcut, const hc_parcel *parcel);
+bool hc_shortcut_store(hc_shortcut *shortcut, hc_parcel *parcel);
 void hc_shortcut_close(hc_shortcut *shortcut);
 
 #endif
