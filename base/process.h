@@ -30,7 +30,7 @@ typedef struct hc_capture {
     size_t input_size;
     size_t max_out;  /* past it the child is killed, with HC_ERR_LIMIT */
     size_t max_err;  /* past it stderr is dropped */
-    bool ends_group; /* kill what the child leaves in its group */
+    bool ends_group; /* kill what the child leaves in its group, also if the host dies */
     /* If set, hc_capture_pump also returns once stdout holds this text. */
     const char *until;
     hc_buffer out; /* the caller frees these two, whatever the status */

@@ -161,24 +161,41 @@ hc_status hc_capture_open(hc_capture_pipes *state, int *child_fds, hc_error **er
     return HC_OK;
 }
 
+/* Has the kernel kill the child's group when the pipe's other end closes, as it does if the host
+ * dies. That lasts while any of the group holds `their_end`. */
+static void tie_to_host(const hc_process *process, int their_end)
+{
+    if (fcntl(their_end, F_SETOWN, -hc_process_id(process)) != 0 ||
+        fcntl(their_end, F_SETSIG, SIGKILL) != 0 || fcntl(their_end, F_SETFL, O_ASYNC) != 0)
+        hc_log(HC_LOG_DEBUG, "on this kernel a command can outlive a host that is killed");
+}
+
 hc_status hc_process_capture(const hc_command *command, hc_capture *capture, hc_bound bound,
                              hc_error **error)
 {
     hc_capture_pipes state = {capture, {-1, -1, -1}, 0};
-    int child_fds[STREAM_COUNT] = {-1, -1, -1};
+    int child_fds[STREAM_COUNT + 1] = {-1, -1, -1, -1};
+    int lifeline[2] = {-1, -1};
     hc_process *process = NULL;
     hc_status status = hc_bound_check(bound, error);
     if (status == HC_OK)
         status = hc_capture_open(&state, child_fds, error);
+    if (status == HC_OK && capture->ends_group)
+        status = hc_pipe_open(lifeline, error);
+    child_fds[STREAM_COUNT] = lifeline[0];
     if (status == HC_OK)
-        status = hc_process_start(command, child_fds, STREAM_COUNT, &process, error);
-    for (int stream = 0; stream < STREAM_COUNT; stream++)
-        hc_descriptor_close(&child_fds[stream]);
+        status = hc_process_start(command, child_fds, STREAM_COUNT + capture->ends_group, &process,
+                                  error);
+    if (status == HC_OK && capture->ends_group)
+        tie_to_host(process, lifeline[0]);
+    for (size_t i = 0; i < HC_COUNT(child_fds); i++)
+        hc_descriptor_close(&child_fds[i]);
     if (status == HC_OK)
         status = hc_capture_pump(&state, hc_process_exit_fd(process), bound, error);
     if (status == HC_OK)
         status = hc_process_collect(process, capture->ends_group, &capture->exit_code, error);
     hc_process_free(process);
+    hc_descriptor_close(&lifeline[1]);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         hc_descriptor_close(&state.fds[stream]);
     return status;

@@ -69,6 +69,15 @@ def signal_at_phase(host, phase, number, sleeper):
     return True
 
 
+def assert_nothing_is_left(host, root, sleeper, number):
+    phase = (host.dir / "phase").read_text()
+    if number == signal.SIGKILL:
+        assert host.invoke("gc", "--work-root", root).returncode == 0, phase
+    assert (os.listdir(root), sleeper.count()) == ([], 0), phase
+    wait_for(lambda: not processes_in(host.dir))
+    assert journal_types(host).count("intent") >= len(host.calls()), phase
+
+
 @SIGNALS
 @pytest.mark.parametrize("name", ["stream", "exchange"])
 def test_a_signal_at_any_exec_leaves_nothing_that_gc_cannot_remove(host, name, number):
@@ -79,24 +88,29 @@ def test_a_signal_at_any_exec_leaves_nothing_that_gc_cannot_remove(host, name, n
     for phase in itertools.count(1):
         if not signal_at_phase(host, phase, number, sleeper):
             break
-        if number == signal.SIGKILL:
-            assert host.invoke("gc", "--work-root", root).returncode == 0, phase
-        assert (os.listdir(root), sleeper.count()) == ([], 0), phase
-        wait_for(lambda: not processes_in(host.dir))
-        assert journal_types(host).count("intent") >= len(host.calls()), phase
+        assert_nothing_is_left(host, root, sleeper, number)
     assert phase > 3
 
 
 @SIGNALS
-def test_the_default_sandbox_ends_with_a_host_that_is_in_a_call(host, number):
+def test_a_signal_while_polling_leaves_nothing_that_gc_cannot_remove(host, number):
+    """A polled run has no fixed number of execs, so this takes its first ones."""
+    root = enter(host, PAUSING_DOOR)
+    host.flags += ["--channel", "poll"]
+    host.write("journal", "")
+    sleeper = Sleeper()
+    for phase in range(1, 11):
+        assert signal_at_phase(host, phase, number, sleeper)
+        assert_nothing_is_left(host, root, sleeper, number)
+
+
+@SIGNALS
+def test_the_default_sandbox_and_a_running_tool_end_with_their_host(host, number):
     sleeper = Sleeper()
     process = host.start(busy(sleeper, "host_tools.wait_for(tool='echo')"), "--journal", "journal")
     wait_for(lambda: "wait_for" in host.calls())
     process.send_signal(number)
     host.finish(process)
-    if number == signal.SIGKILL:
-        # Nothing is left to stop a command tool, so it runs to its own end.
-        host.write("calls", "echo\n")
     wait_for(lambda: sleeper.count() == 0 and not processes_in(host.dir))
     assert os.listdir(host.tmp) == []
     assert journal_types(host)[:4] == ["start", "intent", "outcome", "intent"]
