@@ -6,7 +6,7 @@
 #include "base/bound.h"
 #include "sandbox/backends/k8s/kubectl.h"
 
-enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 1000 };
+enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 1000, QUOTED_BYTES = 2000 };
 
 typedef struct sighting {
     const char *pod;
@@ -117,12 +117,26 @@ static hc_status judge(const hc_value *pod, sighting *seen, hc_error **error)
     return judge_waiting(waiting, text_at(container, "image"), error);
 }
 
+/* The cluster's words are quoted, and a guest can write its container's termination message. */
+static hc_status fail_printably(hc_error **error, hc_error *cause)
+{
+    const char *message = hc_error_message(cause);
+    hc_buffer text = {0};
+    hc_buffer_append_printable(&text, message, strlen(message), QUOTED_BYTES);
+    hc_status status = text.failed ? hc_fail_memory(error)
+                                   : hc_fail(error, hc_error_status(cause), "%s", text.data);
+    hc_buffer_free(&text);
+    hc_error_free(cause);
+    return status;
+}
+
 static hc_status look(const hc_argv *kubectl, sighting *seen, hc_bound bound, hc_error **error)
 {
     hc_value *pod = NULL;
     hc_status status = hc_kubectl_get(kubectl, seen->pod, bound, &pod, error);
-    if (status == HC_OK)
-        status = judge(pod, seen, error);
+    hc_error *cause = NULL;
+    if (status == HC_OK && judge(pod, seen, &cause) != HC_OK)
+        status = fail_printably(error, cause);
     hc_value_free(pod);
     return status;
 }
@@ -150,8 +164,9 @@ hc_status hc_k8s_await_pod(const hc_argv *kubectl, const char *pod, const char *
             pause += pause / 4;
     }
     if (status == HC_ERR_TIMEOUT && seen.delay.size) {
-        hc_error_free(cause);
-        hc_fail(error, status, "pod %s did not start in time (%s)", pod, seen.delay.data);
+        hc_error_clear(&cause);
+        hc_fail(&cause, status, "pod %s did not start in time (%s)", pod, seen.delay.data);
+        status = fail_printably(error, cause);
     } else if (status != HC_OK) {
         hc_error_pass(error, cause);
     }
