@@ -7,7 +7,8 @@ target_link_options(hc_fuzz_support INTERFACE -fsanitize=fuzzer -no-pie)
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 foreach(source IN LISTS targets)
   get_filename_component(name "${source}" NAME_WE)
-  add_executable(fuzz_${name} "${source}")
+  file(GLOB parts CONFIGURE_DEPENDS ${name}/*.c)
+  add_executable(fuzz_${name} "${source}" ${parts})
   target_link_libraries(fuzz_${name} PRIVATE hc_fuzz_support)
 endforeach()
 
@@ -15,3 +16,14 @@ target_link_options(fuzz_launcher PRIVATE
                     LINKER:--wrap=hc_script_launcher,--wrap=hc_script_prelude,--wrap=hc_retry_again)
 target_link_options(fuzz_tools_file PRIVATE
                     LINKER:--wrap=hc_servers_start,--wrap=hc_config_read_env_file)
+foreach(name peers replies)
+  target_sources(fuzz_${name} PRIVATE support/turns.c)
+  target_link_options(fuzz_${name} PRIVATE LINKER:--wrap=hc_workers_run,--wrap=hc_bound_sleep)
+endforeach()
+target_link_options(fuzz_peers PRIVATE LINKER:--wrap=hc_stdio_wire_open,--wrap=hc_run_code)
+target_link_options(
+  fuzz_replies PRIVATE
+  LINKER:--wrap=hc_launch_prepare,--wrap=hc_loop_start_timer,--wrap=hc_loop_run
+  LINKER:--wrap=hc_process_capture,--wrap=hc_process_start,--wrap=hc_capture_pump
+  LINKER:--wrap=hc_process_exit_fd,--wrap=hc_process_collect
+  LINKER:--wrap=hc_unique_name,--wrap=hc_layout_make_tags,--wrap=hc_owner_judge)
