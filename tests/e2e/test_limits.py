@@ -1,5 +1,6 @@
 """Input past a limit is refused without the memory that taking it in would need."""
 
+import json
 import resource
 
 import pytest
@@ -78,3 +79,41 @@ def test_an_output_file_larger_than_the_hosts_memory(host):
     result = run_capped(host, f"open('out', 'wb').truncate({CAP + MIB})", "--out", "out")
     assert result["exit_status"] == 125 and "memory" not in result["error"]["message"], result
     assert "out" in result["error"]["message"] and not (host.dir / "out").exists()
+
+
+def test_output_larger_than_the_hosts_memory(host, channel):
+    result = run_capped(host, "import os; os.execvp('yes', ['yes'])")
+    assert result["status"] == "limit" and len(result["stdout"]) <= MIB, result["error"]
+
+
+def test_a_journal_line_larger_than_the_hosts_memory(host):
+    with host.write("journal", "").open("wb") as sparse:
+        sparse.write(b'{"hostcall_journal":1,')
+        sparse.truncate(4096 * MIB)
+    traced = host.invoke("trace", "--json", "journal", preexec_fn=cap_memory)
+    assert traced.returncode == 1 and json.loads(traced.stdout)["bad_line"] == 1, traced
+    assert "damaged" in run_capped(host, "", "--journal", "journal")["error"]["message"]
+
+
+def test_a_message_to_serve_larger_than_the_hosts_memory(host):
+    path = host.write("messages", "")
+    with path.open("wb") as sparse:
+        sparse.seek(CAP + MIB)
+        sparse.write(b'\n{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+    with path.open("rb") as messages:
+        done = host.invoke("serve", stdin=messages, preexec_fn=cap_memory)
+    refusal, answer = map(json.loads, done.stdout.splitlines())
+    assert "16 MiB" in refusal["error"]["message"] and answer["result"] == {}
+
+
+def test_a_servers_message_larger_than_the_hosts_memory(host):
+    script = f"""
+        answer() {{ read -r _; echo '{{"jsonrpc":"2.0","id":'$1',"result":'$2'}}'; }}
+        answer 1 '{{"supportedVersions":["2026-07-28"]}}'
+        answer 2 '{{"tools":[{{"name":"flood"}}]}}'
+        read -r _; printf '{{"jsonrpc":"2.0","id":3,"result":"'
+        head -c {CAP + MIB} /dev/zero; echo; cat >/dev/null
+    """
+    host.config["mcpServers"] = {"server": {"command": "sh", "args": ["-c", script]}}
+    result = run_capped(host, "print(outcome(host_tools.call, 'server.flood'))")
+    assert result["stdout"] == "limit\n", result
