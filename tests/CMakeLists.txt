@@ -24,3 +24,6 @@ foreach(source IN LISTS drivers)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE hc_test_support)
 endforeach()
+
+add_library(usage_at_exit MODULE bench/usage_at_exit.c)
+target_link_libraries(usage_at_exit PRIVATE hc_internal)

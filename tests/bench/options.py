@@ -1,4 +1,4 @@
-"""The command line that both benchmarks share."""
+"""The command line that the benchmarks share."""
 
 import argparse
 from pathlib import Path
@@ -9,7 +9,7 @@ def parse(command, description, names):
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--smoke", action="store_true", help="run briefly and judge nothing")
-    choice.add_argument("--write", action="store_true", help="update docs/performance.md")
+    choice.add_argument("--write", action="store_true", help="put the figures in the docs")
     parser.add_argument("word", nargs="?", default="", help="run the rows whose name has this")
     options = parser.parse_args()
     if options.write and options.word:

@@ -1,4 +1,4 @@
-"""Tables for the terminal and for docs/performance.md."""
+"""Tables for the terminal and for the docs."""
 
 import os
 import platform
@@ -78,8 +78,8 @@ def replace_section(page, mark, *paragraphs):
     page.write_text("\n\n".join([before + opening, *paragraphs, closing + after]))
 
 
-def write_tables(mark, command, *tables):
-    replace_section(PAGE, mark, f"`{command}` on {hardware()}:", *map(Table.markdown, tables))
+def write_tables(mark, command, *tables, page=PAGE):
+    replace_section(page, mark, f"`{command}` on {hardware()}:", *map(Table.markdown, tables))
 
 
 def write_headline(times):
