@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
-project(hostcall VERSION 0.1.0 LANGUAGES C)
+file(STRINGS include/hostcall/base.h version REGEX "^#define HC_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(hostcall VERSION ${version} LANGUAGES C)
 
 option(HOSTCALL_TESTS "Build the tests, benchmarks and examples" OFF)
 option(HOSTCALL_FUZZ "Build the fuzz targets, with clang" OFF)
@@ -53,7 +55,6 @@ hc_layer(shim base registry)
 hc_layer(transport base registry sandbox launcher shim)
 hc_layer(conformance base registry sandbox launcher shim transport)
 hc_layer(mcp base registry sandbox launcher shim transport)
-target_compile_definitions(hc_mcp PRIVATE HOSTCALL_VERSION="${PROJECT_VERSION}")
 get_property(objects GLOBAL PROPERTY HC_OBJECTS)
 
 add_library(hostcall_static STATIC ${objects})

@@ -16,8 +16,38 @@ static hc_error no_memory = {HC_ERR_NO_MEMORY, no_memory_message};
 
 const char *hc_status_name(hc_status status)
 {
-#define STATUS_NAME(status, name) name,
-    static const char *const names[] = {HC_STATUS_MAP(STATUS_NAME)};
+    static const char *const names[] = {
+        [HC_OK] = "ok",
+        [HC_ERR_NO_MEMORY] = "no_memory",
+        [HC_ERR_INVALID] = "invalid",
+        [HC_ERR_NOT_FOUND] = "not_found",
+        [HC_ERR_EXISTS] = "exists",
+        [HC_ERR_SYSTEM] = "system",
+        [HC_ERR_TIMEOUT] = "timeout",
+        [HC_ERR_CANCELLED] = "cancelled",
+        [HC_ERR_LIMIT] = "limit",
+        [HC_ERR_UNSUPPORTED] = "unsupported",
+        [HC_ERR_SEALED] = "sealed",
+        [HC_ERR_UNDECLARED] = "undeclared",
+        [HC_ERR_BACKEND] = "backend",
+        [HC_ERR_BACKEND_TIMEOUT] = "backend_timeout",
+        [HC_ERR_SANDBOX_GONE] = "sandbox_gone",
+        [HC_ERR_GUEST] = "guest",
+        [HC_ERR_NOT_RECLAIMED] = "not_reclaimed",
+        [HC_ERR_ISOLATION] = "isolation",
+        [HC_ERR_EGRESS] = "egress",
+        [HC_ERR_CAPABILITY] = "capability",
+        [HC_ERR_OS_FAMILY] = "os_family",
+        [HC_ERR_CAPABILITY_DENIED] = "capability_denied",
+        [HC_ERR_IDENTITY_DENIED] = "identity_denied",
+        [HC_ERR_QUEUED_TIMEOUT] = "queued_timeout",
+        [HC_ERR_NOT_CONFINED] = "not_confined",
+        [HC_ERR_LINK] = "link",
+        [HC_ERR_OUTPUT_MISSING] = "output_missing",
+        [HC_ERR_SIZE_UNKNOWN] = "size_unknown",
+        [HC_ERR_NAME_COLLISION] = "name_collision",
+        [HC_ERR_LANDING_NOT_CONFINED] = "landing_not_confined",
+    };
     return (size_t)status < HC_COUNT(names) ? names[status] : "unknown";
 }
 

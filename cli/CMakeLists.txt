@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(hc_cli OBJECT ${sources})
 target_include_directories(hc_cli PRIVATE "${PROJECT_SOURCE_DIR}/include")
-target_compile_definitions(hc_cli PRIVATE _GNU_SOURCE HOSTCALL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(hc_cli PRIVATE _GNU_SOURCE)
 
 # Linked statically, so that the command can be copied anywhere.
 add_executable(hostcall_command $<TARGET_OBJECTS:hc_cli>)

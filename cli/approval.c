@@ -195,5 +195,5 @@ void approval_ask_on_terminal(hc_run_options *options)
     if (terminal < 0)
         return;
     close(terminal);
-    hc_run_options_set_approver(options, ask, NULL);
+    hc_run_options_set_approver(options, ask, NULL, NULL);
 }

@@ -21,7 +21,7 @@ static bool is_named(const cli_settings *settings, size_t suite)
 
 static bool is_measured(const cli_settings *settings, size_t suite)
 {
-    return settings->check.measure && strcmp(hc_suite_name(suite), "files-delete") == 0;
+    return settings->check.measure && strcmp(hc_conformance_suite(suite), "files-delete") == 0;
 }
 
 static bool is_selected(const cli_settings *settings, size_t suite)
@@ -36,12 +36,13 @@ static bool is_demanded(const cli_settings *settings, size_t suite)
 {
     bool has_url = settings->check.allowed_url || settings->check.denied_url;
     return !is_measured(settings, suite) &&
-           (is_named(settings, suite) || (has_url && strcmp(hc_suite_name(suite), "egress") == 0));
+           (is_named(settings, suite) ||
+            (has_url && strcmp(hc_conformance_suite(suite), "egress") == 0));
 }
 
 static hc_status run_suite(check *run, size_t suite, hc_error **error)
 {
-    const char *name = hc_suite_name(suite);
+    const char *name = hc_conformance_suite(suite);
     bool measured = is_measured(run->settings, suite);
     hc_error *refusal = NULL;
     hc_report *report = NULL;
@@ -69,10 +70,10 @@ static hc_status run_suites(check *run, hc_sandbox *sandbox, hc_error **error)
         hc_subject_set_timeout(run->subject, chosen->timeout);
 
     hc_status status = HC_OK;
-    for (size_t i = 0; status == HC_OK && hc_suite_name(i); i++)
+    for (size_t i = 0; status == HC_OK && hc_conformance_suite(i); i++)
         if (is_demanded(run->settings, i))
-            status = hc_conformance_admit(run->subject, hc_suite_name(i), error);
-    for (size_t i = 0; status == HC_OK && hc_suite_name(i); i++)
+            status = hc_conformance_admit(run->subject, hc_conformance_suite(i), error);
+    for (size_t i = 0; status == HC_OK && hc_conformance_suite(i); i++)
         if (is_selected(run->settings, i))
             status = run_suite(run, i, error);
     hc_subject_free(run->subject);

@@ -20,9 +20,9 @@ static void print_suite(const char *name, const hc_report *suite, bool measured)
 {
     printf("%s%s\n", name, measured ? " (measured, with no verdict)" : "");
     for (size_t i = 0; hc_report_probe(suite, i); i++) {
-        hc_outcome outcome = hc_report_outcome(suite, i);
+        hc_probe_outcome outcome = hc_report_outcome(suite, i);
         printf("  %-7s  %-21s  %s\n",
-               outcome == HC_PROBE_FAILED ? "FAILED" : hc_outcome_name(outcome),
+               outcome == HC_PROBE_FAILED ? "FAILED" : hc_probe_outcome_name(outcome),
                hc_report_probe(suite, i), hc_report_detail(suite, i));
     }
     fflush(stdout);

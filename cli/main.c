@@ -58,7 +58,7 @@ static hc_status dispatch(char **arguments, int *exit_status, hc_error **error)
     if (command)
         return execute(command, arguments + 1, exit_status, error);
     if (strcmp(word, "--version") == 0) {
-        puts("hostcall " HOSTCALL_VERSION);
+        puts("hostcall " HC_VERSION);
         return HC_OK;
     }
     if (strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0 && strcmp(word, "help") != 0)

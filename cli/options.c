@@ -171,7 +171,7 @@ HANDLER(set_count_limit)
     uint64_t count;
     hc_status status = parse_count(value, &count, error);
     if (status == HC_OK)
-        hc_run_options_set_limit(settings->run, (hc_limit)detail, count);
+        hc_run_options_set_limit(settings->run, (hc_run_limit)detail, count);
     return status;
 }
 
@@ -180,7 +180,7 @@ HANDLER(set_size_limit)
     uint64_t bytes;
     hc_status status = parse_size(value, &bytes, error);
     if (status == HC_OK)
-        hc_run_options_set_limit(settings->run, (hc_limit)detail, bytes);
+        hc_run_options_set_limit(settings->run, (hc_run_limit)detail, bytes);
     return status;
 }
 
@@ -211,17 +211,18 @@ HANDLER(set_transfer_limit)
 static hc_status add_suite(cli_settings *settings, const char *name, size_t length,
                            hc_error **error)
 {
-    for (size_t i = 0; hc_suite_name(i); i++) {
-        if (strlen(hc_suite_name(i)) == length && memcmp(hc_suite_name(i), name, length) == 0) {
+    for (size_t i = 0; hc_conformance_suite(i); i++) {
+        if (strlen(hc_conformance_suite(i)) == length &&
+            memcmp(hc_conformance_suite(i), name, length) == 0) {
             settings->check.suites |= UINT32_C(1) << i;
             return HC_OK;
         }
     }
     hc_status status =
         hc_fail(error, HC_ERR_INVALID, "there is no suite '%.*s'; choose from", (int)length, name);
-    for (size_t i = 0; hc_suite_name(i); i++) {
+    for (size_t i = 0; hc_conformance_suite(i); i++) {
         reword(error, "", i ? ", " : " ");
-        status = reword(error, "", hc_suite_name(i));
+        status = reword(error, "", hc_conformance_suite(i));
     }
     return status;
 }

@@ -27,7 +27,7 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
     if (!settings->language_given)
         hc_run_options_set_language(settings->run, program_language(settings->operand));
     if (!settings->json)
-        hc_run_options_on_output(settings->run, show_output, NULL);
+        hc_run_options_set_on_output(settings->run, show_output, NULL);
     approval_ask_on_terminal(settings->run);
 
     hc_status status = cancel_on_signals(&cancel, error);

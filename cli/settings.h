@@ -9,7 +9,7 @@
 enum { MAX_TOOLS_FILES = 64 };
 
 typedef struct cli_check_settings {
-    uint32_t suites; /* a bit for each index of hc_suite_name that was named */
+    uint32_t suites; /* a bit for each index of hc_conformance_suite that was named */
     bool measure;
     const char *interpreter;
     const char *allowed_url;

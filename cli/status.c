@@ -40,7 +40,7 @@ hc_status status_watch(hc_registry *registry, hc_error **error)
     if (!isatty(STDERR_FILENO) || (term && strcmp(term, "dumb") == 0))
         return HC_OK;
     began_ms = hc_now_ms();
-    return hc_registry_observe(registry, count_begin, count_end, NULL, error);
+    return hc_registry_set_observer(registry, count_begin, count_end, NULL, NULL, error);
 }
 
 static bool is_in_background(void)

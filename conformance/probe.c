@@ -2,7 +2,7 @@
 
 enum { MAX_DETAIL_BYTES = 400, MAX_STDOUT_BYTES = 8 * 1024 * 1024 };
 
-static void record(hc_probe *probe, hc_outcome outcome, const char *format, va_list arguments)
+static void record(hc_probe *probe, hc_probe_outcome outcome, const char *format, va_list arguments)
 {
     if (outcome < probe->outcome || (outcome == probe->outcome && probe->detail.size))
         return;

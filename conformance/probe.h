@@ -26,7 +26,7 @@ typedef struct hc_probe {
     hc_bound bound;
     hc_buffer path; /* the room of hc_probe_path */
 
-    hc_outcome outcome;
+    hc_probe_outcome outcome;
     hc_buffer detail;
     bool out_of_memory; /* ends the whole run, which has then learnt nothing of the sandbox */
 } hc_probe;

@@ -7,7 +7,7 @@
 
 typedef struct finding {
     char *probe;
-    hc_outcome outcome;
+    hc_probe_outcome outcome;
     char *detail;
 } finding;
 
@@ -18,7 +18,7 @@ struct hc_report {
     size_t count;
 };
 
-const char *hc_outcome_name(hc_outcome outcome)
+const char *hc_probe_outcome_name(hc_probe_outcome outcome)
 {
     static const char *const names[] = {"passed", "weaker", "skipped", "failed"};
     return (size_t)outcome < HC_COUNT(names) ? names[outcome] : NULL;
@@ -44,7 +44,8 @@ void hc_report_free(hc_report *report)
     free(report);
 }
 
-bool hc_report_add(hc_report *report, const char *probe, hc_outcome outcome, const char *detail)
+bool hc_report_add(hc_report *report, const char *probe, hc_probe_outcome outcome,
+                   const char *detail)
 {
     finding *grown = realloc(report->findings, (report->count + 1) * sizeof *grown);
     if (!grown)
@@ -55,7 +56,7 @@ bool hc_report_add(hc_report *report, const char *probe, hc_outcome outcome, con
     return added->probe && added->detail;
 }
 
-size_t hc_report_count(const hc_report *report, hc_outcome outcome)
+size_t hc_report_count(const hc_report *report, hc_probe_outcome outcome)
 {
     size_t count = 0;
     for (size_t i = 0; i < report->count; i++)
@@ -74,7 +75,7 @@ const char *hc_report_probe(const hc_report *report, size_t index)
     return index < report->count ? report->findings[index].probe : NULL;
 }
 
-hc_outcome hc_report_outcome(const hc_report *report, size_t index)
+hc_probe_outcome hc_report_outcome(const hc_report *report, size_t index)
 {
     return index < report->count ? report->findings[index].outcome : HC_PROBE_SKIPPED;
 }
@@ -102,7 +103,7 @@ static hc_value *finding_value(const finding *found)
 {
     hc_value *object = hc_value_new_object();
     if (set_text(object, "name", found->probe) &&
-        set_text(object, "outcome", hc_outcome_name(found->outcome)) &&
+        set_text(object, "outcome", hc_probe_outcome_name(found->outcome)) &&
         set_text(object, "detail", found->detail))
         return object;
     hc_value_free(object);

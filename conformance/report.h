@@ -7,6 +7,7 @@
 /* Borrows `suite`. NULL means no memory. */
 hc_report *hc_report_new(const char *suite, bool measurement);
 /* False for want of memory. */
-bool hc_report_add(hc_report *report, const char *probe, hc_outcome outcome, const char *detail);
+bool hc_report_add(hc_report *report, const char *probe, hc_probe_outcome outcome,
+                   const char *detail);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct suite_run {
 static hc_status find_suite(const char *name, const hc_suite **suite, hc_error **error)
 {
     for (size_t i = 0; name && hc_suite_at(i); i++) {
-        if (strcmp(hc_suite_name(i), name) == 0) {
+        if (strcmp(hc_conformance_suite(i), name) == 0) {
             *suite = hc_suite_at(i);
             return HC_OK;
         }
@@ -31,7 +31,7 @@ static hc_status find_suite(const char *name, const hc_suite **suite, hc_error *
     hc_buffer_append_printable(&message, name ? name : "", name ? strlen(name) : 0,
                                MAX_QUOTED_BYTES);
     for (size_t i = 0; hc_suite_at(i); i++)
-        hc_buffer_printf(&message, "%s%s", i ? ", " : "'; choose from ", hc_suite_name(i));
+        hc_buffer_printf(&message, "%s%s", i ? ", " : "'; choose from ", hc_conformance_suite(i));
     hc_status status =
         message.failed ? hc_fail_memory(error) : hc_fail(error, HC_ERR_INVALID, "%s", message.data);
     hc_buffer_free(&message);

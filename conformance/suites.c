@@ -11,7 +11,7 @@ const hc_suite *hc_suite_at(size_t index)
     return index < HC_COUNT(suites) ? suites[index] : NULL;
 }
 
-const char *hc_suite_name(size_t index)
+const char *hc_conformance_suite(size_t index)
 {
     const hc_suite *suite = hc_suite_at(index);
     return suite ? suite->name : NULL;

@@ -95,7 +95,7 @@ static bool passes(const hc_subject *subject, const char *suite, hc_error **erro
     if (hc_conformance_run(subject, suite, NULL, &report, error) != HC_OK)
         return false;
     for (size_t i = 0; hc_report_probe(report, i); i++)
-        printf("%s %s %s: %s\n", hc_outcome_name(hc_report_outcome(report, i)), suite,
+        printf("%s %s %s: %s\n", hc_probe_outcome_name(hc_report_outcome(report, i)), suite,
                hc_report_probe(report, i), hc_report_detail(report, i));
     bool conforms = hc_report_conforms(report);
     hc_report_free(report);

@@ -77,6 +77,7 @@ void hc_run_options_free(hc_run_options *options)
     if (!options)
         return;
     hc_error_free(options->fault);
+    hc_user_data_free(options->approver_data);
     free(options->interpreter);
     hc_value_free(options->environment);
     hc_inputs_clear(&options->inputs);
@@ -160,13 +161,16 @@ void hc_run_options_set_approval_timeout(hc_run_options *options, double seconds
     set_seconds(options, &options->approval_timeout, "approval timeout", seconds);
 }
 
-void hc_run_options_set_approver(hc_run_options *options, hc_question_fn approver, void *user)
+void hc_run_options_set_approver(hc_run_options *options, hc_question_fn approver, void *user,
+                                 hc_release_fn release)
 {
+    hc_user_data_free(options->approver_data);
+    (void)hc_user_data_new(user, release, &options->approver_data, &options->fault);
     options->approver = approver;
     options->approver_user = user;
 }
 
-void hc_run_options_set_limit(hc_run_options *options, hc_limit limit, uint64_t value)
+void hc_run_options_set_limit(hc_run_options *options, hc_run_limit limit, uint64_t value)
 {
     if ((size_t)limit >= HC_LIMIT_KINDS)
         hc_fail(&options->fault, HC_ERR_INVALID, "%d is not a limit", (int)limit);
@@ -186,7 +190,7 @@ void hc_run_options_set_channel(hc_run_options *options, hc_channel channel)
         hc_fail(&options->fault, HC_ERR_INVALID, "%d is not a channel", (int)channel);
 }
 
-void hc_run_options_on_output(hc_run_options *options, hc_output_fn on_output, void *user)
+void hc_run_options_set_on_output(hc_run_options *options, hc_output_fn on_output, void *user)
 {
     options->on_output = on_output;
     options->output_user = user;

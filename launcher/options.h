@@ -6,6 +6,7 @@
 #include <hostcall/policy.h>
 
 #include "base/buffer.h"
+#include "base/user_data.h"
 #include "launcher/inputs.h"
 #include "sandbox/outputs/declared.h"
 
@@ -20,6 +21,7 @@ struct hc_run_options {
     double approval_timeout;
     hc_question_fn approver;
     void *approver_user;
+    hc_user_data *approver_data;
     uint64_t limits[HC_LIMIT_KINDS];
     hc_channel channel;
     hc_output_fn on_output;

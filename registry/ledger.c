@@ -31,6 +31,7 @@ hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_lim
                         .user = user,
                         .response_bytes_left = limits.response_bytes,
                         .shortest_timeout_ms = INT64_MAX};
+    hc_user_data_retain(limits.approver_data);
     TAILQ_INIT(&made->awaiting_slot);
     TAILQ_INIT(&made->review.awaiting_approver);
     pthread_condattr_t monotonic;
@@ -66,6 +67,7 @@ void hc_ledger_unlock_and_collect(hc_ledger *ledger)
     pthread_cond_destroy(&ledger->idle);
     hc_registry_free(ledger->registry);
     hc_journal_free(ledger->journal);
+    hc_user_data_free(ledger->limits.approver_data);
     free(ledger->review.uses);
     free(ledger->run_id);
     free(ledger);

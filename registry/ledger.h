@@ -5,6 +5,7 @@
 #include <hostcall/policy.h>
 #include <hostcall/registry.h>
 
+#include "base/user_data.h"
 #include "registry/request.h"
 
 typedef struct hc_ledger hc_ledger;
@@ -19,6 +20,7 @@ typedef struct hc_ledger_limits {
     int64_t approval_ms; /* the most by which waiting for the approver moves the deadline */
     hc_question_fn approver;
     void *approver_user;
+    hc_user_data *approver_data; /* the ledger keeps it alive */
     /* May be NULL. Sees each response's JSON just before hc_response_fn, and under its rules. */
     void (*watcher)(const hc_call *call, hc_refusal refusal, const hc_buffer *response, void *user);
     void *watcher_user;

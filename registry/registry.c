@@ -5,6 +5,17 @@
 #include "registry/catalog.h"
 #include "registry/tool.h"
 
+typedef struct owned_data {
+    void *user;
+    hc_release_fn release;
+} owned_data;
+
+static void release_data(owned_data data)
+{
+    if (data.release)
+        data.release(data.user);
+}
+
 hc_registry *hc_registry_new(void)
 {
     hc_registry *registry = calloc(1, sizeof *registry);
@@ -27,6 +38,8 @@ void hc_registry_free(hc_registry *registry)
         return;
     for (size_t i = 0; i < registry->count; i++)
         hc_tool_free(registry->tools[i]);
+    release_data((owned_data){registry->policy_user, registry->release_policy});
+    release_data((owned_data){registry->observer, registry->release_observer});
     free((void *)registry->tools);
     free((void *)registry->by_name);
     free((void *)registry->aggregate.sinks);
@@ -231,32 +244,45 @@ hc_status hc_registry_allow_identities(hc_registry *registry, const hc_identity 
 }
 
 hc_status hc_registry_set_policy(hc_registry *registry, hc_question_fn policy, void *user,
-                                 hc_error **error)
+                                 hc_release_fn release, hc_error **error)
 {
-    if (!registry)
+    owned_data unused = {user, release};
+    if (!registry) {
+        release_data(unused);
         return hc_fail_memory(error);
+    }
     pthread_mutex_lock(&registry->lock);
     hc_status status = check_unsealed(registry, error);
     if (status == HC_OK) {
+        unused = (owned_data){registry->policy_user, registry->release_policy};
         registry->policy = policy;
         registry->policy_user = user;
+        registry->release_policy = release;
     }
     pthread_mutex_unlock(&registry->lock);
+    release_data(unused);
     return status;
 }
 
-hc_status hc_registry_observe(hc_registry *registry, hc_call_begin_fn begin, hc_call_end_fn end,
-                              void *user, hc_error **error)
+hc_status hc_registry_set_observer(hc_registry *registry, hc_call_begin_fn begin,
+                                   hc_call_end_fn end, void *user, hc_release_fn release,
+                                   hc_error **error)
 {
-    if (!registry)
+    owned_data unused = {user, release};
+    if (!registry) {
+        release_data(unused);
         return hc_fail_memory(error);
+    }
     pthread_mutex_lock(&registry->lock);
     hc_status status = check_unsealed(registry, error);
     if (status == HC_OK) {
+        unused = (owned_data){registry->observer, registry->release_observer};
         registry->begin = begin;
         registry->end = end;
         registry->observer = user;
+        registry->release_observer = release;
     }
     pthread_mutex_unlock(&registry->lock);
+    release_data(unused);
     return status;
 }

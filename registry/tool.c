@@ -156,7 +156,7 @@ uint64_t hc_tool_max_calls(const hc_tool *tool)
     return tool->max_calls;
 }
 
-void hc_tool_set_release(hc_tool *tool, void (*release)(void *user))
+void hc_tool_set_release(hc_tool *tool, hc_release_fn release)
 {
     if (tool)
         tool->release = release;

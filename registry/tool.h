@@ -65,8 +65,10 @@ struct hc_registry {
     hc_call_begin_fn begin;
     hc_call_end_fn end;
     void *observer;
+    hc_release_fn release_observer;
     hc_question_fn policy;
     void *policy_user;
+    hc_release_fn release_policy;
     unsigned barred_identities; /* a bit for each */
 };
 

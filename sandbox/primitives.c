@@ -100,21 +100,13 @@ int hc_exec_result_exit_code(const hc_exec_result *result)
     return result->exit_code;
 }
 
-static const char *text_and_size(const hc_buffer *buffer, size_t *size)
+const char *hc_exec_result_output(const hc_exec_result *result, hc_output_stream stream,
+                                  size_t *size)
 {
+    const hc_buffer *output = stream == HC_STDOUT ? &result->out : &result->err;
     if (size)
-        *size = buffer->size;
-    return hc_buffer_text(buffer);
-}
-
-const char *hc_exec_result_stdout(const hc_exec_result *result, size_t *size)
-{
-    return text_and_size(&result->out, size);
-}
-
-const char *hc_exec_result_stderr(const hc_exec_result *result, size_t *size)
-{
-    return text_and_size(&result->err, size);
+        *size = output->size;
+    return hc_buffer_text(output);
 }
 
 void hc_exec_result_free(hc_exec_result *result)

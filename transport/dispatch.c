@@ -207,6 +207,7 @@ static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, 
         .approval_ms = approval_ms,
         .approver = dispatch->options->approver,
         .approver_user = dispatch->options->approver_user,
+        .approver_data = dispatch->options->approver_data,
         .watcher = dispatch->options->watcher,
         .watcher_user = dispatch->options->watcher_user,
     };

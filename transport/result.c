@@ -81,7 +81,7 @@ uint64_t hc_result_output_dropped(const hc_result *result, hc_output_stream stre
     return hc_output_dropped(&result->output[stream == HC_STDERR]);
 }
 
-uint64_t hc_result_calls(const hc_result *result, hc_count count)
+uint64_t hc_result_calls(const hc_result *result, hc_call_count count)
 {
     const hc_ledger_counts *calls = &result->calls;
     const uint64_t counts[] = {calls->total, calls->refused, calls->failed, calls->unfinished};

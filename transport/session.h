@@ -38,7 +38,7 @@ static inline bool hc_session_is_serving(const hc_session *session)
     return session->supervisor.phase == HC_PHASE_SERVING;
 }
 
-static inline size_t hc_session_limit(const hc_session *session, hc_limit limit)
+static inline size_t hc_session_limit(const hc_session *session, hc_run_limit limit)
 {
     return (size_t)session->launch.options->limits[limit];
 }

@@ -1,8 +1,19 @@
-/* Statuses, errors, deadlines, cancellation and the log.
+/* The version, statuses, errors, deadlines, cancellation and the log.
  *
- * Throughout the API, returned pointers are borrowed and out-parameters are owned, unless a
- * function says otherwise. Every *_free accepts NULL. `error` may be NULL; otherwise *error must
- * be NULL on entry and is set exactly when the status is not HC_OK. */
+ * These rules hold throughout the API, unless a function says otherwise.
+ *
+ * Ownership: what a *_new function returns, and what an out-parameter receives, is the caller's to
+ * free. Any other pointer that is returned is borrowed from the object that gave it. Arguments are
+ * copied, unless the function "takes" or "borrows" them. Every *_free accepts NULL.
+ *
+ * Failure: a *_new that returns its object gives NULL for want of memory. `error` may be NULL;
+ * otherwise *error must be NULL on entry, and is set exactly when the status is not HC_OK. A setter
+ * that returns nothing keeps its fault, which the first use of the object reports.
+ *
+ * Callbacks: `user` comes after a callback's inputs and before its outputs. Where the library may
+ * call back after the function has returned, an hc_release_fn tells when it no longer will.
+ *
+ * Threads: calls block. Set an object up on one thread; after that, many may use it at once. */
 #ifndef HOSTCALL_BASE_H
 #define HOSTCALL_BASE_H
 
@@ -20,53 +31,59 @@
 
 #define HC_API __attribute__((visibility("default")))
 
+/* The release that these headers belong to. */
+#define HC_VERSION "1.0.0"
+
 HC_BEGIN_DECLS
 
-/* New statuses go at the end, so that each keeps its number. */
-#define HC_STATUS_MAP(X)                                                                           \
-    X(HC_OK, "ok")                                                                                 \
-    X(HC_ERR_NO_MEMORY, "no_memory")                                                               \
-    X(HC_ERR_INVALID, "invalid")                                                                   \
-    X(HC_ERR_NOT_FOUND, "not_found")                                                               \
-    X(HC_ERR_EXISTS, "exists")                                                                     \
-    X(HC_ERR_SYSTEM, "system")                                                                     \
-    X(HC_ERR_TIMEOUT, "timeout")                                                                   \
-    X(HC_ERR_CANCELLED, "cancelled")                                                               \
-    X(HC_ERR_LIMIT, "limit")                                                                       \
-    X(HC_ERR_UNSUPPORTED, "unsupported")                                                           \
-    X(HC_ERR_SEALED, "sealed")                                                                     \
-    X(HC_ERR_UNDECLARED, "undeclared")                                                             \
-    X(HC_ERR_BACKEND, "backend")                                                                   \
-    X(HC_ERR_BACKEND_TIMEOUT, "backend_timeout")                                                   \
-    X(HC_ERR_SANDBOX_GONE, "sandbox_gone")                                                         \
-    X(HC_ERR_GUEST, "guest")                                                                       \
-    X(HC_ERR_NOT_RECLAIMED, "not_reclaimed")                                                       \
-    X(HC_ERR_ISOLATION, "isolation")                                                               \
-    X(HC_ERR_EGRESS, "egress")                                                                     \
-    X(HC_ERR_CAPABILITY, "capability")                                                             \
-    X(HC_ERR_OS_FAMILY, "os_family")                                                               \
-    X(HC_ERR_CAPABILITY_DENIED, "capability_denied")                                               \
-    X(HC_ERR_IDENTITY_DENIED, "identity_denied")                                                   \
-    X(HC_ERR_QUEUED_TIMEOUT, "queued_timeout")                                                     \
-    X(HC_ERR_NOT_CONFINED, "not_confined")                                                         \
-    X(HC_ERR_LINK, "link")                                                                         \
-    X(HC_ERR_OUTPUT_MISSING, "output_missing")                                                     \
-    X(HC_ERR_SIZE_UNKNOWN, "size_unknown")                                                         \
-    X(HC_ERR_NAME_COLLISION, "name_collision")                                                     \
-    X(HC_ERR_LANDING_NOT_CONFINED, "landing_not_confined")
+/* The release of the library that is running, such as "1.0.0". */
+HC_API const char *hc_version(void);
 
+/* Later releases may add statuses, and values to other enumerations, at the end. */
 typedef enum hc_status {
-#define HC_STATUS_ENUM(status, name) status,
-    HC_STATUS_MAP(HC_STATUS_ENUM)
-#undef HC_STATUS_ENUM
+    HC_OK,
+    HC_ERR_NO_MEMORY,
+    HC_ERR_INVALID,              /* a bad argument, setting or file; the message names it */
+    HC_ERR_NOT_FOUND,            /* no such file, program or tool */
+    HC_ERR_EXISTS,               /* the name or key is taken */
+    HC_ERR_SYSTEM,               /* the host's system refused a call */
+    HC_ERR_TIMEOUT,              /* the caller's own deadline passed */
+    HC_ERR_CANCELLED,            /* the cancel handle was switched */
+    HC_ERR_LIMIT,                /* past a limit of size, nesting or number */
+    HC_ERR_UNSUPPORTED,          /* this sandbox or guest cannot do it */
+    HC_ERR_SEALED,               /* the registry can no longer change */
+    HC_ERR_UNDECLARED,           /* a tool lacks a declaration that is required */
+    HC_ERR_BACKEND,              /* the provider failed; trying again may help */
+    HC_ERR_BACKEND_TIMEOUT,      /* a time limit of the provider's own */
+    HC_ERR_SANDBOX_GONE,         /* trying again cannot help */
+    HC_ERR_GUEST,                /* what the guest did, or lacks, is in the way */
+    HC_ERR_NOT_RECLAIMED,        /* files are left in the sandbox */
+    HC_ERR_ISOLATION,            /* the sandbox is below the floor */
+    HC_ERR_EGRESS,               /* the backend cannot enforce that egress mode */
+    HC_ERR_CAPABILITY,           /* the backend lacks a capability */
+    HC_ERR_OS_FAMILY,            /* the backend has no guest of that family */
+    HC_ERR_CAPABILITY_DENIED,    /* the host's policy bars the capability */
+    HC_ERR_IDENTITY_DENIED,      /* the host's policy bars the identity */
+    HC_ERR_QUEUED_TIMEOUT,       /* the deadline passed before the program started */
+    HC_ERR_NOT_CONFINED,         /* a guest path leaves its directory */
+    HC_ERR_LINK,                 /* a guest path is, or passes through, a link */
+    HC_ERR_OUTPUT_MISSING,       /* a required output is absent */
+    HC_ERR_SIZE_UNKNOWN,         /* the backend cannot tell an output's size */
+    HC_ERR_NAME_COLLISION,       /* two outputs would land as one file */
+    HC_ERR_LANDING_NOT_CONFINED, /* a link on the host is in the way of an output */
 } hc_status;
 
+/* Such as "not_found": the `code` of an error in JSON. Here and in every *_name function, a value
+ * that is not in the enumeration gives "unknown". */
 HC_API const char *hc_status_name(hc_status status);
 
 typedef struct hc_error hc_error;
 
+/* HC_OK for NULL. */
 HC_API hc_status hc_error_status(const hc_error *error);
+/* Names the cause, for the host and not for a guest. Empty for NULL. */
 HC_API const char *hc_error_message(const hc_error *error);
+/* Frees an error and its message. */
 HC_API void hc_error_free(hc_error *error);
 
 /* Sets *error, unless it is already set, and returns `status`. For use in callbacks. */
@@ -76,15 +93,20 @@ HC_API hc_status hc_fail(hc_error **error, hc_status status, const char *format,
 /* Frees text or bytes that an out-parameter handed over. */
 HC_API void hc_free(void *memory);
 
+/* Called once, on any thread, when the library is done with a callback's user data. Wherever one
+ * is asked for it may be NULL. */
+typedef void (*hc_release_fn)(void *user);
+
 /* A one-way switch that ends blocking calls from another thread or a signal handler. */
 typedef struct hc_cancel hc_cancel;
 
-/* The caller owns the result, which is NULL when memory or descriptors run out. */
+/* Also NULL when descriptors run out. */
 HC_API hc_cancel *hc_cancel_new(void);
+/* Call it only after every call that was given the handle has returned. */
 HC_API void hc_cancel_free(hc_cancel *cancel);
-/* Async-signal-safe. */
+/* Switches it, for good. Async-signal-safe. */
 HC_API void hc_cancel_request(hc_cancel *cancel);
-/* False for NULL. */
+/* Whether it has been switched; false for NULL. */
 HC_API bool hc_cancel_requested(const hc_cancel *cancel);
 /* A descriptor that turns readable on cancellation, or -1 for NULL. Poll it; never read it. */
 HC_API int hc_cancel_fd(const hc_cancel *cancel);
@@ -98,6 +120,7 @@ typedef struct hc_bound {
     hc_cancel *cancel;
 } hc_bound;
 
+/* A bound `seconds` from now. It borrows `cancel`. */
 HC_API hc_bound hc_within(double seconds, hc_cancel *cancel);
 
 typedef enum hc_log_level { HC_LOG_DEBUG, HC_LOG_NOTICE, HC_LOG_WARNING } hc_log_level;

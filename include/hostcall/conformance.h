@@ -12,13 +12,13 @@ typedef struct hc_subject hc_subject;
 typedef struct hc_report hc_report;
 
 /* The suites, in the order in which they are best run; NULL past the last. */
-HC_API const char *hc_suite_name(size_t index);
+HC_API const char *hc_conformance_suite(size_t index);
 
 /* ---- What is examined ---- */
 
-/* Borrows `sandbox`, which must outlive the subject. The caller owns the result. Setters copy and
- * accept a NULL subject; a bad setting or a lack of memory is reported when a suite is run. */
+/* Borrows `sandbox`, which must outlive the subject. A fault is reported when a suite is run. */
 HC_API hc_subject *hc_subject_new(hc_sandbox *sandbox);
+/* Leaves its sandbox open. */
 HC_API void hc_subject_free(hc_subject *subject);
 /* For the egress suite: one http or https URL on the sandbox's allowlist and one off it. Both must
  * answer 2xx to whoever can reach them. The suite dials nothing else. */
@@ -48,25 +48,29 @@ HC_API hc_status hc_conformance_measure_files_delete(const hc_subject *subject, 
 
 /* ---- The report ---- */
 
-typedef enum hc_outcome {
+typedef enum hc_probe_outcome {
     HC_PROBE_PASSED,
     HC_PROBE_WEAKER, /* passed, but the sandbox keeps less than the whole promise */
     HC_PROBE_SKIPPED,
     HC_PROBE_FAILED
-} hc_outcome;
+} hc_probe_outcome;
 
-HC_API const char *hc_outcome_name(hc_outcome outcome);
+/* "passed", "weaker", "skipped" or "failed". */
+HC_API const char *hc_probe_outcome_name(hc_probe_outcome outcome);
 
 /* Whether a probe passed and none failed. False for a measurement. */
 HC_API bool hc_report_conforms(const hc_report *report);
-HC_API size_t hc_report_count(const hc_report *report, hc_outcome outcome);
+/* How many probes had that outcome. */
+HC_API size_t hc_report_count(const hc_report *report, hc_probe_outcome outcome);
 /* The name of a probe; NULL past the last. */
 HC_API const char *hc_report_probe(const hc_report *report, size_t index);
-HC_API hc_outcome hc_report_outcome(const hc_report *report, size_t index);
+/* The outcome of the probe that hc_report_probe names at `index`. */
+HC_API hc_probe_outcome hc_report_outcome(const hc_report *report, size_t index);
 /* One printable line: what was seen, or why the probe was skipped. */
 HC_API const char *hc_report_detail(const hc_report *report, size_t index);
 /* A suite as `hostcall check --json` prints it. */
 HC_API hc_status hc_report_to_value(const hc_report *report, hc_value **value, hc_error **error);
+/* Frees a report and the text borrowed from it. */
 HC_API void hc_report_free(hc_report *report);
 
 HC_END_DECLS

@@ -1,4 +1,7 @@
-/* hostcall: programs in any sandbox call functions on the host. */
+/* hostcall: programs in any sandbox call functions on the host.
+ *
+ * base.h has the rules that hold throughout. A host starts with registry.h, sandbox.h and run.h,
+ * and a kind of workload with kind.h. A backend's author includes <hostcall/backend.h> too. */
 #ifndef HOSTCALL_HOSTCALL_H
 #define HOSTCALL_HOSTCALL_H
 

@@ -15,11 +15,15 @@ typedef struct hc_layout hc_layout;
 HC_API hc_status hc_guest_run_layout(const char *parent, hc_language language,
                                      const char *program_name, hc_layout **layout,
                                      hc_error **error);
+/* Frees the names only; hc_reclaim_run removes the directory. */
 HC_API void hc_layout_free(hc_layout *layout);
+/* The directory that holds all of the run. Like the next three, an absolute guest path. */
 HC_API const char *hc_layout_run_dir(const hc_layout *layout);
 /* The program's working directory: the only place for files that a model names. */
 HC_API const char *hc_layout_work_dir(const hc_layout *layout);
+/* Where the kind writes the program. */
 HC_API const char *hc_layout_program_path(const hc_layout *layout);
+/* Where the kind writes the source that hc_host_tool_shim gives. */
 HC_API const char *hc_layout_shim_path(const hc_layout *layout);
 
 /* The guest's client for the registry's tools. Seals the registry. Free `source` with hc_free. */

@@ -37,11 +37,14 @@ typedef enum hc_transfer_limit {
  * A spec with outputs requires HC_CAP_FILES_OUT. */
 HC_API void hc_spec_add_output(hc_spec *spec, const char *path, const char *name,
                                const char *media_type, unsigned flags);
+/* Bounds what hc_collect_outputs takes for this spec. */
 HC_API void hc_spec_set_transfer_limit(hc_spec *spec, hc_transfer_limit limit, uint64_t value);
+/* Without it, hc_collect_outputs refuses outputs that the spec does not declare. */
 HC_API void hc_spec_allow_call_time_outputs(hc_spec *spec);
 
-/* Outputs that are named at call time. The caller owns the result. */
+/* Outputs that are named at call time. */
 HC_API hc_outputs *hc_outputs_new(void);
+/* Frees the declarations; artifacts that were collected by them stay valid. */
 HC_API void hc_outputs_free(hc_outputs *outputs);
 /* As hc_spec_add_output, but a fault is reported at once. */
 HC_API hc_status hc_outputs_add(hc_outputs *outputs, const char *path, const char *name,
@@ -53,11 +56,13 @@ HC_API hc_status hc_outputs_add(hc_outputs *outputs, const char *path, const cha
 typedef hc_status (*hc_deliver_fn)(hc_artifact *artifact, hc_bound bound, void *user,
                                    hc_error **error);
 
+/* Lands each artifact by calling `deliver`. Borrows `user` until the sink is freed. */
 HC_API hc_status hc_sink_new(hc_deliver_fn deliver, void *user, hc_sink **sink, hc_error **error);
 /* Lands files under the host directory `root`, which is made if it is absent. Below it no link is
  * followed or replaced. All files are written aside before the first is renamed into place. A
  * handle is the file's absolute path. */
 HC_API hc_status hc_sink_new_directory(const char *root, hc_sink **sink, hc_error **error);
+/* Leaves what has landed in place. */
 HC_API void hc_sink_free(hc_sink *sink);
 
 /* For a sink, or a kind that words its own display line. Copies; NULL leaves that one as it is. */
@@ -77,11 +82,14 @@ HC_API hc_status hc_collect_outputs(hc_sandbox *sandbox, const hc_spec *spec, co
                                     hc_artifacts **artifacts, hc_error **error);
 /* In declaration order, without absent optional outputs; NULL past the last. Accepts NULL. */
 HC_API hc_artifact *hc_artifacts_at(const hc_artifacts *artifacts, size_t index);
+/* Frees the list and every artifact in it. */
 HC_API void hc_artifacts_free(hc_artifacts *artifacts);
 
+/* The name under which it lands. */
 HC_API const char *hc_artifact_name(const hc_artifact *artifact);
 /* As declared, never sniffed; may be NULL. */
 HC_API const char *hc_artifact_media_type(const hc_artifact *artifact);
+/* In bytes. */
 HC_API size_t hc_artifact_size(const hc_artifact *artifact);
 /* NUL-terminated. NULL once the artifact has landed. */
 HC_API const char *hc_artifact_bytes(const hc_artifact *artifact);
@@ -107,6 +115,7 @@ HC_API hc_status hc_run_options_add_input_path(hc_run_options *options, const ch
 HC_API hc_status hc_run_options_add_output(hc_run_options *options, const char *path,
                                            const char *name, const char *media_type, unsigned flags,
                                            hc_error **error);
+/* Bounds the outputs that a run collects. */
 HC_API void hc_run_options_set_transfer_limit(hc_run_options *options, hc_transfer_limit limit,
                                               uint64_t value);
 /* Borrows `sink`, which must outlive the runs. */

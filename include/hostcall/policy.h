@@ -16,6 +16,7 @@ typedef enum hc_answer { HC_DENY, HC_ALLOW, HC_ALLOW_FOR_RUN } hc_answer;
  * function returns or later from any thread, even after its bound is reached. */
 typedef void (*hc_question_fn)(hc_question *question, void *user);
 
+/* The call that is asked about. */
 HC_API const hc_call *hc_question_call(const hc_question *question);
 /* Once it is reached, the call is refused whatever the answer. */
 HC_API hc_bound hc_question_bound(hc_question *question);
@@ -23,18 +24,20 @@ HC_API hc_bound hc_question_bound(hc_question *question);
  * a denial and may be NULL. */
 HC_API void hc_question_answer(hc_question *question, hc_answer answer, const char *reason);
 
-/* Asked about every call of every run. Fails once the registry is sealed. */
+/* Asked about every call of every run. Takes `user` whatever it returns, and fails once the
+ * registry is sealed. */
 HC_API hc_status hc_registry_set_policy(hc_registry *registry, hc_question_fn policy, void *user,
-                                        hc_error **error);
+                                        hc_release_fn release, hc_error **error);
 /* Refuses tools with any other identity from now on, and fails if it holds one already.
  * HC_IDENTITY_NONE is always allowed. */
 HC_API hc_status hc_registry_allow_identities(hc_registry *registry, const hc_identity *identities,
                                               size_t count, hc_error **error);
 
 /* Asked after the policy about tools that need approval, one question of a run at a time. Without
- * an approver their calls are denied. */
+ * an approver their calls are denied. `user` is released once the options are freed and their
+ * runs' last question has ended, which can be after the run. */
 HC_API void hc_run_options_set_approver(hc_run_options *options, hc_question_fn approver,
-                                        void *user);
+                                        void *user, hc_release_fn release);
 /* How long a run may wait for its approver in all, on top of its timeout. The default is 600 s. */
 HC_API void hc_run_options_set_approval_timeout(hc_run_options *options, double seconds);
 

@@ -23,6 +23,7 @@ typedef enum hc_refusal {
     HC_REFUSAL_UNAVAILABLE
 } hc_refusal;
 
+/* Such as "unknown_tool", as a guest sees it. */
 HC_API const char *hc_refusal_name(hc_refusal refusal);
 
 /* ---- A call, as its tool sees it ---- */
@@ -31,18 +32,23 @@ HC_API const char *hc_refusal_name(hc_refusal refusal);
  * returns or, after hc_call_defer, later from any thread. Returning with neither fails the call. */
 typedef void (*hc_tool_fn)(hc_call *call, void *user);
 
+/* The same for every call of one run, and as in the journal. */
 HC_API const char *hc_call_run_id(const hc_call *call);
+/* The number that the guest gave the call. No two calls of a run have the same. */
 HC_API uint64_t hc_call_number(const hc_call *call);
+/* The name that the guest asked for; empty if the request could not be read. */
 HC_API const char *hc_call_tool_name(const hc_call *call);
 /* An object; NULL only for an observer, when the request could not be read. */
 HC_API const hc_value *hc_call_arguments(const hc_call *call);
 /* When the tool should give up. It is told, never torn down. */
 HC_API hc_bound hc_call_bound(hc_call *call);
+/* Keeps the call open after the tool function returns. */
 HC_API void hc_call_defer(hc_call *call);
-/* These two end the call, which must not be used afterwards. This one takes `value`; NULL fails
- * the call for want of memory. */
+/* Ends the call, which must not be used afterwards. Takes `value`; NULL fails the call for want of
+ * memory. */
 HC_API void hc_call_return(hc_call *call, hc_value *value);
-/* The guest may read `message`; `detail` goes to the log only. Either may be NULL. */
+/* Ends the call too. The guest may read `message`; `detail` goes to the log only. Either may be
+ * NULL. */
 HC_API void hc_call_fail(hc_call *call, hc_refusal refusal, const char *message,
                          const char *detail);
 
@@ -51,14 +57,16 @@ HC_API void hc_call_fail(hc_call *call, hc_refusal refusal, const char *message,
 typedef enum hc_source { HC_SOURCE_NONE, HC_SOURCE_TRUSTED, HC_SOURCE_UNTRUSTED } hc_source;
 typedef enum hc_identity { HC_IDENTITY_NONE, HC_IDENTITY_APP, HC_IDENTITY_USER } hc_identity;
 
-/* The caller owns a new tool until hc_registry_add. Setters copy what they are given and accept a
- * NULL tool; a bad setting or a lack of memory is reported by hc_registry_add. */
+/* The caller owns a new tool until hc_registry_add. Its setters accept a NULL tool, and a fault
+ * is reported by hc_registry_add. */
 HC_API hc_tool *hc_tool_new(const char *name, hc_tool_fn body, void *user);
 /* Runs the NULL-terminated `argv` without a shell in `directory` (NULL: the host's), with the
  * arguments as JSON on stdin and the value as JSON on stdout. Such tools are concurrent. */
 HC_API hc_tool *hc_tool_new_command(const char *name, const char *const *argv,
                                     const char *directory);
+/* For a tool that is not given to hc_registry_add. */
 HC_API void hc_tool_free(hc_tool *tool);
+/* What a model reads in stubs and prompts. */
 HC_API void hc_tool_set_description(hc_tool *tool, const char *description);
 /* A JSON Schema that each call's arguments must fit before the tool runs. NULL removes it. */
 HC_API void hc_tool_set_input_schema(hc_tool *tool, const hc_value *schema);
@@ -76,12 +84,13 @@ HC_API void hc_tool_set_needs_approval(hc_tool *tool, bool needs_approval);
 /* How many calls with valid arguments one run may make to it. 0, the default, is no cap. */
 HC_API void hc_tool_set_max_calls(hc_tool *tool, uint64_t max_calls);
 /* `release` gets the tool's user data once the tool is freed and its last call has ended. */
-HC_API void hc_tool_set_release(hc_tool *tool, void (*release)(void *user));
+HC_API void hc_tool_set_release(hc_tool *tool, hc_release_fn release);
 
 /* ---- The registry ---- */
 
-/* Empty. The caller owns it; runs that use it keep it alive. NULL means no memory. */
+/* Empty: a guest can call nothing until a tool is added. */
 HC_API hc_registry *hc_registry_new(void);
+/* Lets go of the registry. Its tools are freed once no run or call uses them. */
 HC_API void hc_registry_free(hc_registry *registry);
 /* Refuses tools without a declaration from now on, and fails if it holds one already. */
 HC_API hc_status hc_registry_require_declared(hc_registry *registry, hc_error **error);
@@ -89,11 +98,14 @@ HC_API hc_status hc_registry_require_declared(hc_registry *registry, hc_error **
 HC_API hc_status hc_registry_add(hc_registry *registry, hc_tool *tool, hc_error **error);
 
 /* Brackets every call, refusals too, on any thread. What `begin` returns is handed to `end`,
- * which comes before the guest's answer. Either may be NULL. Fails once the registry is sealed. */
+ * which comes before the guest's answer. */
 typedef void *(*hc_call_begin_fn)(const hc_call *call, void *user);
 typedef void (*hc_call_end_fn)(const hc_call *call, hc_refusal refusal, void *span, void *user);
-HC_API hc_status hc_registry_observe(hc_registry *registry, hc_call_begin_fn begin,
-                                     hc_call_end_fn end, void *user, hc_error **error);
+/* `begin` or `end` may be NULL. Takes `user` whatever it returns, and fails once the registry is
+ * sealed. */
+HC_API hc_status hc_registry_set_observer(hc_registry *registry, hc_call_begin_fn begin,
+                                          hc_call_end_fn end, void *user, hc_release_fn release,
+                                          hc_error **error);
 
 /* Derives the policy of the whole surface and seals the registry, as its first run also does. */
 HC_API const hc_aggregate *hc_registry_aggregate(hc_registry *registry);
@@ -101,8 +113,11 @@ HC_API const hc_aggregate *hc_registry_aggregate(hc_registry *registry);
 HC_API hc_source hc_aggregate_result_integrity(const hc_aggregate *aggregate);
 /* The distinct sink labels, sorted; NULL past the last. */
 HC_API const char *hc_aggregate_outbound_cap(const hc_aggregate *aggregate, size_t index);
+/* Whether any tool acts with that authority. */
 HC_API bool hc_aggregate_has_identity(const hc_aggregate *aggregate, hc_identity identity);
+/* Whether any tool needs approval, or acts as the user. */
 HC_API bool hc_aggregate_requires_approval(const hc_aggregate *aggregate);
+/* Whether any tool lacks a declaration. */
 HC_API bool hc_aggregate_has_undeclared(const hc_aggregate *aggregate);
 
 HC_END_DECLS

@@ -19,13 +19,17 @@ typedef enum hc_channel {
     HC_CHANNEL_POLL
 } hc_channel;
 
+/* "python", "javascript" or "sh". */
 HC_API const char *hc_language_name(hc_language language);
+/* The reverse of hc_language_name; HC_ERR_INVALID for any other name. */
 HC_API hc_status hc_language_parse(const char *name, hc_language *language, hc_error **error);
+/* "auto", "stream", "exchange" or "poll". */
 HC_API const char *hc_channel_name(hc_channel channel);
+/* The reverse of hc_channel_name; HC_ERR_INVALID for any other name. */
 HC_API hc_status hc_channel_parse(const char *name, hc_channel *channel, hc_error **error);
 
 /* Each is a whole number above zero. */
-typedef enum hc_limit {
+typedef enum hc_run_limit {
     HC_LIMIT_CALLS,          /* calls of a run, refusals included: 256 */
     HC_LIMIT_PARALLEL,       /* calls running at once: 16 */
     HC_LIMIT_MESSAGE_BYTES,  /* one request or response: 8 MiB */
@@ -33,27 +37,32 @@ typedef enum hc_limit {
     HC_LIMIT_NESTING,        /* depth of a value: 100 */
     HC_LIMIT_OUTPUT_KEPT,    /* bytes kept of each output stream: 1 MiB */
     HC_LIMIT_OUTPUT_STOP     /* bytes of one stream at which the program is stopped: 256 MiB */
-} hc_limit;
-
-typedef enum hc_output_stream { HC_STDOUT, HC_STDERR } hc_output_stream;
+} hc_run_limit;
 
 /* Gets exactly the bytes that the result keeps, on the thread that started the run: the first
  * half of the cap as it arrives, and the rest when the program has ended. */
 typedef void (*hc_output_fn)(hc_output_stream stream, const char *bytes, size_t size, void *user);
 
-/* The caller owns the result. Setters copy, and a bad setting or a lack of memory is reported
- * when a run starts. Several runs may share one set of options. */
+/* The defaults. Several runs may share one set of options. A fault is reported when a run starts.
+ */
 HC_API hc_run_options *hc_run_options_new(void);
+/* Call it only after the runs that use the options have returned. */
 HC_API void hc_run_options_free(hc_run_options *options);
+/* The default is HC_PYTHON. */
 HC_API void hc_run_options_set_language(hc_run_options *options, hc_language language);
 /* A name on the guest's PATH, or an absolute guest path. */
 HC_API void hc_run_options_set_interpreter(hc_run_options *options, const char *interpreter);
+/* Adds a variable to the program's environment, which is otherwise a short allow-list. */
 HC_API void hc_run_options_set_env(hc_run_options *options, const char *name, const char *value);
 /* Covers upload, launch and the program. The default is 120 s. */
 HC_API void hc_run_options_set_timeout(hc_run_options *options, double seconds);
-HC_API void hc_run_options_set_limit(hc_run_options *options, hc_limit limit, uint64_t value);
+/* Replaces the default that hc_run_limit lists. */
+HC_API void hc_run_options_set_limit(hc_run_options *options, hc_run_limit limit, uint64_t value);
+/* The default, HC_CHANNEL_AUTO, takes the best that the backend and the guest support. */
 HC_API void hc_run_options_set_channel(hc_run_options *options, hc_channel channel);
-HC_API void hc_run_options_on_output(hc_run_options *options, hc_output_fn on_output, void *user);
+/* Shows output while the program runs. Borrows `user` for the runs. */
+HC_API void hc_run_options_set_on_output(hc_run_options *options, hc_output_fn on_output,
+                                         void *user);
 
 /* Runs `code` in a fresh directory of the sandbox, serves its calls, stops what it started and
  * removes the directory. `options` and `cancel` may be NULL.
@@ -72,12 +81,12 @@ typedef enum hc_run_status {
     HC_RUN_ERROR
 } hc_run_status;
 
-typedef enum hc_count {
+typedef enum hc_call_count {
     HC_CALLS_TOTAL,
     HC_CALLS_REFUSED,   /* turned away by a gate */
     HC_CALLS_FAILED,    /* the tool ran, and gave no value that could be returned */
     HC_CALLS_UNFINISHED /* still running 10 s after the program ended */
-} hc_count;
+} hc_call_count;
 
 typedef enum hc_stop_signal {
     HC_SIGNAL_NOT_NEEDED,
@@ -95,6 +104,7 @@ typedef enum hc_stop_reach {
     HC_REACH_RUN /* also descendants that left the group */
 } hc_stop_reach;
 
+/* How the run ended. */
 HC_API hc_run_status hc_result_status(const hc_result *result);
 /* 128+N for signal N; -1 if the program did not exit by itself. */
 HC_API int hc_result_exit_code(const hc_result *result);
@@ -104,10 +114,13 @@ HC_API const hc_error *hc_result_error(const hc_result *result);
 HC_API const char *hc_result_output(const hc_result *result, hc_output_stream stream, size_t *size);
 /* How many bytes are missing between head and tail. */
 HC_API uint64_t hc_result_output_dropped(const hc_result *result, hc_output_stream stream);
-HC_API uint64_t hc_result_calls(const hc_result *result, hc_count count);
+/* One of the run's counts of calls. */
+HC_API uint64_t hc_result_calls(const hc_result *result, hc_call_count count);
 /* HC_CHANNEL_AUTO if the run ended before one was chosen. */
 HC_API hc_channel hc_result_channel(const hc_result *result);
+/* Whether what the run started had to be signalled, and was. */
 HC_API hc_stop_signal hc_result_stop_signal(const hc_result *result);
+/* How much of the run that signal went to. */
 HC_API hc_stop_reach hc_result_stop_reach(const hc_result *result);
 /* Whether the run's processes were seen gone. */
 HC_API bool hc_result_stop_confirmed(const hc_result *result);
@@ -119,6 +132,7 @@ HC_API const char *hc_result_note(const hc_result *result, size_t index);
 HC_API hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error);
 /* The result of a run that `cause` kept from starting, for front ends that report both alike. */
 HC_API hc_status hc_result_from_error(const hc_error *cause, hc_result **result, hc_error **error);
+/* Frees a result with its output, notes and artifacts. */
 HC_API void hc_result_free(hc_result *result);
 
 HC_END_DECLS

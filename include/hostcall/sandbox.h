@@ -39,25 +39,34 @@ typedef enum hc_capability {
     HC_CAP_ATTACHED_IDENTITY = 256
 } hc_capability;
 
+/* Of one flag, such as "files_in". */
 HC_API const char *hc_capability_name(hc_capability capability);
+/* Such as "hardened_container". */
 HC_API const char *hc_isolation_name(hc_isolation isolation);
+/* The reverse of hc_isolation_name; HC_ERR_INVALID for any other name. */
 HC_API hc_status hc_isolation_parse(const char *name, hc_isolation *isolation, hc_error **error);
+/* "closed", "allowlist" or "unrestricted". */
 HC_API const char *hc_egress_name(hc_egress egress);
+/* The reverse of hc_egress_name; HC_ERR_INVALID for any other name. */
 HC_API hc_status hc_egress_parse(const char *name, hc_egress *egress, hc_error **error);
 
 /* ---- Opening one of the built-in sandboxes ---- */
 
-/* The floor starts as `container` and egress as `closed`. The caller owns the result. Setters
- * copy, and a bad setting or a lack of memory is reported by hc_sandbox_open. */
+/* The floor starts as `container` and egress as `closed`. A fault is reported by hc_sandbox_open.
+ */
 HC_API hc_sandbox_options *hc_sandbox_options_new(void);
+/* Sandboxes that were opened with the options stay valid. */
 HC_API void hc_sandbox_options_free(hc_sandbox_options *options);
+/* A weaker sandbox is refused with HC_ERR_ISOLATION. */
 HC_API void hc_sandbox_options_set_min_isolation(hc_sandbox_options *options, hc_isolation floor);
+/* A sandbox that cannot enforce exactly this mode is refused with HC_ERR_EGRESS. */
 HC_API void hc_sandbox_options_set_egress(hc_sandbox_options *options, hc_egress egress);
 /* The operator's word for what hostcall cannot verify, as behind `exec:` and `ssh:`. Without it
  * such a sandbox has no isolation and unrestricted egress. Where hostcall does know, it is refused.
  */
 HC_API void hc_sandbox_options_declare_isolation(hc_sandbox_options *options,
                                                  hc_isolation isolation);
+/* As hc_sandbox_options_declare_isolation. */
 HC_API void hc_sandbox_options_declare_egress(hc_sandbox_options *options, hc_egress egress);
 /* The guest directory under which runs are made. */
 HC_API void hc_sandbox_options_set_work_root(hc_sandbox_options *options, const char *path);
@@ -70,17 +79,22 @@ HC_API hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *opt
                                  hc_bound bound, hc_sandbox **sandbox, hc_error **error);
 /* Lets go of the sandbox. One that hc_sandbox_open made is disposed of with its last user. */
 HC_API void hc_sandbox_free(hc_sandbox *sandbox);
+/* The absolute guest directory under which runs are made. */
 HC_API const char *hc_sandbox_work_root(const hc_sandbox *sandbox);
 
 /* What the sandbox's backend claims. One straight from hc_sandbox_new has every hc_capability that
  * its callbacks give, directly or through exec, with no isolation and unrestricted egress. */
 HC_API unsigned hc_sandbox_capabilities(const hc_sandbox *sandbox);
+/* The rung that its backend claims. */
 HC_API hc_isolation hc_sandbox_isolation(const hc_sandbox *sandbox);
+/* The mode that its backend claims to enforce. */
 HC_API hc_egress hc_sandbox_egress(const hc_sandbox *sandbox);
 
 /* ---- Primitives ----
  * Each returns soon after its bound, with HC_ERR_TIMEOUT or HC_ERR_CANCELLED, even if the backend
  * does not. */
+
+typedef enum hc_output_stream { HC_STDOUT, HC_STDERR } hc_output_stream;
 
 typedef enum hc_file_type {
     HC_FILE_ABSENT,
@@ -102,10 +116,12 @@ HC_API hc_status hc_sandbox_exec(hc_sandbox *sandbox, const char *script, hc_bou
  * turn: after HC_ERR_QUEUED_TIMEOUT the program never started, and may be sent again. */
 HC_API hc_status hc_sandbox_evaluate(hc_sandbox *sandbox, const char *code, hc_bound bound,
                                      hc_exec_result **result, hc_error **error);
+/* 128+N for signal N. */
 HC_API int hc_exec_result_exit_code(const hc_exec_result *result);
-/* NUL-terminated. `size` may be NULL. */
-HC_API const char *hc_exec_result_stdout(const hc_exec_result *result, size_t *size);
-HC_API const char *hc_exec_result_stderr(const hc_exec_result *result, size_t *size);
+/* NUL-terminated raw bytes. `size` may be NULL. */
+HC_API const char *hc_exec_result_output(const hc_exec_result *result, hc_output_stream stream,
+                                         size_t *size);
+/* Frees a result and its output. */
 HC_API void hc_exec_result_free(hc_exec_result *result);
 
 /* ---- Files ----
@@ -135,10 +151,13 @@ typedef struct hc_listing hc_listing;
 /* Fails as hc_sandbox_read does, with HC_ERR_LIMIT for more than `max_entries`. */
 HC_API hc_status hc_sandbox_list(hc_sandbox *sandbox, const char *path, size_t max_entries,
                                  hc_bound bound, hc_listing **listing, hc_error **error);
+/* The number of entries. */
 HC_API size_t hc_listing_count(const hc_listing *listing);
-/* Past the end, these give NULL and HC_FILE_ABSENT. Escape a name before you print it. */
+/* NULL past the last. The guest chose it, so escape it before you print it. */
 HC_API const char *hc_listing_name(const hc_listing *listing, size_t index);
+/* HC_FILE_ABSENT past the last. */
 HC_API hc_file_type hc_listing_type(const hc_listing *listing, size_t index);
+/* Frees a listing and its names. */
 HC_API void hc_listing_free(hc_listing *listing);
 
 HC_END_DECLS

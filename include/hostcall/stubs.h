@@ -18,8 +18,7 @@ HC_API hc_status hc_registry_stubs(hc_registry *registry, hc_language language,
                                    hc_stub_format format, const char *only, char **text,
                                    hc_error **error);
 
-/* {"tools", "aggregate"} as `hostcall tools --json` prints them, with `only` as above. The caller
- * owns `description`. */
+/* {"tools", "aggregate"} as `hostcall tools --json` prints them, with `only` as above. */
 HC_API hc_status hc_registry_describe(hc_registry *registry, const char *only,
                                       hc_value **description, hc_error **error);
 

@@ -10,8 +10,9 @@ HC_BEGIN_DECLS
 /* The scripted replies and the records that its sandboxes share. Safe on many threads. */
 typedef struct hc_fake hc_fake;
 
-/* The caller owns the result. Its sandboxes may outlive hc_fake_free. */
+/* A fake with no rules and no records. */
 HC_API hc_fake *hc_fake_new(void);
+/* Lets go of the fake. Its sandboxes stay usable. */
 HC_API void hc_fake_free(hc_fake *fake);
 
 /* Scripts the answer to each command or program that contains `substring`. The earliest rule that
@@ -23,8 +24,9 @@ HC_API hc_status hc_fake_reply(hc_fake *fake, const char *substring, int exit_co
 HC_API hc_status hc_fake_fail(hc_fake *fake, const char *substring, hc_status status,
                               hc_error **error);
 
-/* What exec and run_code were given, oldest first; NULL past the last. */
+/* The scripts that exec was given, oldest first; NULL past the last. */
 HC_API const char *hc_fake_command(hc_fake *fake, size_t index);
+/* As hc_fake_command, for what run_code was given. */
 HC_API const char *hc_fake_program(hc_fake *fake, size_t index);
 
 /* A sandbox with no files but its work root, which is /work for NULL. */

@@ -59,7 +59,7 @@ static hc_status fail_versions(hc_error **error, const hc_value *offered)
 static hc_value *new_client_info(void)
 {
     hc_value *info = hc_rpc_with(hc_value_new_object(), "name", hc_value_new_string("hostcall"));
-    return hc_rpc_with(info, "version", hc_value_new_string(HOSTCALL_VERSION));
+    return hc_rpc_with(info, "version", hc_value_new_string(HC_VERSION));
 }
 
 static hc_value *with_modern_meta(hc_value *params)

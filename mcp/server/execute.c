@@ -43,7 +43,9 @@ static hc_status choose_options(hc_execution *execution, hc_language language, h
     options->sink = NULL;
     options->watcher = hc_execution_watch_call;
     options->watcher_user = execution;
-    hc_run_options_set_approver(options, hc_job_approve, execution->job);
+    options->approver = hc_job_approve;
+    options->approver_user = execution->job;
+    options->approver_data = NULL;
     if (options->limits[HC_LIMIT_OUTPUT_KEPT] > STREAM_BYTES)
         options->limits[HC_LIMIT_OUTPUT_KEPT] = STREAM_BYTES;
     return declare_outputs(options, hc_value_get(execution->job->arguments, "outputs"), error);

@@ -34,8 +34,7 @@ void hc_append_abridged(hc_buffer *out, const char *bytes, size_t size, size_t m
 
 hc_value *hc_server_info(void)
 {
-    return hc_with_text(hc_pair("name", hc_value_new_string("hostcall")), "version",
-                        HOSTCALL_VERSION);
+    return hc_with_text(hc_pair("name", hc_value_new_string("hostcall")), "version", HC_VERSION);
 }
 
 hc_value *hc_with_cache_hints(hc_value *result)

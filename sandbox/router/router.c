@@ -54,7 +54,7 @@ void hc_router_set_caller(hc_router *router, hc_caller_fn caller, void *user)
     router->caller_user = user;
 }
 
-void hc_router_on_reclaim_failure(hc_router *router, hc_reclaim_failure_fn notify, void *user)
+void hc_router_set_on_reclaim_failure(hc_router *router, hc_reclaim_failure_fn notify, void *user)
 {
     if (!router)
         return;

@@ -49,7 +49,7 @@ static void reclaim(const hc_router *router, const hc_key *key, hc_sandbox *sand
         HC_OK)
         return;
     if (router->on_reclaim_failure) {
-        router->on_reclaim_failure(router->reclaim_user, key, path, cause);
+        router->on_reclaim_failure(key, path, cause, router->reclaim_user);
     } else {
         bool disposed = hc_sandbox_dispose(sandbox);
         hc_log(HC_LOG_WARNING, "%s was not reclaimed%s: %s", path,
@@ -76,7 +76,7 @@ hc_status hc_router_call(hc_router *router, const hc_spec *spec, hc_bound bound,
     const char *root = hc_sandbox_work_root(sandbox);
     char *path = hc_format("%s/call-%s", root[1] ? root : "", name);
     if (path) {
-        status = settle(body(user, sandbox, path, error), "the call", error);
+        status = settle(body(sandbox, path, user, error), "the call", error);
         reclaim(router, &key, sandbox, path);
     } else {
         status = hc_fail_memory(error);
@@ -87,8 +87,7 @@ hc_status hc_router_call(hc_router *router, const hc_spec *spec, hc_bound bound,
 }
 
 hc_status hc_router_with_scope(hc_router *router, const char *scope, const char *thread,
-                               hc_status (*body)(void *user, hc_error **error), void *user,
-                               size_t *disposed, hc_error **error)
+                               hc_scope_fn body, void *user, size_t *disposed, hc_error **error)
 {
     size_t ignored;
     disposed = disposed ? disposed : &ignored;

@@ -43,5 +43,5 @@ const char *bwrap_output(const char *script)
     hc_exec_result_free(last_result);
     last_result = NULL;
     assert_ok(hc_sandbox_exec(bwrap_box, script, bwrap_patience(), &last_result, &test_error));
-    return hc_exec_result_stdout(last_result, NULL);
+    return hc_exec_result_output(last_result, HC_STDOUT, NULL);
 }

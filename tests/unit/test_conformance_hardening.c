@@ -167,16 +167,17 @@ static hc_report *examine(hc_sandbox *sandbox, const char *probe)
     return report;
 }
 
-static void expect(hc_sandbox *sandbox, const char *probe, hc_outcome outcome, const char *words)
+static void expect(hc_sandbox *sandbox, const char *probe, hc_probe_outcome outcome,
+                   const char *words)
 {
     hc_report *report = examine(sandbox, probe);
     if (hc_report_outcome(report, 0) != outcome || !strstr(hc_report_detail(report, 0), words))
-        fail_msg("%s: %s: %s", probe, hc_outcome_name(hc_report_outcome(report, 0)),
+        fail_msg("%s: %s: %s", probe, hc_probe_outcome_name(hc_report_outcome(report, 0)),
                  hc_report_detail(report, 0));
     hc_report_free(report);
 }
 
-static void expect_when_damaged(const damage *how, hc_outcome outcome)
+static void expect_when_damaged(const damage *how, hc_probe_outcome outcome)
 {
     /* The sandbox's user, who is not the test's when that is root, writes here too. */
     strcpy(own, "/tmp/hostcall-damaged.XXXXXX");

@@ -96,7 +96,7 @@ static void assert_case_fails(const broken_case *broken, const char *variant)
     const char *detail = hc_report_detail(report, 0);
     if (hc_report_outcome(report, 0) != HC_PROBE_FAILED || !strstr(detail, broken->words))
         fail_msg("%s %s: %s: %s", broken->suite, name,
-                 hc_outcome_name(hc_report_outcome(report, 0)), detail);
+                 hc_probe_outcome_name(hc_report_outcome(report, 0)), detail);
     assert_false(hc_report_conforms(report));
     if (broken->mistake != RUNS_CANNOT_BE_REMOVED)
         assert_nothing_left(sandbox);
@@ -138,7 +138,7 @@ TEST(the_same_backend_without_a_mistake_passes_every_probe)
     for (size_t i = 0; hc_suite_at(i); i++) {
         if (!is_proved_here(hc_suite_at(i)))
             continue;
-        hc_report *report = run(sandbox, hc_suite_name(i), NULL, "http://" FIRST_HOST "/");
+        hc_report *report = run(sandbox, hc_conformance_suite(i), NULL, "http://" FIRST_HOST "/");
         for (size_t j = 0; hc_report_probe(report, j); j++)
             if (hc_report_outcome(report, j) > HC_PROBE_WEAKER)
                 fail_msg("%s: %s", hc_report_probe(report, j), hc_report_detail(report, j));

@@ -194,7 +194,8 @@ static void open_host(test_host *host, hc_channel channel)
                            .hook = fail_operation,
                            .dispose = note_disposal};
     test_host_open(host, plain_sandbox_new(config), channel);
-    assert_ok(hc_registry_observe(host->registry, NULL, note_refusal, NULL, &test_error));
+    assert_ok(
+        hc_registry_set_observer(host->registry, NULL, note_refusal, NULL, NULL, &test_error));
     hc_run_options_set_language(host->options, HC_SH);
     hc_run_options_set_interpreter(host->options, "sh");
     polling = channel == HC_CHANNEL_POLL;

@@ -18,8 +18,8 @@ static hc_sandbox *open_box(hc_fake *fake)
 static void assert_result(hc_exec_result *result, int exit_code, const char *out, const char *err)
 {
     assert_int_equal(hc_exec_result_exit_code(result), exit_code);
-    assert_string_equal(hc_exec_result_stdout(result, NULL), out);
-    assert_string_equal(hc_exec_result_stderr(result, NULL), err);
+    assert_string_equal(hc_exec_result_output(result, HC_STDOUT, NULL), out);
+    assert_string_equal(hc_exec_result_output(result, HC_STDERR, NULL), err);
     hc_exec_result_free(result);
 }
 
@@ -83,7 +83,7 @@ static hc_status give_key(void *user, hc_key *key, hc_error **error)
     return HC_OK;
 }
 
-static hc_status write_inside(void *user, hc_sandbox *box, const char *path, hc_error **error)
+static hc_status write_inside(hc_sandbox *box, const char *path, void *user, hc_error **error)
 {
     (void)user;
     char *file = hc_format("%s/file", path);

@@ -85,7 +85,7 @@ TEST(a_pid_that_was_reused_is_not_signalled)
     hc_exec_result *bystander;
     assert_ok(hc_sandbox_exec(sandbox, "setsid sleep 600 >/dev/null 2>&1 & printf $!", bound,
                               &bystander, &test_error));
-    const char *pid = hc_exec_result_stdout(bystander, NULL);
+    const char *pid = hc_exec_result_output(bystander, HC_STDOUT, NULL);
 
     hc_layout *layout;
     assert_ok(hc_guest_run_layout("/nowhere", HC_PYTHON, NULL, &layout, &test_error));

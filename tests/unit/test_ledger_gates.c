@@ -212,7 +212,7 @@ TEST(the_observer_brackets_every_call_before_its_answer)
 {
     observed seen = {0};
     hc_registry *registry = registry_of(hc_tool_new("echo", echo_tool, NULL));
-    assert_ok(hc_registry_observe(registry, note_begin, note_end, &seen, &test_error));
+    assert_ok(hc_registry_set_observer(registry, note_begin, note_end, &seen, NULL, &test_error));
     seen.run = door_open(registry, door_limits());
     door_call(seen.run, "echo", "{}");
     door_call(seen.run, "nope", "{}");

@@ -145,8 +145,8 @@ TEST(an_aggregate_or_a_run_seals_the_registry)
         else
             (void)hc_registry_aggregate(registry);
         assert_fails(hc_registry_add(registry, plain("a"), &test_error), HC_ERR_SEALED, "sealed");
-        assert_fails(hc_registry_observe(registry, NULL, NULL, NULL, &test_error), HC_ERR_SEALED,
-                     "sealed");
+        assert_fails(hc_registry_set_observer(registry, NULL, NULL, NULL, NULL, &test_error),
+                     HC_ERR_SEALED, "sealed");
         hc_registry_free(registry);
     }
 }

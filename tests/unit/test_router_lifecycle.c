@@ -244,7 +244,7 @@ static hc_status refuse_exec(void *self, hc_exec *exec, hc_bound bound, hc_error
     return hc_fail(error, HC_ERR_BACKEND, "exec is down");
 }
 
-static hc_status leave_a_file(void *user, hc_sandbox *box, const char *path, hc_error **error)
+static hc_status leave_a_file(hc_sandbox *box, const char *path, void *user, hc_error **error)
 {
     (void)error;
     request *self = user;
@@ -261,7 +261,7 @@ static hc_status leave_a_file(void *user, hc_sandbox *box, const char *path, hc_
     return self->outcome;
 }
 
-static void count_failure(void *user, const hc_key *whose, const char *path, const hc_error *cause)
+static void count_failure(const hc_key *whose, const char *path, const hc_error *cause, void *user)
 {
     request *self = user;
     assert_string_equal(whose->thread, self->key.thread);
@@ -302,7 +302,7 @@ TEST(a_failed_reclaim_ends_the_sandbox_unless_the_host_takes_it_over)
     request self = {.key = key, .cannot_reclaim = true};
     call(router, &self);
     assert_int_equal(access(self.path, F_OK), -1);
-    hc_router_on_reclaim_failure(router, count_failure, &self);
+    hc_router_set_on_reclaim_failure(router, count_failure, &self);
     call(router, &self);
     assert_int_equal(self.failures, 1);
     assert_int_equal(access(self.path, F_OK), 0);

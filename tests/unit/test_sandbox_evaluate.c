@@ -30,7 +30,7 @@ static void assert_echoes(hc_sandbox *box, const char *code)
 {
     hc_exec_result *result = NULL;
     assert_ok(hc_sandbox_evaluate(box, code, PATIENT, &result, &test_error));
-    assert_string_equal(hc_exec_result_stdout(result, NULL), code);
+    assert_string_equal(hc_exec_result_output(result, HC_STDOUT, NULL), code);
     hc_exec_result_free(result);
 }
 

@@ -79,8 +79,8 @@ TEST(the_guest_sees_only_allowed_variables)
     hc_exec_result *result = NULL;
     assert_ok(hc_sandbox_exec(box, "echo $TZ ${TZ_SECRET-unset}; echo note >&2; exit 3", PATIENT,
                               &result, &test_error));
-    assert_string_equal(hc_exec_result_stdout(result, NULL), "UTC unset\n");
-    assert_string_equal(hc_exec_result_stderr(result, NULL), "note\n");
+    assert_string_equal(hc_exec_result_output(result, HC_STDOUT, NULL), "UTC unset\n");
+    assert_string_equal(hc_exec_result_output(result, HC_STDERR, NULL), "note\n");
     assert_int_equal(hc_exec_result_exit_code(result), 3);
     hc_exec_result_free(result);
     hc_sandbox_free(box);

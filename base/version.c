@@ -1,0 +1,6 @@
+#include <hostcall/base.h>
+
+const char *hc_version(void)
+{
+    return HC_VERSION;
+}
