@@ -72,12 +72,16 @@ static int64_t read_id(const char *at, const char *end)
 bool hc_pending_reject(hc_pending *list, const char *line, size_t size, const hc_error *cause)
 {
     const char *end = line + size;
-    if (size == 0 || *line != '{' ||
-        !(find_member(line, end, "\"result\"") || find_member(line, end, "\"error\"")))
+    bool is_response =
+        size > 0 && *line == '{' &&
+        (find_member(line, end, "\"result\"") || find_member(line, end, "\"error\""));
+    /* For want of memory, too little of a line may be kept to tell what it was. */
+    bool is_lost = !is_response && hc_error_status(cause) == HC_ERR_NO_MEMORY;
+    if (!is_response && !is_lost)
         return false;
     const char *id = find_member(line, end, "\"id\"");
     /* The id of a line that was cut may be in the lost part, and then any request may be meant. */
-    bool meant_for_any = !id && hc_error_status(cause) != HC_ERR_INVALID;
+    bool meant_for_any = is_lost || (!id && hc_error_status(cause) != HC_ERR_INVALID);
     if (!meant_for_any && !(id && find_member(line, end, "\"jsonrpc\"")))
         return false;
     for (; list; list = list->next)
