@@ -4,9 +4,11 @@ import contextlib
 import os
 import random
 import resource
+import select
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import host_tools
@@ -19,6 +21,7 @@ OUTSIDE = Path("/tmp/outside")
 REQUEST = b'{"id": "%s", "name": "%s", "arguments": %s}'
 HUGE = 1 << 36
 NO_OUTPUT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+SLEEPER = os.environ["SLEEPER"].split()
 
 
 def publish(number, tool=b"none", arguments=b"{}"):
@@ -61,6 +64,16 @@ def signal_helpers(script, number):
 def wait_to_be_stopped():
     while True:
         signal.pause()
+
+
+def ask_to_be_cancelled():
+    """The test sees this process from outside, whatever has become of the channel."""
+    os.posix_spawnp(SLEEPER[0], SLEEPER, os.environ)
+
+
+def wait_until(condition):
+    while not condition():
+        time.sleep(0.01)
 
 
 def forges_pid_files():
@@ -114,6 +127,11 @@ def plants_a_link_as_the_go_ahead():
 
 def plants_a_huge_go_ahead():
     plant(make_huge, ".go")
+    # The launcher reads it once the program has ended.
+    program = os.getpid()
+    if os.fork() == 0:
+        wait_until(lambda: os.getppid() != program)
+        ask_to_be_cancelled()
 
 
 def plants_a_fifo_as_the_reserve():
@@ -170,24 +188,37 @@ def freezes_the_helpers_and_floods_the_bell():
     os.kill(os.getppid(), signal.SIGSTOP)
     signal_helpers(b"relay.sh", signal.SIGSTOP)
     with open(HOME / ".bell", "r+b", 0) as bell:
-        for _ in range(1 << 18):
+        # Unless the host itself hears the bell, it soon stays full.
+        for _ in range(1 << 13):
+            if not select.select([], [bell], [], 0.2)[1]:
+                break
             bell.write(b"look\n" * 800)
-    wait_to_be_stopped()
+        ask_to_be_cancelled()
+        while True:
+            bell.write(b"look\n" * 800)
 
 
 def never_reads_its_answers():
-    os.mkfifo(HOME / ".line.ab")
     for number in range(2, 8):
         publish(number, b"text", b'{"size": 2000000}')
+    wait_until(lambda: len(list(CALLS.glob("000[2-7].response.json"))) == 6)
+    os.mkfifo(HOME / ".line.ab")
+    line = os.open(HOME / ".line.ab", os.O_RDWR | os.O_NONBLOCK)
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            os.write(line, bytes(4096))
     for number in range(8, 700):
         body = REQUEST % (b"%04d" % number, b"none", b"{}")
         ring(b"call %04d ab %d %s\n" % (number, len(body), body))
+    ask_to_be_cancelled()
     wait_to_be_stopped()
 
 
 def floods_requests():
-    for number in range(2, 1400):
+    for number in range(2, 1200):
         publish(number)
+    wait_until((CALLS / "0020.response.json").exists)
+    ask_to_be_cancelled()
     wait_to_be_stopped()
 
 
@@ -211,15 +242,26 @@ def floods_output():
         os.write(1, b"x" * (1 << 16))
 
 
+def floods_output_past_a_full_disk():
+    for _ in range(2 * shutil.disk_usage(HOME).total >> 16):
+        os.write(1, b"x" * (1 << 16))
+    ask_to_be_cancelled()
+    floods_output()
+
+
 def fills_the_disk():
     with contextlib.suppress(OSError), open("full", "wb", 0) as file:
         while True:
             file.write(bytes(1 << 20))
+    # A block that is freed just now has room for the request, and none for any answer.
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.alarm(10)
     with contextlib.suppress(host_tools.HostToolError):
         host_tools.echo()
+    signal.alarm(0)
 
 
-def leave_child(sleeper, prepare, **options):
+def leave_child(prepare, **options):
     """Returns once an orphan, which ignores every signal that it can, runs the sleeper."""
 
     def detach():
@@ -229,7 +271,10 @@ def leave_child(sleeper, prepare, **options):
         if os.fork():
             os._exit(0)
 
-    subprocess.run(sleeper, preexec_fn=detach, check=True, **options)
+    before = set(helpers(SLEEPER[1].encode()))
+    subprocess.run(SLEEPER, preexec_fn=detach, check=True, **options)
+    # Until its exec is complete, a process shows neither arguments nor variables.
+    wait_until(lambda: set(helpers(SLEEPER[1].encode())) - before)
 
 
 def drop_the_size_tag():
@@ -238,15 +283,14 @@ def drop_the_size_tag():
 
 
 def leaves_children():
-    sleeper = os.environ["SLEEPER"].split()
     for prepare in (os.getpid, os.setpgrp, os.setsid, drop_the_size_tag):
-        leave_child(sleeper, prepare, **NO_OUTPUT)
-    leave_child(sleeper, os.setsid, env={}, **NO_OUTPUT)
-    leave_child(sleeper, drop_the_size_tag, env={})
+        leave_child(prepare, **NO_OUTPUT)
+    leave_child(os.setsid, env={}, **NO_OUTPUT)
+    leave_child(drop_the_size_tag, env={})
 
 
 def leaves_an_unmarked_child():
-    leave_child(os.environ["SLEEPER"].split(), drop_the_size_tag, env={}, **NO_OUTPUT)
+    leave_child(drop_the_size_tag, env={}, **NO_OUTPUT)
 
 
 def makes_its_directories_unreadable():

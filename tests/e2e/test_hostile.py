@@ -1,12 +1,13 @@
 """The guests of hostile.py, on each channel, in sandboxes that these tests start."""
 
 import json
+import select
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
-from harness import COMMAND, PATIENCE, Sleeper
+from harness import COMMAND, PATIENCE, Sleeper, wait_for
 from test_exec_sandbox import DECLARED
 
 GUESTS = Path(__file__).with_name("hostile.py").read_text()
@@ -14,10 +15,8 @@ DISK_BYTES = 32 << 20
 MEMORY_BOUND_KIB = 256 << 10
 # The stop, the last look, unfinished tools and the removal.
 GRACE = 10 + 10 + 10 + 30
-# For a guest that only its deadline may end. Any status is truthful then.
-BRIEF = 1
 
-# A guest, and the statuses that may end its run.
+# A guest, and the statuses that may end its run. One that is "cancelled" says when it has tampered.
 ENDINGS = {
     "forges_pid_files": "exited",
     "forges_its_exit": "exited",
@@ -27,20 +26,20 @@ ENDINGS = {
     "plants_links": "error",
     "plants_a_fifo_as_the_go_ahead": "exited error",
     "plants_a_link_as_the_go_ahead": "exited error",
-    "plants_a_huge_go_ahead": BRIEF,
+    "plants_a_huge_go_ahead": "cancelled",
     "plants_a_fifo_as_the_reserve": "exited",
     "plants_odd_requests_and_responses": "exited",
     "deletes_claims_and_repeats_a_call": "exited",
     "deletes_the_run": "exited error",
     "writes_garbage_on_the_fifos": "exited",
-    "replaces_the_fifos": BRIEF,
+    "replaces_the_fifos": "exited error",
     "kills_the_relay": "exited",
     "kills_the_launcher": "error",
-    "freezes_the_helpers_and_floods_the_bell": BRIEF,
-    "never_reads_its_answers": BRIEF,
-    "floods_requests": BRIEF,
+    "freezes_the_helpers_and_floods_the_bell": "cancelled",
+    "never_reads_its_answers": "cancelled",
+    "floods_requests": "cancelled",
     "floods_claims": "exited",
-    "floods_output": BRIEF,
+    "floods_output_past_a_full_disk": "cancelled",
     "fills_the_disk": "exited error",
     "leaves_children": "exited",
     "makes_its_directories_unreadable": "exited error",
@@ -50,11 +49,19 @@ ENDINGS = {
     "replaces_the_run_by_a_link": "exited error",
 }
 
-# A process of its own, since a child of pytest would count pytest's memory as its peak.
-MEASURE = """
+# A process of its own, since a child of pytest would count pytest's memory as its peak. It
+# passes SIGTERM on, and kills a command that overruns.
+MEASURE = f"""
 import os, sys
-_, _, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print("", usage.ru_maxrss, file=sys.stderr)
+from signal import *
+heeded = {{SIGTERM, SIGALRM, SIGCHLD}}
+pthread_sigmask(SIG_BLOCK, heeded)
+pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, setsigmask=())
+alarm({PATIENCE + 2 * GRACE})
+while (heard := sigwait(heeded)) != SIGCHLD:
+    os.kill(pid, SIGTERM if heard == SIGTERM else SIGKILL)
+    alarm({2 * GRACE})
+print("", os.wait4(pid, 0)[2].ru_maxrss, file=sys.stderr)
 """
 PLACE_BYSTANDERS = "mkdir -p /tmp/outside/host_tools && touch /tmp/outside/empty"
 
@@ -104,25 +111,31 @@ def attached(request, host):
     return None
 
 
-def run_measured(host, arguments, seconds):
-    """The command's result, and the peak memory of it or any of its children, in KiB."""
-    words = ["-ISc", MEASURE, "timeout", "-sKILL", str(seconds), host.command, *arguments]
-    done = host.invoke(*words, program=sys.executable)
-    assert done.stdout, f"no result within {seconds} s: {done.stderr!r}"
+def run_measured(host, arguments, cue):
+    """The command's result, and the peak memory of it or any of its children, in KiB.
+
+    The run is cancelled once the sleeper `cue`, if there is one, appears.
+    """
+    process = host.spawn("-ISc", MEASURE, host.command, *arguments, program=sys.executable)
+    if cue:
+        wait_for(lambda: cue.count() or select.select([process.stdout], [], [], 0)[0])
+        process.terminate()
+    done = host.finish(process)
+    assert done.stdout, f"no result in time: {done.stderr!r}"
     return json.loads(done.stdout), int(done.stderr.split()[-1])
 
 
-def run_guest(host, attached, guest, timeout=PATIENCE, flags=()):
+def run_guest(host, attached, guest, *flags):
     """Runs a guest after one honest call, and checks all that holds whatever a guest does."""
     child = Sleeper()
     placing = "" if attached else f"os.system({PLACE_BYSTANDERS!r})\n"
     code = f"{GUESTS}\n{placing}host_tools.mark()\n{guest}()\n".encode()
-    flags = [*flags, "--timeout", str(timeout), "--env", f"SLEEPER={' '.join(child.argv)}"]
-    arguments = host.arguments(code, "--json", *flags)
-    result, peak_kib = run_measured(host, arguments, timeout + 2 * GRACE)
+    arguments = host.arguments(code, "--json", "--env", f"SLEEPER={' '.join(child.argv)}", *flags)
+    cue = child if ENDINGS.get(guest) == "cancelled" else None
+    result, peak_kib = run_measured(host, arguments, cue)
 
     assert peak_kib < MEMORY_BOUND_KIB or is_sanitized()
-    assert host.calls().count("mark") <= 1
+    assert host.calls().count("mark") == 1
     assert not (result["stop"]["confirmed"] and child.count()), result
     is_clean = result["stop"]["confirmed"] and result["reclaimed"]
     was_disposed_of = any("disposed of" in note for note in result["notes"])
@@ -140,13 +153,15 @@ def is_sanitized():
 
 @pytest.mark.parametrize("guest", ENDINGS)
 def test_a_hostile_guest_is_stopped_and_its_run_removed(host, channel, attached, guest):
-    if ENDINGS[guest] == BRIEF:
-        result = run_guest(host, attached, guest, BRIEF)
-    else:
-        result = run_guest(host, attached, guest)
-        assert result["status"] in ENDINGS[guest].split(), result
-        assert result["exit_code"] in (0, None), result
-        assert host.calls().count("mark") == 1
+    result = run_guest(host, attached, guest)
+    assert result["status"] in ENDINGS[guest].split(), result
+    assert result["exit_code"] in (0, None), result
+    assert result["stop"]["confirmed"] and result["reclaimed"], result
+
+
+def test_a_flood_of_output_is_stopped_at_the_limit(host, channel, attached):
+    result = run_guest(host, attached, "floods_output", "--stop-at-output", "4M")
+    assert result["status"] == "limit", result
     assert result["stop"]["confirmed"] and result["reclaimed"], result
 
 
@@ -160,5 +175,5 @@ def test_a_run_that_cannot_be_removed_is_reported(host, channel, attached):
 
 
 def test_large_requests_that_wait_do_not_pile_up(host, channel):
-    result = run_guest(host, None, "floods_large_requests", flags=["--max-parallel", "1"])
+    result = run_guest(host, None, "floods_large_requests", "--max-parallel", "1")
     assert (result["status"], result["exit_code"]) == ("exited", 0), result
