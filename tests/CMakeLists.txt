@@ -11,10 +11,12 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name} PRIVATE hc_test_support)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
-endforeach()
-
-foreach(function malloc calloc realloc reallocarray strdup strndup vasprintf pthread_create)
-  target_link_options(test_failure_sweeps PRIVATE "LINKER:--wrap=${function}")
+  if(name MATCHES "_sweeps$") # see support/countdown.h
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
+    foreach(function malloc calloc realloc reallocarray strdup strndup vasprintf pthread_create)
+      target_link_options(${name} PRIVATE "LINKER:--wrap=${function}")
+    endforeach()
+  endif()
 endforeach()
 
 # Programs that the end-to-end tests drive.

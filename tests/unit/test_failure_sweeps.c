@@ -1,9 +1,7 @@
 /* Fails the Nth allocation, or the Nth backend operation, for every N of a whole run. Threads make
  * their order vary, so one verdict has to hold whichever the Nth turns out to be. */
-#include <errno.h>
 #include <glob.h>
 #include <limits.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +10,10 @@
 
 #include "base/bound.h"
 #include "base/buffer.h"
+#include "sandbox/backends/host.h"
+#include "tests/support/census.h"
 #include "tests/support/check.h"
+#include "tests/support/countdown.h"
 #include "tests/support/plain_sandbox.h"
 #include "tests/support/runs.h"
 
@@ -21,44 +22,17 @@ typedef struct sweep {
     bool from_then_on;
 } sweep;
 
+typedef struct workload {
+    hc_channel channel;
+    bool laden; /* with an input, an output, a journal, and bytes in the call and its answer */
+} workload;
+
 /* A callback that a run gave up on may outlive its trial, so all that one touches is static. */
-static atomic_long allocations_left = LONG_MAX;
-static atomic_long operations_left = LONG_MAX;
-static atomic_bool from_then_on;
+static countdown operations;
 static _Atomic hc_status backend_status;
 static atomic_bool polling;
 static atomic_bool disposed;
 static _Atomic hc_refusal last_refusal;
-
-static bool is_due(atomic_long *left)
-{
-    long before = atomic_fetch_sub(left, 1);
-    return before == 0 || (before < 0 && from_then_on);
-}
-
-/* The linker sends the library's calls here; see tests/CMakeLists.txt. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,bugprone-macro-parentheses) */
-#define WRAP(type, name, parameters, arguments, failure)                                           \
-    type __real_##name parameters;                                                                 \
-    type __wrap_##name parameters;                                                                 \
-    type __wrap_##name parameters                                                                  \
-    {                                                                                              \
-        if (!is_due(&allocations_left))                                                            \
-            return __real_##name arguments;                                                        \
-        errno = ENOMEM;                                                                            \
-        return failure;                                                                            \
-    }
-WRAP(void *, malloc, (size_t size), (size), NULL)
-WRAP(void *, calloc, (size_t count, size_t size), (count, size), NULL)
-WRAP(void *, realloc, (void *old, size_t size), (old, size), NULL)
-WRAP(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size), NULL)
-WRAP(char *, strdup, (const char *text), (text), NULL)
-WRAP(char *, strndup, (const char *text, size_t size), (text, size), NULL)
-WRAP(int, vasprintf, (char **text, const char *format, va_list list), (text, format, list), -1)
-WRAP(int, pthread_create,
-     (pthread_t * thread, const pthread_attr_t *how, void *(*body)(void *), void *argument),
-     (thread, how, body, argument), ENOMEM)
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*,bugprone-macro-parentheses) */
 
 /* Holds the poll channel until the guest has acted, or a slow machine would multiply its probes. */
 static void await_guest(const plain_event *event)
@@ -67,7 +41,7 @@ static void await_guest(const plain_event *event)
     const char *calls = strstr(event->text, "host_tool_calls/0001.re");
     if (calls && event->op == PLAIN_STAT && !event->after && strstr(calls, "request"))
         (void)snprintf(awaited, sizeof awaited, "%s", event->text);
-    else if (calls && event->op == PLAIN_WRITE && event->after)
+    else if (calls && event->op == PLAIN_WRITE && event->after && strstr(calls, ".json"))
         (void)snprintf(awaited, sizeof awaited, "%.*sprogram_exit_code", (int)(calls - event->text),
                        event->text);
     else
@@ -81,7 +55,7 @@ static hc_status fail_operation(void *user, const plain_event *event, hc_error *
     (void)user;
     if (polling)
         await_guest(event);
-    return is_due(&operations_left) ? hc_fail(error, backend_status, "injected") : HC_OK;
+    return countdown_is_due(&operations) ? hc_fail(error, backend_status, "injected") : HC_OK;
 }
 
 static void note_disposal(void *self)
@@ -100,6 +74,16 @@ static void note_refusal(const hc_call *call, hc_refusal refusal, void *span, vo
 
 enum { ANSWERED = 3, REFUSED = 9 };
 static const char program[] = "host_tools echo '{\"v\":1}' || exit 9; echo end >&2; exit 3";
+static const char laden_program[] = "import host_tools, os\n"
+                                    "try: answer = host_tools.echo(v=open('in/a', 'rb').read())\n"
+                                    "except host_tools.HostToolError: os._exit(9)\n"
+                                    "with open('out', 'wb') as out: out.write(answer['v'])\n"
+                                    "os.write(1, b'{\"v\":1}\\n')\n"
+                                    "os.write(2, b'end\\n')\n"
+                                    "os._exit(3)\n";
+static const char cargo[] = "\xff\0bytes";
+static char folder[] = "/tmp/hostcall-sweep-XXXXXX";
+static char journal_path[sizeof folder + 16];
 
 static const char *judge_exit(const test_host *host, const hc_result *result)
 {
@@ -137,9 +121,32 @@ static const char *judge_outcome(sweep plan, const test_host *host, const hc_res
     return NULL;
 }
 
-static size_t count_matches(const char *folder)
+static hc_status count_intent(const hc_value *record, void *user, hc_error **error)
 {
-    char *pattern = hc_format("%s/*", folder);
+    (void)error;
+    *(int *)user += strcmp(hc_value_string(hc_value_get(record, "type"), NULL), "intent") == 0;
+    return HC_OK;
+}
+
+static const char *judge_cargo(const test_host *host, const hc_result *result)
+{
+    int intents = 0;
+    if (hc_journal_read(journal_path, count_intent, &intents, NULL, NULL) != HC_OK)
+        return "the journal does not verify";
+    if (intents < host->calls)
+        return "a tool ran with no record of the intent";
+    if (hc_result_status(result) != HC_RUN_EXITED || hc_result_exit_code(result) != ANSWERED)
+        return NULL;
+    const hc_artifact *output = hc_result_artifact(result, 0);
+    return output && hc_artifact_size(output) == sizeof cargo &&
+                   memcmp(hc_artifact_bytes(output), cargo, sizeof cargo) == 0
+               ? NULL
+               : "the declared output is missing or wrong";
+}
+
+static size_t count_matches(const char *parent)
+{
+    char *pattern = hc_format("%s/*", parent);
     glob_t found = {0};
     glob(pattern, 0, NULL, &found);
     size_t count = found.gl_pathc;
@@ -196,35 +203,53 @@ static void open_host(test_host *host, hc_channel channel)
     test_host_open(host, plain_sandbox_new(config), channel);
     assert_ok(
         hc_registry_set_observer(host->registry, NULL, note_refusal, NULL, NULL, &test_error));
-    hc_run_options_set_language(host->options, HC_SH);
-    hc_run_options_set_interpreter(host->options, "sh");
     polling = channel == HC_CHANNEL_POLL;
     disposed = false;
     last_refusal = HC_REFUSAL_NONE;
 }
 
+static hc_journal *load_cargo(hc_run_options *options)
+{
+    hc_journal *journal = NULL;
+    unlink(journal_path);
+    assert_ok(hc_journal_open(journal_path, HC_JOURNAL_PAYLOADS, &journal, &test_error));
+    hc_run_options_set_journal(options, journal);
+    assert_ok(hc_run_options_add_input(options, "in/a", cargo, sizeof cargo, &test_error));
+    assert_ok(
+        hc_run_options_add_output(options, "out", NULL, NULL, HC_OUTPUT_CONSUME, &test_error));
+    return journal;
+}
+
 /* Returns whether the run got as far as the failure. */
-static bool try_failing(sweep plan, hc_channel channel, long nth, unsigned *wrong)
+static bool try_failing(sweep plan, workload work, long nth, unsigned *wrong)
 {
     test_host host;
-    open_host(&host, channel);
-    atomic_long *left = plan.status == HC_ERR_NO_MEMORY ? &allocations_left : &operations_left;
+    open_host(&host, work.channel);
+    hc_journal *journal = work.laden ? load_cargo(host.options) : NULL;
+    const char *code = work.laden ? laden_program : program;
+    if (!work.laden) {
+        hc_run_options_set_language(host.options, HC_SH);
+        hc_run_options_set_interpreter(host.options, "sh");
+    }
+    countdown *failing = plan.status == HC_ERR_NO_MEMORY ? &allocations : &operations;
     hc_result *result = NULL;
     hc_error *error = NULL;
-    *left = nth;
-    hc_status status = hc_run_code(host.sandbox, host.registry, program, strlen(program),
-                                   host.options, host.cancel, &result, &error);
-    bool failed = atomic_exchange(left, LONG_MAX) < 0;
+    countdown_start(failing, nth, plan.from_then_on);
+    hc_status status = hc_run_code(host.sandbox, host.registry, code, strlen(code), host.options,
+                                   host.cancel, &result, &error);
+    bool failed = countdown_stop(failing);
 
     const char *verdict = judge_remains(hc_sandbox_work_root(host.sandbox), result);
     if (!verdict && result)
         verdict = judge_outcome(plan, &host, result);
     else if (!verdict && (status != HC_ERR_NO_MEMORY || hc_error_status(error) != status))
         verdict = "the refusal to start does not name the cause";
+    if (!verdict && result && work.laden)
+        verdict = judge_cargo(&host, result);
     if (!verdict && !failed && (!result || hc_result_exit_code(result) != ANSWERED || disposed))
         verdict = "a run without a failure did not succeed";
     if (verdict) {
-        print_error("%s, N = %ld: %s (%s; %s)\n", hc_channel_name(channel), nth, verdict,
+        print_error("%s, N = %ld: %s (%s; %s)\n", hc_channel_name(work.channel), nth, verdict,
                     hc_error_message(result ? hc_result_error(result) : error),
                     result ? hc_result_output(result, HC_STDERR, NULL) : "");
         ++*wrong;
@@ -232,26 +257,35 @@ static bool try_failing(sweep plan, hc_channel channel, long nth, unsigned *wron
     hc_result_free(result);
     hc_error_free(error);
     test_host_close(&host);
+    hc_journal_free(journal);
     return failed;
 }
 
 static void run_sweep(sweep plan)
 {
-    size_t descriptors = count_matches("/proc/self/fd");
+    /* The exchange carries bytes in as the stream does, and out as polling does. */
+    static const workload workloads[] = {
+        {HC_CHANNEL_STREAM, false}, {HC_CHANNEL_EXCHANGE, false}, {HC_CHANNEL_POLL, false},
+        {HC_CHANNEL_STREAM, true},  {HC_CHANNEL_POLL, true},
+    };
+    size_t descriptors = census_descriptors();
     unsigned wrong = 0;
-    from_then_on = plan.from_then_on;
     backend_status = plan.status;
-    for (hc_channel channel = HC_CHANNEL_STREAM; channel <= HC_CHANNEL_POLL; channel++) {
+    for (const workload *work = workloads; work < workloads + HC_COUNT(workloads); work++) {
+        /* Only the stream pays for the hundreds of allocations, most of which both share. */
+        if (work->laden && work->channel == HC_CHANNEL_POLL && plan.status == HC_ERR_NO_MEMORY)
+            continue;
         long nth = 0;
-        while (try_failing(plan, channel, nth, &wrong))
+        while (try_failing(plan, *work, nth, &wrong))
             nth++;
-        print_message("%s: %ld failures\n", hc_channel_name(channel), nth);
+        print_message("%s%s: %ld failures\n", hc_channel_name(work->channel),
+                      work->laden ? ", laden" : "", nth);
         assert_true(nth > 4);
     }
     assert_int_equal(wrong, 0);
-    for (int tries = 0; tries < 3000 && count_matches("/proc/self/fd") > descriptors; tries++)
+    for (int tries = 0; tries < 3000 && census_descriptors() > descriptors; tries++)
         usleep(20 * 1000);
-    assert_in_range(count_matches("/proc/self/fd"), 0, descriptors);
+    assert_in_range(census_descriptors(), 0, descriptors);
 }
 
 /* libuv opens descriptors for the whole process with its first loop. */
@@ -259,8 +293,18 @@ static int warm_up(void **state)
 {
     (void)state;
     unsigned wrong = 0;
-    try_failing((sweep){HC_ERR_NO_MEMORY, false}, HC_CHANNEL_STREAM, LONG_MAX, &wrong);
+    try_failing((sweep){HC_ERR_NO_MEMORY, false}, (workload){HC_CHANNEL_STREAM, false}, LONG_MAX,
+                &wrong);
+    assert_non_null(mkdtemp(folder));
+    (void)snprintf(journal_path, sizeof journal_path, "%s/journal", folder);
     return (int)wrong;
+}
+
+static int remove_folder(void **state)
+{
+    (void)state;
+    hc_host_remove_tree(folder);
+    return 0;
 }
 
 TEST(any_one_failed_allocation_gives_a_right_result_or_a_clean_error)
@@ -301,5 +345,5 @@ int main(int argc, char **argv)
         cmocka_unit_test(any_one_failed_allocation_gives_a_right_result_or_a_clean_error),
         cmocka_unit_test(memory_that_runs_out_for_good_at_any_point_is_reported_truthfully),
     };
-    return cmocka_run_group_tests(tests, warm_up, NULL);
+    return cmocka_run_group_tests(tests, warm_up, remove_folder);
 }
