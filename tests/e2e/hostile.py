@@ -222,6 +222,12 @@ def floods_requests():
     wait_to_be_stopped()
 
 
+def floods_requests_past_the_limit():
+    for number in range(2, 1400):
+        publish(number)
+    wait_to_be_stopped()
+
+
 def floods_large_requests():
     arguments = b'{"tool": "never", "padding": "%s"}' % (b"x" * 8_000_000)
     for number in range(2, 80, 2):

@@ -165,6 +165,12 @@ def test_a_flood_of_output_is_stopped_at_the_limit(host, channel, attached):
     assert result["stop"]["confirmed"] and result["reclaimed"], result
 
 
+def test_a_flood_of_requests_is_stopped_at_the_limit(host, channel):
+    result = run_guest(host, None, "floods_requests_past_the_limit", "--max-calls", "1")
+    assert result["status"] == "limit", result
+    assert result["stop"]["confirmed"] and result["reclaimed"], result
+
+
 def test_a_child_that_sheds_every_mark_ends_with_a_sandbox_that_hostcall_made(host, channel):
     assert run_guest(host, None, "leaves_an_unmarked_child")["exit_code"] == 0
 
