@@ -1,4 +1,4 @@
-/* The subcommands. main.c holds their table. */
+/* The subcommands. */
 #ifndef HC_CLI_COMMANDS_H
 #define HC_CLI_COMMANDS_H
 
@@ -19,5 +19,8 @@ extern const cli_command tools_command;
 extern const cli_command check_command;
 extern const cli_command gc_command;
 extern const cli_command trace_command;
+
+/* Ends with NULL. */
+extern const cli_command *const commands[];
 
 #endif

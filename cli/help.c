@@ -24,12 +24,12 @@ static void print_entry(const char *name, const char *value_name, const char *te
     putchar('\n');
 }
 
-void print_overview(const cli_command *const *commands, size_t count)
+void print_overview(void)
 {
     puts("Usage: hostcall COMMAND [OPTION...]\n\n"
          "Runs programs in a sandbox and serves their calls to tools on the host.\n\n"
          "Commands:");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; commands[i]; i++)
         print_entry(commands[i]->name, commands[i]->operand, commands[i]->summary);
     puts("\nOptions:");
     print_entry("--help", NULL, "show this help; after a command, show its options");

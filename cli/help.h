@@ -4,7 +4,7 @@
 
 #include "commands.h"
 
-void print_overview(const cli_command *const *commands, size_t count);
+void print_overview(void);
 void print_command_help(const cli_command *command);
 
 #endif

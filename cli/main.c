@@ -12,13 +12,9 @@
 #include "report.h"
 #include "signals.h"
 
-static const cli_command *const commands[] = {
-    &run_command, &serve_command, &tools_command, &check_command, &trace_command, &gc_command,
-};
-
 static const cli_command *find_command(const char *name)
 {
-    for (size_t i = 0; name && i < COUNT(commands); i++)
+    for (size_t i = 0; name && commands[i]; i++)
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     return NULL;
@@ -67,7 +63,7 @@ static hc_status dispatch(char **arguments, int *exit_status, hc_error **error)
     if (command)
         print_command_help(command);
     else
-        print_overview(commands, COUNT(commands));
+        print_overview();
     return HC_OK;
 }
 

@@ -1,4 +1,4 @@
-/* The table of options, which drives both the parser and --help. */
+/* The table of options, which drives the parser, --help and the manual page. */
 #ifndef HC_CLI_OPTIONS_H
 #define HC_CLI_OPTIONS_H
 

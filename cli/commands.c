@@ -1,0 +1,5 @@
+#include "commands.h"
+
+const cli_command *const commands[] = {
+    &run_command, &serve_command, &tools_command, &check_command, &trace_command, &gc_command, NULL,
+};
