@@ -155,6 +155,11 @@ hc_status hc_run_files_write_response(hc_run_files files, hc_parcel *parcel)
     hc_status status = hc_run_files_store(files, parcel);
     if (!excuse(files, status))
         return status;
+    /* On a full disk, the room that the request took is all that there is. */
+    status = hc_run_files_write(files, hc_call_file(parcel->number, "request.json"),
+                                &(hc_buffer){.data = no_room});
+    if (status != HC_OK && !excuse(files, status))
+        return status;
     const hc_buffer refusal = {.data = no_room, .size = sizeof no_room - 1};
     status = hc_run_files_write(files, hc_call_file(parcel->number, "response.json"), &refusal);
     return excuse(files, status) ? HC_OK : status;

@@ -47,7 +47,7 @@ ring() { [ -p "$1" ] && printf '%s\n' "$2" 1<>"$1"; }
 
 # Only the launcher of this attempt starts its program; those of lost attempts exit.
 give_go_ahead() {
-    if may_write .go && [ ! -s .go ]; then printf '%s %s\n' "${attempt:?}" "$1" >.go || return; fi
+    if [ ! -s .go ] && may_write .go; then printf '%s %s\n' "${attempt:?}" "$1" >.go || return; fi
     for fifo in .go.*; do ring "$fifo" go; done
     return 0
 }

@@ -259,7 +259,7 @@ def fills_the_disk():
     with contextlib.suppress(OSError), open("full", "wb", 0) as file:
         while True:
             file.write(bytes(1 << 20))
-    # A block that is freed just now has room for the request, and none for any answer.
+    # Whichever process takes the last block, there may be no room for any answer.
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.alarm(10)
     with contextlib.suppress(host_tools.HostToolError):

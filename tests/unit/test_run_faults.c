@@ -127,6 +127,32 @@ TEST(a_failed_clean_up_does_not_replace_the_outcome)
     test_host_close(&host);
 }
 
+static hc_status fit_one_file(void *user, const plain_event *event, hc_error **error)
+{
+    atomic_bool *has_room = user;
+    if (event->op != PLAIN_WRITE || event->after)
+        return HC_OK;
+    if (strstr(event->text, "0001.request.json"))
+        *has_room = true;
+    bool fits = *has_room || !strstr(event->text, "0001.response.json");
+    return fits ? HC_OK : hc_fail(error, HC_ERR_GUEST, "no space left on device");
+}
+
+TEST(a_request_that_took_the_last_room_gives_it_to_the_refusal)
+{
+    atomic_bool has_room = false;
+    test_host host;
+    test_host_open(&host,
+                   plain_sandbox_new((plain_config){.hook = fit_one_file, .user = &has_room}),
+                   HC_CHANNEL_POLL);
+    assert_run_prints(&host,
+                      "import host_tools\n"
+                      "try: host_tools.echo()\n"
+                      "except host_tools.HostToolError as error: print(error.code)",
+                      "limit\n");
+    test_host_close(&host);
+}
+
 TEST(a_launcher_that_is_gone_ends_the_run)
 {
     for (hc_channel channel = HC_CHANNEL_STREAM; channel <= HC_CHANNEL_POLL; channel++) {
@@ -184,6 +210,7 @@ int main(void)
         cmocka_unit_test(a_backends_own_timeout_is_not_the_runs),
         cmocka_unit_test(a_permanent_failure_is_reported_and_the_program_is_still_stopped),
         cmocka_unit_test(a_failed_clean_up_does_not_replace_the_outcome),
+        cmocka_unit_test(a_request_that_took_the_last_room_gives_it_to_the_refusal),
         cmocka_unit_test(a_launcher_that_is_gone_ends_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
