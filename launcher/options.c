@@ -78,6 +78,7 @@ void hc_run_options_free(hc_run_options *options)
         return;
     hc_error_free(options->fault);
     hc_user_data_free(options->approver_data);
+    hc_user_data_free(options->context_data);
     free(options->interpreter);
     hc_value_free(options->environment);
     hc_inputs_clear(&options->inputs);
@@ -168,6 +169,13 @@ void hc_run_options_set_approver(hc_run_options *options, hc_question_fn approve
     (void)hc_user_data_new(user, release, &options->approver_data, &options->fault);
     options->approver = approver;
     options->approver_user = user;
+}
+
+void hc_run_options_set_context(hc_run_options *options, void *context, hc_release_fn release)
+{
+    hc_user_data_free(options->context_data);
+    (void)hc_user_data_new(context, release, &options->context_data, &options->fault);
+    options->context = context;
 }
 
 void hc_run_options_set_limit(hc_run_options *options, hc_run_limit limit, uint64_t value)

@@ -22,6 +22,8 @@ struct hc_run_options {
     hc_question_fn approver;
     void *approver_user;
     hc_user_data *approver_data;
+    void *context;
+    hc_user_data *context_data;
     uint64_t limits[HC_LIMIT_KINDS];
     hc_channel channel;
     hc_output_fn on_output;

@@ -27,6 +27,11 @@ const hc_value *hc_call_arguments(const hc_call *call)
     return hc_value_type(arguments) == HC_OBJECT ? arguments : NULL;
 }
 
+void *hc_call_context(const hc_call *call)
+{
+    return call->ledger->limits.context;
+}
+
 hc_bound hc_call_bound(hc_call *call)
 {
     hc_ledger *ledger = call->ledger;

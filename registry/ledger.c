@@ -32,6 +32,7 @@ hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_lim
                         .response_bytes_left = limits.response_bytes,
                         .shortest_timeout_ms = INT64_MAX};
     hc_user_data_retain(limits.approver_data);
+    hc_user_data_retain(limits.context_data);
     TAILQ_INIT(&made->awaiting_slot);
     TAILQ_INIT(&made->review.awaiting_approver);
     pthread_condattr_t monotonic;
@@ -68,6 +69,7 @@ void hc_ledger_unlock_and_collect(hc_ledger *ledger)
     hc_registry_free(ledger->registry);
     hc_journal_free(ledger->journal);
     hc_user_data_free(ledger->limits.approver_data);
+    hc_user_data_free(ledger->limits.context_data);
     free(ledger->review.uses);
     free(ledger->run_id);
     free(ledger);

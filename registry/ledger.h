@@ -21,6 +21,8 @@ typedef struct hc_ledger_limits {
     hc_question_fn approver;
     void *approver_user;
     hc_user_data *approver_data; /* the ledger keeps it alive */
+    void *context;
+    hc_user_data *context_data; /* and this too */
     /* May be NULL. Sees each response's JSON just before hc_response_fn, and under its rules. */
     void (*watcher)(const hc_call *call, hc_refusal refusal, const hc_buffer *response, void *user);
     void *watcher_user;

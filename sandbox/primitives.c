@@ -133,16 +133,22 @@ hc_status hc_sandbox_read_raw(hc_sandbox *sandbox, const char *path, uint64_t of
                               hc_bound bound, hc_buffer *bytes, hc_error **error)
 {
     size_t start = bytes->size;
+    const hc_sandbox_ops *ops = hc_sandbox_backend_ops(sandbox);
     hc_status status = HC_OK;
-    if (hc_sandbox_backend_ops(sandbox)->read) {
+    bool by_exec = !ops->read;
+    if (ops->read) {
         hc_backend_call call = {
             .op = HC_OP_READ, .text = path, .offset = offset, .out = {.limit = size}};
         status = hc_backend_invoke(sandbox, &call, bound, error);
-        hc_buffer_append(bytes, hc_buffer_text(&call.out.bytes), call.out.bytes.size);
+        by_exec = status == HC_ERR_UNSUPPORTED && ops->exec;
+        if (by_exec)
+            hc_error_clear(error);
+        else
+            hc_buffer_append(bytes, hc_buffer_text(&call.out.bytes), call.out.bytes.size);
         hc_buffer_free(&call.out.bytes);
-    } else {
-        status = hc_read_by_exec(sandbox, path, offset, size, bound, bytes, error);
     }
+    if (by_exec)
+        status = hc_read_by_exec(sandbox, path, offset, size, bound, bytes, error);
     if (status == HC_OK && bytes->failed)
         status = hc_fail_memory(error);
     if (status != HC_OK)

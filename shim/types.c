@@ -163,6 +163,9 @@ static void write_kind(hc_types *types, const hc_value *schema, const char *kind
     else if (strcmp(kind, "string") == 0 && types->is_input &&
              types->notation != HC_NOTATION_JSON_BRIEF && hc_value_get(schema, "contentEncoding"))
         put(types, out, "$str | $bytes", "string | Uint8Array");
+    else if (strcmp(kind, "string") == 0 && types->notation != HC_NOTATION_JSON_BRIEF &&
+             hc_value_bool(hc_value_get(schema, "x-bytes")))
+        put(types, out, "$bytes", "Uint8Array");
     else if (strcmp(kind, "string") == 0)
         put(types, out, "$str", "string");
     else if (strcmp(kind, "integer") == 0)

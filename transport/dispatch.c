@@ -208,6 +208,8 @@ static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, 
         .approver = dispatch->options->approver,
         .approver_user = dispatch->options->approver_user,
         .approver_data = dispatch->options->approver_data,
+        .context = dispatch->options->context,
+        .context_data = dispatch->options->context_data,
         .watcher = dispatch->options->watcher,
         .watcher_user = dispatch->options->watcher_user,
     };

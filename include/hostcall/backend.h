@@ -58,7 +58,8 @@ typedef struct hc_sandbox_ops {
     hc_status (*stat)(void *self, const char *path, hc_bound bound, hc_file_info *info,
                       hc_error **error);
     /* Appends `size` bytes from `offset` of a regular file, or fewer at its end. Fails with
-     * HC_ERR_NOT_FOUND if it is absent, and HC_ERR_GUEST if the guest has made it unreadable. */
+     * HC_ERR_NOT_FOUND if it is absent, and HC_ERR_GUEST if the guest has made it unreadable.
+     * After HC_ERR_UNSUPPORTED, as for a range that the provider cannot serve, exec is used. */
     hc_status (*read)(void *self, const char *path, uint64_t offset, size_t size, hc_bound bound,
                       hc_reply *bytes, hc_error **error);
     /* Creates or replaces a file, and makes its parents. It need not be atomic. */

@@ -40,6 +40,8 @@ HC_API uint64_t hc_call_number(const hc_call *call);
 HC_API const char *hc_call_tool_name(const hc_call *call);
 /* An object; NULL only for an observer, when the request could not be read. */
 HC_API const hc_value *hc_call_arguments(const hc_call *call);
+/* What hc_run_options_set_context gave the call's run, or NULL. */
+HC_API void *hc_call_context(const hc_call *call);
 /* When the tool should give up. It is told, never torn down. */
 HC_API hc_bound hc_call_bound(hc_call *call);
 /* Keeps the call open after the tool function returns. */

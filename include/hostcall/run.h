@@ -63,6 +63,10 @@ HC_API void hc_run_options_set_channel(hc_run_options *options, hc_channel chann
 /* Shows output while the program runs. Borrows `user` for the runs. */
 HC_API void hc_run_options_set_on_output(hc_run_options *options, hc_output_fn on_output,
                                          void *user);
+/* For hc_call_context, so that tools and a policy that serve many runs can tell whose a call is.
+ * It is released once the options are freed and their runs' last call has ended. */
+HC_API void hc_run_options_set_context(hc_run_options *options, void *context,
+                                       hc_release_fn release);
 
 /* Runs `code` in a fresh directory of the sandbox, serves its calls, stops what it started and
  * removes the directory. `options` and `cancel` may be NULL.
