@@ -7,7 +7,8 @@ project(hostcall VERSION ${version} LANGUAGES C
 # Inside another project, the build type, the options and what is installed are that project's.
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   option(HOSTCALL_TESTS "Build the tests, benchmarks and examples" OFF)
-  option(HOSTCALL_FUZZ "Build the fuzz targets, with clang" OFF)
+  option(HOSTCALL_PYTHON "Build the Python package" OFF)
+option(HOSTCALL_FUZZ "Build the fuzz targets, with clang" OFF)
   option(HOSTCALL_WERROR "Treat warnings as errors" OFF)
   option(HOSTCALL_CHECK_LAYERS "Link each folder against only those that it may use" OFF)
   set(HOSTCALL_SANITIZE "" CACHE STRING "A value for -fsanitize=")
@@ -82,6 +83,9 @@ add_library(hostcall::hostcall ALIAS hostcall_shared)
 add_library(hostcall::hostcall_static ALIAS hostcall_static)
 
 add_subdirectory(cli)
+if(HOSTCALL_PYTHON OR SKBUILD)
+  add_subdirectory(python)
+endif()
 
 if(HOSTCALL_INSTALL)
   include(cmake/install.cmake)

@@ -1,0 +1,59 @@
+"""Programs in any sandbox call functions on the host."""
+
+import atexit as _atexit
+
+from . import _hooks, _native, _operations, errors
+from ._backend import Backend, FileInfo
+from ._callbacks import cancelled
+from ._registry import Aggregate, Call, Registry
+from ._result import Artifact, Calls, Result, Stop
+from ._router import Key, Provider, Router, Spec
+from ._run import Limits, Output, arun, read_journal, run
+from ._sandbox import ExecResult, Probe, Report, Sandbox, Suite, aopen_sandbox, open_sandbox
+from ._terms import Capability, Channel, Egress, FileType, Isolation, Language, Stream
+from ._tools import ToolError, tool
+from .errors import Error
+
+__all__ = [
+    "Aggregate",
+    "Artifact",
+    "Backend",
+    "Call",
+    "Calls",
+    "Capability",
+    "Channel",
+    "Egress",
+    "Error",
+    "ExecResult",
+    "FileInfo",
+    "FileType",
+    "Isolation",
+    "Key",
+    "Language",
+    "Limits",
+    "Output",
+    "Probe",
+    "Provider",
+    "Registry",
+    "Report",
+    "Result",
+    "Router",
+    "Sandbox",
+    "Spec",
+    "Stop",
+    "Stream",
+    "Suite",
+    "ToolError",
+    "aopen_sandbox",
+    "arun",
+    "cancelled",
+    "errors",
+    "open_sandbox",
+    "read_journal",
+    "run",
+    "tool",
+]
+__version__ = _native.VERSION
+
+_native.start(_hooks)
+_atexit.register(_operations.end_all)

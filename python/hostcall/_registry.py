@@ -1,0 +1,113 @@
+"""The tools that a guest may call."""
+
+import dataclasses
+import os
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Literal
+
+from . import _native
+from ._operations import Resource, awaitable, blocking, within
+from ._terms import Identity, Language, Source, identity_pair, position
+from ._tools import Tool, tool_of
+
+_DECLARATIONS, _PROMPT = range(2)
+
+
+@dataclasses.dataclass(frozen=True)
+class Call:
+    """A call that a policy or an approver is asked about, with its arguments as they were sent."""
+
+    run_id: str
+    number: int
+    tool: str
+    arguments: dict[str, Any]
+
+
+Answer = bool | Literal["for_run"]
+Judge = Callable[[Call], Answer | Awaitable[Answer]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Aggregate:
+    """The policy of all of a registry's tools together."""
+
+    result_integrity: Source | None
+    outbound_caps: frozenset[str]
+    identities: frozenset[Identity]
+    requires_approval: bool
+    has_undeclared: bool
+
+
+class Registry(Resource):
+    """Tools for many runs. Its first run seals it, and so does any description of it."""
+
+    def __init__(
+        self,
+        tools: Iterable[Callable[..., Any]] = (),
+        *,
+        policy: Judge | None = None,
+        require_declared: bool = False,
+        allow_identities: Iterable[Identity] = ("app", "user"),
+    ) -> None:
+        allowed = identity_pair(allow_identities)
+        super().__init__(_native.registry_new(policy is not None, require_declared, *allowed))
+        self._policy = policy
+        self._functions: dict[str, tuple[Tool, Callable[..., Any]]] = {}
+        if isinstance(tools, (str, os.PathLike)) or callable(tools):
+            raise TypeError("tools is a list of functions; for a tools file, use Registry.load")
+        for function in tools:
+            self.add(function)
+
+    def add(self, function: Callable[..., Any]) -> None:
+        """Adds a function. One that is not decorated is an undeclared tool."""
+        tool = tool_of(function)
+        with self._use(to_change=True) as handle:
+            _native.registry_add(
+                handle,
+                tool.name,
+                tool.description,
+                tool.input_schema,
+                tool.output_schema,
+                tool.declaration,
+                tool.approve,
+                tool.concurrent,
+                tool.timeout,
+                tool.max_calls,
+            )
+            self._functions[tool.name] = tool, function
+
+    @blocking
+    def load(self, path: str | os.PathLike[str], *, timeout: float = 120) -> None:
+        """Adds all the commands and MCP servers of a tools file, or none of them."""
+        with self._use(to_change=True) as handle:
+            _native.registry_load(handle, os.fsencode(path), within(timeout))
+
+    aload = awaitable(load)
+
+    def describe(self) -> dict[str, Any]:
+        """What `hostcall tools --json` prints."""
+        with self._use() as handle:
+            return _native.registry_describe(handle)
+
+    def aggregate(self) -> Aggregate:
+        found = self.describe()["aggregate"]
+        return Aggregate(
+            result_integrity=found["result_integrity"],
+            outbound_caps=frozenset(found["outbound_caps"]),
+            identities=frozenset(found["identities"]),
+            requires_approval=found["requires_approval"],
+            has_undeclared=found["has_undeclared"],
+        )
+
+    def prompt(self, language: Language = "python") -> str:
+        """Text for a model: how to call tools, an example, and their signatures."""
+        return self._text(language, _PROMPT)
+
+    def stubs(self, language: Language = "python") -> str:
+        """The text of host_tools.pyi or host_tools.d.ts."""
+        return self._text(language, _DECLARATIONS)
+
+    def _text(self, language: Language, form: int) -> str:
+        with self._use() as handle:
+            number = position("language", language, Language)
+            return _native.registry_stubs(handle, number, form, None)

@@ -1,0 +1,93 @@
+"""What a run gives back."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+from ._hooks import error_of
+from ._terms import Channel
+from .errors import Error, GuestError
+
+T = TypeVar("T")
+
+QUOTED_STDERR = 2000
+
+
+@dataclasses.dataclass(frozen=True)
+class Artifact:
+    """An output. `content` is None once it has landed. Show a model `display`, never `handle`."""
+
+    name: str
+    size: int
+    media_type: str | None
+    digest: str
+    display: str
+    content: bytes | None = dataclasses.field(repr=False)
+    handle: str | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Calls:
+    total: int
+    refused: int
+    failed: int
+    unfinished: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Stop:
+    """What was done to end the run's processes, and whether they were seen gone."""
+
+    signal: Literal["sent", "refused", "absent", "unrecorded", "unknown"] | None
+    reach: Literal["nothing", "program", "group", "run"]
+    confirmed: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """How a run ended. `error` says why, unless the status is "exited"."""
+
+    status: Literal["exited", "timeout", "cancelled", "limit", "error"]
+    exit_code: int | None
+    stdout: str
+    stderr: str
+    truncated: bool
+    error: Error | None
+    calls: Calls
+    channel: Channel | None
+    stop: Stop
+    reclaimed: bool
+    outputs: Mapping[str, Artifact]
+    notes: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        """Whether the program exited with 0, and nothing else went wrong."""
+        return self.status == "exited" and self.exit_code == 0
+
+    def check(self) -> "Result":
+        """Returns the result if it is ok. Otherwise raises its error, or GuestError after an exit
+        code other than 0."""
+        if self.error:
+            raise self.error
+        if not self.ok:
+            tail = self.stderr[-QUOTED_STDERR:].rstrip()
+            shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in tail)
+            raise GuestError(f"the program exited with {self.exit_code}\n{shown}".rstrip())
+        return self
+
+
+def _fill(kind: type[T], values: Mapping[str, Any]) -> T:
+    return kind(**{name: values[name] for name in kind.__annotations__})
+
+
+def result_of(summary: dict[str, Any], artifacts: list[tuple[Any, ...]]) -> Result:
+    error = summary["error"]
+    richer = {
+        "error": error and error_of(error["code"], error["message"].encode()),
+        "calls": _fill(Calls, summary["calls"]),
+        "stop": _fill(Stop, summary["stop"]),
+        "outputs": {fields[0]: Artifact(*fields) for fields in artifacts},
+        "notes": tuple(summary["notes"]),
+    }
+    return _fill(Result, summary | richer)

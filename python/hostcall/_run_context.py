@@ -1,0 +1,117 @@
+"""The Python side of one run: the extension calls these methods, on the library's threads."""
+
+import codecs
+import functools
+from collections.abc import Awaitable, Callable
+from typing import Any, get_args
+
+from . import errors
+from ._callbacks import Bound, Loop, call_user, log, spare_loop
+from ._operations import Operation
+from ._registry import Call, Judge, Registry
+from ._result import Artifact
+from ._terms import Refusal, Stream, position
+from ._tools import ToolError
+
+OnOutput = Callable[[Stream, str], object]
+Deliver = Callable[[Artifact], str | None | Awaitable[str | None]]
+
+_RETURNED = 0
+_DENY, _ALLOW, _ALLOW_FOR_RUN = range(3)
+
+
+def _refusal(code: Refusal, message: str | None = None) -> tuple[int, str | None]:
+    return position("code", code, Refusal) + 1, message
+
+
+def _message_of(error: ToolError) -> str:
+    return str(error).replace("\0", "\\0").encode(errors="backslashreplace").decode()
+
+
+class RunContext:
+    def __init__(
+        self,
+        operation: Operation,
+        registry: Registry,
+        approver: Judge | None,
+        on_output: OnOutput | None,
+        sink: Deliver | None,
+    ) -> None:
+        self._context = operation.context
+        self._callers_loop = operation.loop
+        self._awaited = operation.awaited
+        self._functions = registry._functions
+        self._policy = registry._policy
+        self._approver = approver
+        self._on_output = on_output
+        self._sink = sink
+        self._decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in range(2)]
+
+    def _loop(self) -> Loop:
+        if self._awaited and self._callers_loop:
+            return self._callers_loop
+        return spare_loop(blocked=self._callers_loop)
+
+    def _call_user(self, bound: Bound, function: Any, *args: object) -> Any:
+        return call_user(functools.partial(function, *args), bound, self._context, self._loop)
+
+    def call(
+        self, bound: Bound, run_id: str, number: int, name: str, arguments: dict[str, Any]
+    ) -> tuple[int, object]:
+        tool, function = self._functions[name]
+        try:
+            return _RETURNED, self._call_user(bound, tool.apply, function, arguments)
+        except ToolError as error:
+            return _refusal(error.code, _message_of(error))
+        except BaseException as error:
+            if isinstance(error, (errors.TimeoutError, errors.CancelledError)) and bound.reached():
+                return _refusal("timeout")
+            report = 'call %04d: tool "%s" failed'
+            self._context.copy().run(log.warning, report, number, name, exc_info=error)
+            return _refusal("failed")
+
+    def decide(self, bound: Bound, *call: Any) -> tuple[int, str | None]:
+        return self._judge(bound, "policy", self._policy, Call(*call))
+
+    def approve(self, bound: Bound, *call: Any) -> tuple[int, str | None]:
+        return self._judge(bound, "approver", self._approver, Call(*call))
+
+    def _judge(
+        self, bound: Bound, role: str, judge: Judge | None, call: Call
+    ) -> tuple[int, str | None]:
+        try:
+            answer = self._call_user(bound, judge, call)
+            if isinstance(answer, bool):
+                return _ALLOW if answer else _DENY, None
+            if answer == "for_run":
+                return _ALLOW_FOR_RUN, None
+            raise TypeError(f'an answer is True, False or "for_run", and not {answer!r}')
+        except ToolError as error:
+            return _DENY, _message_of(error)
+        except BaseException:
+            if not bound.reached():
+                log.warning("call %04d: the %s failed", call.number, role, exc_info=True)
+            return _DENY, None
+
+    def show(self, bound: Bound, stream: int, chunk: bytes, final: bool = False) -> None:
+        text = self._decoders[stream].decode(chunk, final)
+        try:
+            if text:
+                self._call_user(bound, self._on_output, get_args(Stream)[stream], text)
+        except BaseException:
+            if not bound.reached():
+                log.warning("on_output failed", exc_info=True)
+
+    def end_output(self, bound: Bound) -> None:
+        for stream in range(len(self._decoders)):
+            self.show(bound, stream, b"", final=True)
+
+    def deliver(self, bound: Bound, fields: tuple[Any, ...]) -> str | None:
+        try:
+            handle = self._call_user(bound, self._sink, Artifact(*fields))
+        except errors.Error:
+            raise
+        except Exception as error:
+            log.warning("the output sink failed", exc_info=True)
+            raise errors.HostSystemError(f"the output sink failed: {error!r}") from error
+        return None if handle is None else str(handle)

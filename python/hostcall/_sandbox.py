@@ -1,0 +1,189 @@
+"""An open sandbox and its primitives."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Literal, get_args
+
+from . import _native
+from ._backend import Backend, FileInfo, Home, adapt
+from ._operations import Resource, awaitable, blocking, current, within
+from ._terms import Capability, Egress, FileType, Isolation, count, position, raw
+from .errors import InvalidError
+
+Suite = Literal[
+    "files-in", "files-out", "files-delete", "host-tools", "egress", "hardening", "exec"
+]
+Settings = Mapping[str, str | int | list[str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class ExecResult:
+    exit_code: int
+    stdout: bytes
+    stderr: bytes
+
+
+@dataclasses.dataclass(frozen=True)
+class Probe:
+    name: str
+    outcome: Literal["passed", "weaker", "skipped", "failed"]
+    detail: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """What a conformance suite found. It conforms if a probe passed and none failed."""
+
+    suite: Suite
+    conforms: bool
+    probes: tuple[Probe, ...]
+
+
+def pack_options(
+    min_isolation: Isolation | None,
+    egress: Egress | None,
+    declare_isolation: Isolation | None,
+    declare_egress: Egress | None,
+    work_root: str | None,
+    settings: Settings | None,
+) -> tuple[object, ...]:
+    pairs = [
+        (key, str(value))
+        for key, values in (settings or {}).items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    return (
+        position("isolation", min_isolation, Isolation),
+        position("egress mode", egress, Egress),
+        position("isolation", declare_isolation, Isolation),
+        position("egress mode", declare_egress, Egress),
+        work_root,
+        pairs,
+    )
+
+
+class Sandbox(Resource):
+    """A sandbox that stays warm until it is closed, and takes several runs at once. Get one from
+    `hostcall.open_sandbox` or from a router. Paths are taken from its work root."""
+
+    work_root: str
+    isolation: Isolation
+    egress: Egress
+    capabilities: frozenset[Capability]
+
+    def __init__(self, handle: object, home: Home | None) -> None:
+        self.work_root, self.isolation, self.egress, bits = _native.sandbox_claims(handle)
+        self.capabilities = frozenset(
+            name for bit, name in enumerate(get_args(Capability)) if bits >> bit & 1
+        )
+        self._home = home
+        super().__init__(handle)
+
+    @contextlib.contextmanager
+    def _operate(self) -> Iterator[object]:
+        if self._home:
+            self._home.check(current())
+        with self._use() as handle:
+            yield handle
+
+    @contextlib.contextmanager
+    def _request(self, text: str, timeout: float) -> Iterator[tuple[object, ...]]:
+        with self._operate() as handle:
+            yield handle, raw(text), within(timeout)
+
+    @blocking
+    def exec(self, script: str, *, timeout: float = 120) -> ExecResult:
+        """Runs `script` with the guest's sh. A non-zero exit is a result."""
+        with self._request(script, timeout) as request:
+            return ExecResult(*_native.sandbox_exec(request))
+
+    @blocking
+    def stat(self, path: str, *, timeout: float = 120) -> FileInfo:
+        """Describes a link, never its target. An absent file is a result."""
+        with self._request(path, timeout) as request:
+            kind, size = _native.sandbox_stat(request)
+        name = get_args(FileType)[kind]
+        return FileInfo(name, size if name == "regular" and size >= 0 else None)
+
+    @blocking
+    def read(self, path: str, *, max_bytes: int = 8 << 20, timeout: float = 120) -> bytes:
+        """Reads a regular file whole, or raises LimitError."""
+        with self._request(path, timeout) as request:
+            return _native.sandbox_read(request, count("max_bytes", max_bytes, least=0))
+
+    @blocking
+    def write(self, path: str, content: str | bytes, *, timeout: float = 120) -> None:
+        """Creates or replaces a file, and makes its parents."""
+        with self._request(path, timeout) as request:
+            _native.sandbox_write(request, raw(content))
+
+    @blocking
+    def remove(self, path: str, *, recursive: bool = False, timeout: float = 120) -> None:
+        """Removes a link, never its target. An absent path is a success."""
+        with self._request(path, timeout) as request:
+            _native.sandbox_remove(request, recursive)
+
+    @blocking
+    def list(
+        self, path: str = ".", *, max_entries: int = 10_000, timeout: float = 120
+    ) -> dict[str, FileType]:
+        """The entries of one directory. The guest chose the names, so escape them to print them."""
+        with self._request(path, timeout) as request:
+            entries = _native.sandbox_list(request, count("max_entries", max_entries, least=0))
+        return {name: get_args(FileType)[kind] for name, kind in entries}
+
+    @blocking
+    def check(
+        self,
+        suite: Suite,
+        *,
+        probe: str | None = None,
+        interpreter: str = "python3",
+        egress_urls: tuple[str, str] | None = None,
+        timeout: float = 120,
+    ) -> Report:
+        """Runs a conformance suite, or one probe of it, with `timeout` for each probe.
+        `egress_urls` are one on the allowlist and one off it."""
+        with self._request(suite, timeout) as request:
+            urls = egress_urls or (None, None)
+            found = _native.sandbox_check(request, probe, interpreter, timeout, urls)
+        probes = (Probe(each["name"], each["outcome"], each["detail"]) for each in found["probes"])
+        return Report(suite, found["status"] == "passed", tuple(probes))
+
+    aexec = awaitable(exec)
+    astat = awaitable(stat)
+    aread = awaitable(read)
+    awrite = awaitable(write)
+    aremove = awaitable(remove)
+    alist = awaitable(list)
+    acheck = awaitable(check)
+
+
+@blocking
+def open_sandbox(
+    sandbox: str | Backend = "bwrap",
+    *,
+    min_isolation: Isolation | None = None,
+    egress: Egress | None = None,
+    declare_isolation: Isolation | None = None,
+    declare_egress: Egress | None = None,
+    work_root: str | None = None,
+    settings: Settings | None = None,
+    timeout: float = 120,
+) -> Sandbox:
+    """Opens a sandbox by its name, such as "docker:IMAGE", or over a backend of your own. A named
+    one must reach `min_isolation` (by default "container") and enforce `egress` ("closed")."""
+    claims = min_isolation, egress, declare_isolation, declare_egress
+    if isinstance(sandbox, str):
+        options = pack_options(*claims, work_root, settings)
+        return Sandbox(_native.sandbox_open(sandbox, options, within(timeout)), None)
+    if any(claims) or settings:
+        raise InvalidError(
+            "a backend object takes only work_root; to check its isolation or egress, use a Router"
+        )
+    home = Home(current().loop)
+    return Sandbox(_native.sandbox_adopt(adapt(sandbox, home, work_root)), home)
+
+
+aopen_sandbox = awaitable(open_sandbox)

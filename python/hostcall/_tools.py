@@ -1,0 +1,218 @@
+"""Functions as tools."""
+
+import dataclasses
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from types import EllipsisType
+from typing import Any, TypeVar, cast, overload
+
+from ._arguments import Converter, Mismatch
+from ._hints import NO_DEFAULT, Describer, Field, Schema, Undescribable, inside
+from ._terms import Identity, Refusal, Source, count, position
+from .errors import InvalidError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_MARK = "__hostcall_tool__"
+
+
+class ToolError(Exception):
+    """Raise it in a tool to refuse the call with a message and a code that the guest may read."""
+
+    def __init__(self, message: str, *, code: Refusal = "failed") -> None:
+        position("code", code, Refusal)
+        super().__init__(message)
+        self.code = code
+
+
+@dataclasses.dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    input_schema: Schema
+    output_schema: Schema | None
+    convert: Converter
+    positional_only: tuple[inspect.Parameter, ...]
+    needs_instance: bool
+    declaration: tuple[bool, int, str | None, int] = (False, 0, None, 0)
+    approve: bool = False
+    concurrent: bool = False
+    timeout: float | None = None
+    max_calls: int = 0
+
+    def apply(self, function: Callable[..., Any], sent: dict[str, Any]) -> Any:
+        try:
+            named = self.convert(sent, {})
+        except Mismatch as mismatch:
+            raise ToolError(
+                f'bad arguments for tool "{self.name}" at ${mismatch.path}: '
+                f"expected {mismatch.expected}",
+                code="invalid_arguments",
+            ) from None
+        leading = [named.pop(each.name, each.default) for each in self.positional_only]
+        return function(*leading, **named)
+
+
+def _underlying(function: Any) -> Any:
+    """The function that has the hints and the docstring."""
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        return _underlying(function.func)
+    return function if inspect.isroutine(function) else function.__call__
+
+
+def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
+    inputs = Describer(local_names, for_input=True)
+    outputs = Describer(local_names, for_input=False)
+    hints = inputs.hints_of(_underlying(function))
+    parameters = list(inspect.signature(function).parameters.values())
+    needs_instance = bool(parameters) and parameters[0].name in ("self", "cls")
+    # What a partial has fixed is the host's choice, which a guest must not override.
+    fixed = function.keywords if isinstance(function, functools.partial) else {}
+    fields, others = [], None
+    for parameter in parameters[needs_instance:]:
+        hint = hints.get(parameter.name, Any)
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            raise Undescribable(f"*{parameter.name} cannot be given, since arguments have names")
+        if parameter.kind is parameter.VAR_KEYWORD:
+            with inside(f"**{parameter.name}"):
+                others = inputs.shape(hint)
+        elif parameter.name not in fixed:
+            required = parameter.default is parameter.empty
+            default = NO_DEFAULT if required else parameter.default
+            fields.append(Field(parameter.name, hint, required, default))
+    schema, convert = inputs.record(fields, others, "parameter")
+    if others and fixed:
+        schema["propertyNames"] = {"not": {"enum": list(fixed)}}
+    with inside("its return type"):
+        returned = outputs.shape(hints.get("return", Any)).schema
+    return Tool(
+        name=name,
+        description=inspect.getdoc(_underlying(function)) or "",
+        input_schema=inputs.document(schema),
+        output_schema=outputs.document(returned) or None,
+        convert=convert,
+        positional_only=tuple(
+            each for each in parameters[needs_instance:] if each.kind is each.POSITIONAL_ONLY
+        ),
+        needs_instance=needs_instance,
+    )
+
+
+def describe(function: Any, name: str | None, local_names: Mapping[str, Any]) -> Tool:
+    if not callable(function) or isinstance(function, type):
+        raise TypeError(f"a tool is a function, and not {function!r}")
+    name = _underlying(function).__name__ if name is None else name
+    if name in ("<lambda>", "__call__"):
+        raise TypeError(f"{function!r} has no name; give it one with hostcall.tool(name=...)")
+    try:
+        return _describe(function, name, local_names)
+    except Undescribable as fault:
+        raise TypeError(f'tool "{name}": {fault}') from None
+
+
+def tool_of(function: Callable[..., Any]) -> Tool:
+    if isinstance(function, functools.partial) and hasattr(function.func, _MARK):
+        # It keeps its declaration and its need of approval, and has fewer parameters.
+        whole, rest = getattr(function.func, _MARK), describe(function, None, {})
+        return dataclasses.replace(
+            cast(Tool, whole),
+            input_schema=rest.input_schema,
+            convert=rest.convert,
+            positional_only=rest.positional_only,
+        )
+    found: Tool = getattr(function, _MARK, None) or describe(function, None, {})
+    if found.needs_instance and not inspect.ismethod(function):
+        raise TypeError(f'tool "{found.name}" is a method; take it from an instance')
+    return found
+
+
+def _marked(function: F, description: Tool) -> F:
+    """A wrapper, so that one function can be several tools."""
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
+
+    async def awaiting(*args: Any, **kwargs: Any) -> Any:
+        return await function(*args, **kwargs)
+
+    wrapper = awaiting if inspect.iscoroutinefunction(function) else plain
+    setattr(functools.update_wrapper(wrapper, function), _MARK, description)
+    return cast(F, wrapper)
+
+
+def _declaration(source: Any, sink: Any, identity: Any) -> tuple[bool, int, str | None, int]:
+    answers = {"source": source, "sink": sink, "identity": identity}
+    missing = [question for question, answer in answers.items() if answer is ...]
+    if len(missing) == len(answers):
+        return False, 0, None, 0
+    if missing:
+        raise InvalidError(
+            f"give source, sink and identity together; {' and '.join(missing)} may be None"
+        )
+    source_number = position("source", source, Source) + 1
+    return True, source_number, sink, position("identity", identity, Identity) + 1
+
+
+@overload
+def tool(function: F, /) -> F: ...
+
+
+@overload
+def tool(
+    *,
+    source: Source | None | EllipsisType = ...,
+    sink: str | None | EllipsisType = ...,
+    identity: Identity | None | EllipsisType = ...,
+    name: str | None = None,
+    description: str | None = None,
+    approve: bool = False,
+    timeout: float | None = None,
+    max_calls: int | None = None,
+    concurrent: bool = False,
+) -> Callable[[F], F]: ...
+
+
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    source: Source | None | EllipsisType = ...,
+    sink: str | None | EllipsisType = ...,
+    identity: Identity | None | EllipsisType = ...,
+    name: str | None = None,
+    description: str | None = None,
+    approve: bool = False,
+    timeout: float | None = None,
+    max_calls: int | None = None,
+    concurrent: bool = False,
+) -> Any:
+    """Makes a plain or async function a tool, with schemas from its hints and a description from
+    its docstring. Give `source`, `sink` and `identity` all or none; None is an answer."""
+    settings: dict[str, Any] = {
+        "declaration": _declaration(source, sink, identity),
+        "approve": approve,
+        "concurrent": concurrent,
+        "timeout": timeout,
+        "max_calls": 0 if max_calls is None else count("max_calls", max_calls),
+    }
+    if description is not None:
+        settings["description"] = description
+    caller = sys._getframe(1)
+    # Hints that are strings may name types that are local to the caller.
+    in_function = caller.f_code.co_flags & inspect.CO_NEWLOCALS
+    local_names = {
+        key: value
+        for key, value in (
+            caller.f_locals if caller.f_locals is not caller.f_globals else {}
+        ).items()
+        if in_function or isinstance(value, type)
+    } | {"__name__": caller.f_globals.get("__name__")}
+
+    def decorate(function: F) -> F:
+        described = describe(function, name, local_names)
+        return _marked(function, dataclasses.replace(described, **settings))
+
+    return decorate if function is None else decorate(function)

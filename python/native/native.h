@@ -1,0 +1,75 @@
+/* What the files of the extension share. Only the package calls the extension, and it has checked
+ * that a handle is open. A function that returns false or NULL has set a Python exception. */
+#ifndef HOSTCALL_PYTHON_NATIVE_H
+#define HOSTCALL_PYTHON_NATIVE_H
+
+#include <Python.h>
+#include <hostcall/backend.h>
+#include <hostcall/hostcall.h>
+
+/* Also for quick calls that may log: the log's lock is held while its callback awaits the GIL. */
+#define WITHOUT_GIL(call)                                                                          \
+    do {                                                                                           \
+        PyThreadState *saved_thread = PyEval_SaveThread();                                         \
+        call;                                                                                      \
+        PyEval_RestoreThread(saved_thread);                                                        \
+    } while (0)
+
+extern PyMethodDef callback_functions[], handle_functions[], value_functions[],
+    registry_functions[], run_functions[], sandbox_functions[], backend_functions[],
+    router_functions[];
+
+/* ---- Calling Python ---- */
+
+/* Calls a function of hostcall._hooks. `format` builds a tuple. */
+PyObject *call_hook(const char *name, const char *format, ...);
+/* True if `error` is NULL. Otherwise raises it, and frees it. */
+bool succeeded(hc_error *error);
+/* As `succeeded`, but gives None. */
+PyObject *none_or_raise(hc_error *error);
+
+typedef bool (*answer_reader)(PyObject *answer, void *into);
+
+/* For a thread without the GIL: calls a method of `target`, and `read` on what it returns unless
+ * that is NULL. An exception becomes the error. `format` builds a tuple. */
+hc_status ask_python(void *target, const char *method, hc_bound bound, answer_reader read,
+                     void *into, hc_error **error, const char *format, ...);
+/* An hc_release_fn for a Python object. */
+void release_object(void *object);
+
+/* An hc_question_fn that asks the method of this name, of the run's context. */
+void answer_question(hc_question *question, void *method);
+
+/* ---- Handles ---- */
+
+typedef enum handle_kind { CANCEL, REGISTRY, SANDBOX, ROUTER } handle_kind;
+
+/* Takes `pointer`; NULL raises MemoryError. */
+PyObject *handle_new(handle_kind kind, void *pointer);
+/* Converters for "O&". A bound is a pair of seconds and a cancel handle. */
+int as_cancel(PyObject *object, void *cancel);
+int as_registry(PyObject *object, void *registry);
+int as_sandbox(PyObject *object, void *sandbox);
+int as_router(PyObject *object, void *router);
+int as_bound(PyObject *object, void *bound);
+
+/* ---- Values ---- */
+
+hc_value *value_of(PyObject *object);
+/* Borrows an hc_value, in the shape that "O&" asks for. */
+PyObject *object_of(void *value);
+/* The object for `value`, or else `error` raised. Frees both. */
+PyObject *take_value(hc_value *value, hc_error *error);
+/* Borrows a C string of any bytes, keeping bad UTF-8 as surrogates. NULL gives None. */
+PyObject *text_of(void *text);
+/* Calls `apply` on each item of the list, until one fails. */
+bool for_each(PyObject *list, bool (*apply)(PyObject *item, void *target), void *target);
+
+/* ---- Sandboxes ---- */
+
+/* The caller frees the options. */
+hc_sandbox_options *sandbox_options_of(PyObject *settings);
+/* An answer_reader that makes an hc_sandbox of an adapter from hostcall._backend. */
+bool adopt_backend(PyObject *adapter, void *sandbox);
+
+#endif
