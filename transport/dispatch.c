@@ -188,8 +188,12 @@ static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, 
     int64_t deadline = hc_within(dispatch->options->timeout, NULL).deadline_ms;
     int64_t approval_ms = approval_allowance_ms(dispatch);
     *session = (hc_session){
-        .launch = {hc_sandbox_meter(dispatch->sandbox), dispatch->layout, dispatch->options},
-        .supervisor = {deadline, limits[HC_LIMIT_CALLS], limits[HC_LIMIT_OUTPUT_STOP]},
+        .launch = {.sandbox = hc_sandbox_meter(dispatch->sandbox),
+                   .layout = dispatch->layout,
+                   .options = dispatch->options},
+        .supervisor = {.deadline_ms = deadline,
+                       .max_calls = limits[HC_LIMIT_CALLS],
+                       .max_output = limits[HC_LIMIT_OUTPUT_STOP]},
         .first_deadline_ms = deadline,
         .latest_deadline_ms = deadline + approval_ms,
         .cancel = dispatch->cancel,

@@ -15,8 +15,8 @@ enum {
 
 static const char *const usages[] = {
     [HC_PYTHON] = "python: `import host_tools`, then `host_tools.TOOL(name=value)`",
-    [HC_JAVASCRIPT] = "javascript: `import tools from \"host_tools\"`, then "
-                      "`await tools.TOOL({name: value})`",
+    [HC_JAVASCRIPT] = ("javascript: `import tools from \"host_tools\"`, then "
+                       "`await tools.TOOL({name: value})`"),
     [HC_SH] = "sh: `host_tools TOOL '{\"name\": value}'`",
 };
 

@@ -10,6 +10,12 @@
 #include <cmocka.h>
 #include <hostcall/base.h>
 
+/* cmocka 2 deprecates the only name that cmocka 1 has. */
+#ifdef assert_int_in_range
+#undef assert_in_range
+#define assert_in_range assert_int_in_range
+#endif
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 /* Pass &test_error as the `error` of a call inside assert_ok or assert_fails. */
