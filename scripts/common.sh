@@ -22,6 +22,9 @@ test_packages=(
     libcmocka-dev python3-dev python3-pytest python3-pytest-xdist
     git busybox-static mksh yash iproute2
 )
+install_test_packages=(
+    abigail-tools binutils clang g++ dpkg-dev file groff-base man-db
+)
 
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
@@ -69,6 +72,19 @@ need_packages() {
 need_command() {
     have "$1" || need_packages "$2"
     have "$1" || die "$1 is missing; install it and put it on PATH"
+}
+
+# Makes the folder $1 an environment with the conda-forge packages that follow, unless it is one.
+need_conda_packages() {
+    local folder=$1
+    shift
+    [[ -f $folder/packages && $(<"$folder/packages") == "$*" ]] && return
+    have micromamba || die "micromamba is missing; it is needed to get $* from conda-forge"
+    say "installing $* from conda-forge into $folder"
+    rm -rf -- "$folder"
+    micromamba create -qy -p "$folder" --override-channels -c conda-forge "$@" >&2 ||
+        die "the packages could not be installed"
+    echo "$*" >"$folder/packages"
 }
 
 need_python_linters() {
