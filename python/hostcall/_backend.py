@@ -12,13 +12,15 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from . import errors
-from ._callbacks import Bound, Loop, call_user, spare_loop
+from ._callbacks import Bound, Loop, call_user, log, spare_loop
 from ._operations import Operation
 from ._terms import FileType, count, position, raw
 
 SIGNAL_BASE = 128
 # A provider may round the timeout that it was given down.
 TIMEOUT_SLACK_SECONDS = 0.05
+# More would overflow a count of milliseconds in 32 bits.
+LONGEST_SECONDS = 2_000_000
 
 _TIMEOUTS = (TimeoutError, asyncio.TimeoutError, subprocess.TimeoutExpired)
 _OPTIONAL = ("stat", "read", "write", "list", "remove", "dispose")
@@ -78,7 +80,7 @@ class Method:
 
     def __call__(self, bound: Bound, *args: object, **kwargs: object) -> Any:
         if "timeout" in self.parameters:
-            kwargs["timeout"] = max(bound.remaining(), TIMEOUT_SLACK_SECONDS)
+            kwargs["timeout"] = min(max(bound.remaining(), TIMEOUT_SLACK_SECONDS), LONGEST_SECONDS)
         call = functools.partial(self.function, *args, **kwargs)
         try:
             return call_user(call, bound, self.home._context, self.home.loop)
@@ -155,7 +157,10 @@ class Adapter:
         self._on_file("remove", bound, path, recursive=bool(recursive))
 
     def dispose(self, bound: Bound) -> None:
-        self.methods["dispose"](bound)
+        try:
+            self.methods["dispose"](bound)
+        except Exception:
+            log.warning("a backend's dispose failed", exc_info=True)
 
     def _on_file(self, name: str, bound: Bound, *args: object, **kwargs: object) -> Any:
         try:

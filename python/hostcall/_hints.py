@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import enum
 import json
+import sys
 import types
 import typing
 from collections import abc
@@ -89,7 +90,8 @@ def _as_sent(value: object) -> Any:
 class Describer:
     """Describes the hints of one schema, whose named types it gathers under $defs."""
 
-    def __init__(self, local_names: Mapping[str, Any], *, for_input: bool) -> None:
+    def __init__(self, function: Any, local_names: Mapping[str, Any], *, for_input: bool) -> None:
+        self._owner = function
         self._local_names = local_names
         self._for_input = for_input
         self._named: dict[Any, Shape] = {}
@@ -98,15 +100,19 @@ class Describer:
     def document(self, root: Schema) -> Schema:
         return {**root, "$defs": self._definitions} if self._definitions else root
 
-    def hints_of(self, owner: Any) -> dict[str, Any]:
-        names = dict(self._local_names)
+    def hints(self, text: str | None = None) -> dict[str, Any]:
+        """Those of the function or class that is being described, or of `text` in its scope."""
+        owner, names, global_names = self._owner, dict(self._local_names), None
         if isinstance(owner, type):
             if owner.__module__ != names.get("__name__"):
                 names = {}
             nested = {name: v for name, v in vars(owner).items() if isinstance(v, type)}
             names |= {**nested, owner.__name__: owner}
+        if text:
+            global_names = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+            owner = types.SimpleNamespace(__annotations__={text: text})
         try:
-            return typing.get_type_hints(owner, localns=names, include_extras=True)
+            return typing.get_type_hints(owner, global_names, names, include_extras=True)
         except Exception as error:
             raise Undescribable(f"its hints cannot be resolved: {error}") from None
 
@@ -115,6 +121,8 @@ class Describer:
         origin, parts = get_origin(hint) or hint, get_args(hint)
         if hint is Any or hint is object:
             return _ANYTHING
+        if isinstance(hint, str):  # Python 3.10 leaves it in list["Node"]
+            return self.shape(self.hints(hint)[hint])
         if origin is typing.Annotated:
             texts = [part for part in parts[1:] if isinstance(part, str)]
             schema, converter = self.shape(parts[0])
@@ -189,12 +197,14 @@ class Describer:
             self._named[kind] = Shape(
                 {"$ref": f"#/$defs/{name}"}, lambda value, memo: converter(value, memo)
             )
+            outer, self._owner = self._owner, kind
             with inside(kind.__name__):
                 self._definitions[name], converter = describe()
+            self._owner = outer
         return self._named[kind]
 
     def _dataclass(self, kind: Any) -> Shape:
-        hints = self.hints_of(kind)
+        hints = self.hints()
         if self._for_input and any(isinstance(h, dataclasses.InitVar) for h in hints.values()):
             raise Undescribable("an InitVar cannot be described")
         fields = []
@@ -209,12 +219,12 @@ class Describer:
     def _typed_dict(self, kind: Any) -> Shape:
         fields = [
             Field(name, hint, _is_required(hint, name in kind.__required_keys__))
-            for name, hint in self.hints_of(kind).items()
+            for name, hint in self.hints().items()
         ]
         return self.record(fields, None)
 
     def _named_tuple(self, kind: Any) -> Shape:
-        hints = self.hints_of(kind)
+        hints = self.hints()
         return self._row([hints.get(name, Any) for name in kind._fields], kind._make)
 
     def _many(self, hint: Any, build: type) -> Shape:

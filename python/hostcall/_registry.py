@@ -110,4 +110,4 @@ class Registry(Resource):
     def _text(self, language: Language, form: int) -> str:
         with self._use() as handle:
             number = position("language", language, Language)
-            return _native.registry_stubs(handle, number, form, None)
+            return _native.registry_stubs(handle, number, form)

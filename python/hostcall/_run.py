@@ -1,5 +1,6 @@
 """Running a program."""
 
+import collections
 import contextlib
 import dataclasses
 import math
@@ -16,6 +17,7 @@ from ._result import Result, result_of
 from ._run_context import Deliver, OnOutput, RunContext
 from ._sandbox import Sandbox, open_sandbox
 from ._terms import Channel, Language, count, position, raw
+from .errors import NameCollisionError
 
 Path = str | os.PathLike[str]
 
@@ -77,6 +79,10 @@ def _pack_files(
     if isinstance(outputs, str):
         raise TypeError(f"outputs takes a collection, such as [{outputs!r}]")
     declared = [each if isinstance(each, Output) else Output(each) for each in outputs]
+    names = collections.Counter(each.name or each.path for each in declared)
+    for name, times in names.items():
+        if times > 1:  # the result has one place for each name
+            raise NameCollisionError(f"two outputs have the name {name!r}")
     return (
         [
             (name, os.fsencode(given), True)

@@ -72,7 +72,9 @@ class Sandbox(Resource):
     egress: Egress
     capabilities: frozenset[Capability]
 
-    def __init__(self, handle: object, home: Home | None) -> None:
+    def __init__(self, handle: object = "", home: Home | None = None) -> None:
+        if type(handle).__name__ != "PyCapsule":
+            raise TypeError("get a Sandbox from hostcall.open_sandbox, or from a router")
         self.work_root, self.isolation, self.egress, bits = _native.sandbox_claims(handle)
         self.capabilities = frozenset(
             name for bit, name in enumerate(get_args(Capability)) if bits >> bit & 1

@@ -63,14 +63,21 @@ def _underlying(function: Any) -> Any:
     return function if inspect.isroutine(function) else function.__call__
 
 
+def _fixed_by_host(function: Any) -> list[str]:
+    """The keywords of a partial, which a guest must not override."""
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        return [*function.keywords, *_fixed_by_host(function.func)]
+    return []
+
+
 def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
-    inputs = Describer(local_names, for_input=True)
-    outputs = Describer(local_names, for_input=False)
-    hints = inputs.hints_of(_underlying(function))
+    inputs = Describer(_underlying(function), local_names, for_input=True)
+    outputs = Describer(_underlying(function), local_names, for_input=False)
+    hints = inputs.hints()
     parameters = list(inspect.signature(function).parameters.values())
-    needs_instance = bool(parameters) and parameters[0].name in ("self", "cls")
-    # What a partial has fixed is the host's choice, which a guest must not override.
-    fixed = function.keywords if isinstance(function, functools.partial) else {}
+    needs_instance = bool(parameters) and parameters[0].name in {"self", "cls"} - hints.keys()
+    fixed = _fixed_by_host(function)
     fields, others = [], None
     for parameter in parameters[needs_instance:]:
         hint = hints.get(parameter.name, Any)
@@ -85,7 +92,7 @@ def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
             fields.append(Field(parameter.name, hint, required, default))
     schema, convert = inputs.record(fields, others, "parameter")
     if others and fixed:
-        schema["propertyNames"] = {"not": {"enum": list(fixed)}}
+        schema["propertyNames"] = {"not": {"enum": fixed}}
     with inside("its return type"):
         returned = outputs.shape(hints.get("return", Any)).schema
     return Tool(
@@ -111,14 +118,17 @@ def describe(function: Any, name: str | None, local_names: Mapping[str, Any]) ->
         return _describe(function, name, local_names)
     except Undescribable as fault:
         raise TypeError(f'tool "{name}": {fault}') from None
+    except RecursionError:
+        raise TypeError(f'tool "{name}": an alias in its hints contains itself') from None
 
 
 def tool_of(function: Callable[..., Any]) -> Tool:
     if isinstance(function, functools.partial) and hasattr(function.func, _MARK):
         # It keeps its declaration and its need of approval, and has fewer parameters.
-        whole, rest = getattr(function.func, _MARK), describe(function, None, {})
+        whole: Tool = getattr(function.func, _MARK)
+        rest = describe(function, whole.name, {})
         return dataclasses.replace(
-            cast(Tool, whole),
+            whole,
             input_schema=rest.input_schema,
             convert=rest.convert,
             positional_only=rest.positional_only,

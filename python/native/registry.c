@@ -148,12 +148,11 @@ static PyObject *registry_stubs(PyObject *module, PyObject *arguments)
     (void)module;
     hc_registry *registry;
     int language, format;
-    const char *only;
-    if (!PyArg_ParseTuple(arguments, "O&iiz", as_registry, &registry, &language, &format, &only))
+    if (!PyArg_ParseTuple(arguments, "O&ii", as_registry, &registry, &language, &format))
         return NULL;
     char *text = NULL;
     hc_error *error = NULL;
-    WITHOUT_GIL(hc_registry_stubs(registry, (hc_language)language, (hc_stub_format)format, only,
+    WITHOUT_GIL(hc_registry_stubs(registry, (hc_language)language, (hc_stub_format)format, NULL,
                                   &text, &error));
     PyObject *stubs = succeeded(error) ? text_of(text) : NULL;
     hc_free(text);
