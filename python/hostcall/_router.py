@@ -65,7 +65,7 @@ def _pack(spec: Spec) -> tuple[object, ...]:
         spec.image,
         spec.work_dir,
         position("isolation", spec.min_isolation, Isolation),
-        position("egress mode", spec.egress or "closed", Egress),
+        position("egress mode", spec.egress, Egress),
         several("allowed_hosts", spec.allowed_hosts),
         flags("capability", spec.capabilities, Capability),
         flags("OS family", [spec.os_family] if spec.os_family else [], OsFamily),

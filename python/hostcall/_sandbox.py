@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from . import _native
 from ._backend import Backend, FileInfo, Home, adapt
 from ._operations import Resource, awaitable, blocking, current, within
-from ._terms import Capability, Egress, FileType, Isolation, count, position, raw
+from ._terms import Capability, Egress, FileType, Isolation, count, position_or_unset, raw
 from .errors import InvalidError
 
 Suite = Literal[
@@ -54,10 +54,10 @@ def pack_options(
         for value in (values if isinstance(values, list) else [values])
     ]
     return (
-        position("isolation", min_isolation, Isolation),
-        position("egress mode", egress, Egress),
-        position("isolation", declare_isolation, Isolation),
-        position("egress mode", declare_egress, Egress),
+        position_or_unset("isolation", min_isolation, Isolation),
+        position_or_unset("egress mode", egress, Egress),
+        position_or_unset("isolation", declare_isolation, Isolation),
+        position_or_unset("egress mode", declare_egress, Egress),
         work_root,
         pairs,
     )

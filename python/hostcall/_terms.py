@@ -34,13 +34,15 @@ FileType = Literal["absent", "regular", "directory", "link", "other"]
 MAX_COUNT = 2**63 - 1
 
 
-def position(what: str, word: str | None, words: object) -> int:
-    """Where `word` stands in the Literal `words`; -1 for None."""
-    if word is None:
-        return -1
+def position(what: str, word: str, words: object) -> int:
+    """Where `word` stands in the Literal `words`."""
     if word not in get_args(words):
         raise InvalidError(f"unknown {what} {word!r}; use one of: {', '.join(get_args(words))}")
     return get_args(words).index(word)
+
+
+def position_or_unset(what: str, word: str | None, words: object) -> int:
+    return -1 if word is None else position(what, word, words)
 
 
 def several(what: str, items: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast, overload
 
 from ._arguments import Converter, Mismatch
 from ._hints import NO_DEFAULT, Describer, Field, Schema, Undescribable, inside
-from ._terms import Identity, Refusal, Source, count, position
+from ._terms import Identity, Refusal, Source, count, position, position_or_unset
 from .errors import InvalidError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -162,8 +162,8 @@ def _declaration(source: Any, sink: Any, identity: Any) -> tuple[bool, int, str 
         raise InvalidError(
             f"give source, sink and identity together; {' and '.join(missing)} may be None"
         )
-    source_number = position("source", source, Source) + 1
-    return True, source_number, sink, position("identity", identity, Identity) + 1
+    source_number = position_or_unset("source", source, Source) + 1
+    return True, source_number, sink, position_or_unset("identity", identity, Identity) + 1
 
 
 @overload

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import hostcall
 import pytest
-from harness import wait_for
+from harness import PATIENCE, wait_for
 from hostcall import errors
 
 ECHO = r"import host_tools; print(host_tools.echo(value=b'\0\xff' * 2), end='')"
@@ -175,6 +175,12 @@ def test_file_methods_are_used_and_pass_the_suites(root):
     assert backend.used == {"stat", "read", "write", "list", "remove"}
 
 
+def test_exec_alone_passes_a_probe_of_host_tools(root):
+    with hostcall.open_sandbox(TextTuple(), work_root=root) as box:
+        report = box.check("host-tools", probe="exchange/values")
+    assert [probe.outcome for probe in report.probes] == ["passed"]
+
+
 def test_a_suite_finds_a_flaw(root):
     class FollowsLinks(WithFiles):
         def stat(self, path):
@@ -263,6 +269,50 @@ def test_a_run_survives_a_passing_failure(root):
 
     assert hostcall.run(ECHO, tools=[echo], sandbox=Flaky()).check().stdout == ECHOED
     assert not Flaky.failures
+
+
+def test_an_async_backends_call_is_cancelled_with_its_task():
+    async def main():
+        started, ended = asyncio.Event(), asyncio.Event()
+
+        async def hang(script):
+            started.set()
+            try:
+                await asyncio.Event().wait()
+            finally:
+                ended.set()
+
+        box = hostcall.open_sandbox(types.SimpleNamespace(exec=hang))
+        task = asyncio.create_task(box.aexec("true", timeout=float("inf")))
+        await started.wait()
+        task.cancel()
+        await asyncio.wait_for(ended.wait(), PATIENCE)
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(main())
+
+
+def test_a_backend_that_cannot_clean_up_is_disposed_of(tmp_path):
+    class Breaks(TextTuple):
+        work_root, broken, disposals = str(tmp_path), False, 0
+
+        def exec(self, script):
+            if self.broken:
+                raise NotImplementedError
+            return super().exec(script)
+
+        def dispose(self):
+            self.disposals += 1
+
+    def sabotage(artifact):
+        backend.broken = True
+
+    backend = Breaks()
+    result = hostcall.run(
+        ": >f", language="sh", sandbox=backend, outputs=["f"], output_sink=sabotage
+    )
+    assert (result.exit_code, result.reclaimed, backend.disposals) == (0, False, 1)
 
 
 def test_a_backend_is_let_go_of_when_its_sandbox_is_closed():

@@ -62,7 +62,7 @@ def test_a_result_tells_all_and_cannot_change(sandbox):
 
 
 def test_a_timeout_and_a_limit_are_results_that_can_be_raised(sandbox):
-    late = hostcall.run("sleep 900", language="sh", sandbox=sandbox, timeout=0.2)
+    late = hostcall.run("sleep 900", language="sh", timeout=0.2)
     assert (late.status, late.exit_code) == ("timeout", None)
     with pytest.raises(TimeoutError):
         late.check()

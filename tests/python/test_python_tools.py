@@ -88,8 +88,9 @@ def test_a_tool_error_reaches_the_guest_with_its_code(guest):
 
     program = "try: host_tools.refuse()\nexcept host_tools.HostToolError as e: print(e.code, e)"
     assert guest(program, refuse) == ["unavailable come back at noon"]
-    with pytest.raises(errors.InvalidError, match="use one of"):
-        hostcall.ToolError("", code="teapot")
+    for code in ["teapot", None]:
+        with pytest.raises(errors.InvalidError, match="use one of"):
+            hostcall.ToolError("", code=code)
 
 
 def test_a_tool_past_its_timeout_is_cancelled_or_told(sandbox):
