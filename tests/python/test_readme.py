@@ -1,0 +1,65 @@
+"""The README's examples print what it says, and the manual's links lead somewhere."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT
+
+README = (ROOT / "README.md").read_text()
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def example(language):
+    """The one block in that language that has its output shown after it, and that output."""
+    [found] = re.findall(rf"```{language}\n([^`]*)```\n\n```text\n([^`]*)```", README)
+    return found
+
+
+def with_the_command(host):
+    host.env["PATH"] = f"{BUILD}{os.pathsep}{host.env['PATH']}"
+
+
+def test_the_python_host_prints_what_is_shown(python):
+    code, shown = example("python")
+    assert python("-c", code) == shown
+
+
+def test_the_shell_session_prints_what_is_shown(host):
+    script, shown = example("sh")
+    with_the_command(host)
+    done = host.invoke("-ec", script, program="sh")
+    assert (done.returncode, done.stdout.decode()) == (0, shown), done.stderr
+
+
+def test_the_mcp_configuration_starts_a_server_with_both_tools(host):
+    [block] = re.findall(r"```json\n([^`]*)```", README)
+    entry = json.loads(block.replace("/path/to/tools.json", str(host.tools_file())))
+    server = entry["mcpServers"]["hostcall"]
+    with_the_command(host)
+    client = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test"}}
+    process = host.spawn(*server["args"], program=server["command"], stdin=subprocess.PIPE)
+    for number, (method, params) in enumerate([("initialize", client), ("tools/list", {})]):
+        request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+        process.stdin.write(json.dumps(request).encode() + b"\n")
+        process.stdin.flush()
+        reply = json.loads(process.stdout.readline())
+    assert {tool["name"] for tool in reply["result"]["tools"]} == {"search_tools", "execute_code"}
+    assert host.finish(process).returncode == 0
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)$", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+    assert page.name == "README.md" or f"(docs/{page.name})" in README
