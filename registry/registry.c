@@ -125,7 +125,7 @@ static hc_status check_identity(const hc_tool *tool, unsigned barred, hc_error *
 {
     if (!(barred & 1U << tool->identity))
         return HC_OK;
-    return hc_fail(error, HC_ERR_INVALID,
+    return hc_fail(error, HC_ERR_IDENTITY_DENIED,
                    "tool \"%s\" acts with the %s identity, which this registry does not allow; "
                    "leave the tool out, or allow that identity",
                    tool->name, tool->identity == HC_IDENTITY_USER ? "user" : "app");

@@ -28,8 +28,8 @@ HC_API void hc_question_answer(hc_question *question, hc_answer answer, const ch
  * registry is sealed. */
 HC_API hc_status hc_registry_set_policy(hc_registry *registry, hc_question_fn policy, void *user,
                                         hc_release_fn release, hc_error **error);
-/* Refuses tools with any other identity from now on, and fails if it holds one already.
- * HC_IDENTITY_NONE is always allowed. */
+/* Refuses tools with any other identity from now on, and fails if it holds one already, both with
+ * HC_ERR_IDENTITY_DENIED. HC_IDENTITY_NONE is always allowed. */
 HC_API hc_status hc_registry_allow_identities(hc_registry *registry, const hc_identity *identities,
                                               size_t count, hc_error **error);
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import hostcall
 import pytest
-from harness import PATIENCE, wait_for
+from harness import PATIENCE, ROOT, wait_for
 from hostcall import errors
 
 ECHO = r"import host_tools; print(host_tools.echo(value=b'\0\xff' * 2), end='')"
@@ -208,6 +208,15 @@ def test_a_sandbox_shaped_like_mafs_runs_programs(channel, root):
     assert (result.stdout, result.channel) == (ECHOED, channel)
     assert result.outputs["f"].content == b"\xff"
     assert backend.used == {"write_file", "stat_file", "read_file"}
+
+
+def test_the_manuals_function_for_a_maf_sandbox_works(root):
+    page = (ROOT / "docs/from-maf-sandbox.md").read_text()
+    names = {}
+    exec(page.split("```python\n")[1].split("```")[0], names)
+    code = ECHO.replace("import host_tools", "import maf_host_tools as host_tools")
+    result = asyncio.run(names["execute"](MafShaped(), root, code, [echo])).check()
+    assert (result.stdout, result.channel) == (ECHOED, "exchange")
 
 
 def test_a_sandbox_shaped_like_mafs_gets_ranges_by_exec_and_passes_the_suites(root):

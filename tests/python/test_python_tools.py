@@ -130,7 +130,7 @@ def test_a_declaration_has_all_three_answers_or_none():
     assert hostcall.Registry([echo]).aggregate().has_undeclared
     with pytest.raises(errors.UndeclaredError):
         hostcall.Registry([echo], require_declared=True)
-    with pytest.raises(errors.InvalidError, match="user identity"):
+    with pytest.raises(errors.IdentityDeniedError, match="user identity"):
         hostcall.Registry([risky], allow_identities=["app"])
 
 

@@ -69,11 +69,11 @@ static void an_identity_that_is_not_allowed_is_refused_at_registration(void **st
     (void)state;
     hc_identity app = HC_IDENTITY_APP;
     hc_registry *registry = registry_of(hc_tool_new("echo", echo_tool, NULL));
-    assert_int_equal(hc_registry_allow_identities(registry, NULL, 0, NULL), HC_ERR_INVALID);
+    assert_int_equal(hc_registry_allow_identities(registry, NULL, 0, NULL), HC_ERR_IDENTITY_DENIED);
     assert_int_equal(hc_registry_allow_identities(registry, &app, 1, NULL), HC_OK);
     hc_tool *tool = hc_tool_new("mail", echo_tool, NULL);
     hc_tool_declare(tool, HC_SOURCE_NONE, NULL, HC_IDENTITY_USER);
-    assert_int_equal(hc_registry_add(registry, tool, NULL), HC_ERR_INVALID);
+    assert_int_equal(hc_registry_add(registry, tool, NULL), HC_ERR_IDENTITY_DENIED);
     hc_registry_free(registry);
 }
 
