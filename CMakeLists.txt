@@ -8,7 +8,7 @@ project(hostcall VERSION ${version} LANGUAGES C
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   option(HOSTCALL_TESTS "Build the tests, benchmarks and examples" OFF)
   option(HOSTCALL_PYTHON "Build the Python package" OFF)
-option(HOSTCALL_FUZZ "Build the fuzz targets, with clang" OFF)
+  option(HOSTCALL_FUZZ "Build the fuzz targets, with clang" OFF)
   option(HOSTCALL_WERROR "Treat warnings as errors" OFF)
   option(HOSTCALL_CHECK_LAYERS "Link each folder against only those that it may use" OFF)
   set(HOSTCALL_SANITIZE "" CACHE STRING "A value for -fsanitize=")

@@ -47,3 +47,8 @@ def test_its_files_are_roots_and_readable_by_all(deb):
     rows = [line.split() for line in run("dpkg-deb", "--contents", deb).splitlines()]
     assert {row[1] for row in rows} == {"root/root"}
     assert {row[0] for row in rows} == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--", "lrwxrwxrwx"}
+
+
+def test_no_file_names_the_folder_that_it_was_built_in(usr, products):
+    files = [path for path in usr.rglob("*") if path.is_file()]
+    assert files and [path for path in files if products.name.encode() in path.read_bytes()] == []

@@ -1,5 +1,0 @@
-# Run by CPack on the staged files: Debian keeps manual pages compressed.
-file(GLOB_RECURSE pages "${CPACK_TEMPORARY_DIRECTORY}/hostcall.1")
-foreach(page IN LISTS pages)
-  execute_process(COMMAND gzip -9n "${page}" COMMAND_ERROR_IS_FATAL ANY)
-endforeach()
