@@ -69,8 +69,8 @@ static void deliver(hc_call *call, hc_refusal refusal, hc_response response)
 {
     hc_ledger *ledger = call->ledger;
     const hc_registry *registry = ledger->registry;
-    if (registry->end)
-        registry->end(call, refusal, call->span, registry->observer);
+    if (registry->observer.end)
+        registry->observer.end(call, refusal, call->span, registry->observer.user);
 
     hc_ledger_lock(ledger);
     if (refusal != HC_REFUSAL_NONE && call->started)

@@ -83,8 +83,8 @@ static void receive(hc_call *call, hc_ledger *ledger, uint64_t number, hc_reques
     call->ordinal = ++ledger->counts.total;
     hc_ledger_unlock(ledger);
     const hc_registry *registry = ledger->registry;
-    if (registry->begin)
-        call->span = registry->begin(call, registry->observer);
+    if (registry->observer.begin)
+        call->span = registry->observer.begin(call, registry->observer.user);
 }
 
 static void turn_away(hc_call *call)

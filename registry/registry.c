@@ -5,15 +5,10 @@
 #include "registry/catalog.h"
 #include "registry/tool.h"
 
-typedef struct owned_data {
-    void *user;
-    hc_release_fn release;
-} owned_data;
-
-static void release_data(owned_data data)
+static void release_hook(hc_hook hook)
 {
-    if (data.release)
-        data.release(data.user);
+    if (hook.release)
+        hook.release(hook.user);
 }
 
 hc_registry *hc_registry_new(void)
@@ -38,8 +33,8 @@ void hc_registry_free(hc_registry *registry)
         return;
     for (size_t i = 0; i < registry->count; i++)
         hc_tool_free(registry->tools[i]);
-    release_data((owned_data){registry->policy_user, registry->release_policy});
-    release_data((owned_data){registry->observer, registry->release_observer});
+    release_hook(registry->policy);
+    release_hook(registry->observer);
     free((void *)registry->tools);
     free((void *)registry->by_name);
     free((void *)registry->aggregate.sinks);
@@ -243,46 +238,34 @@ hc_status hc_registry_allow_identities(hc_registry *registry, const hc_identity 
     return status;
 }
 
-hc_status hc_registry_set_policy(hc_registry *registry, hc_question_fn policy, void *user,
-                                 hc_release_fn release, hc_error **error)
+/* Releases the hook that is replaced, or else the one that is refused. */
+static hc_status set_hook(hc_registry *registry, hc_hook *place, hc_hook hook, hc_error **error)
 {
-    owned_data unused = {user, release};
     if (!registry) {
-        release_data(unused);
+        release_hook(hook);
         return hc_fail_memory(error);
     }
     pthread_mutex_lock(&registry->lock);
     hc_status status = check_unsealed(registry, error);
-    if (status == HC_OK) {
-        unused = (owned_data){registry->policy_user, registry->release_policy};
-        registry->policy = policy;
-        registry->policy_user = user;
-        registry->release_policy = release;
-    }
+    hc_hook unused = status == HC_OK ? *place : hook;
+    if (status == HC_OK)
+        *place = hook;
     pthread_mutex_unlock(&registry->lock);
-    release_data(unused);
+    release_hook(unused);
     return status;
+}
+
+hc_status hc_registry_set_policy(hc_registry *registry, hc_question_fn policy, void *user,
+                                 hc_release_fn release, hc_error **error)
+{
+    hc_hook hook = {.ask = policy, .user = user, .release = release};
+    return set_hook(registry, registry ? &registry->policy : NULL, hook, error);
 }
 
 hc_status hc_registry_set_observer(hc_registry *registry, hc_call_begin_fn begin,
                                    hc_call_end_fn end, void *user, hc_release_fn release,
                                    hc_error **error)
 {
-    owned_data unused = {user, release};
-    if (!registry) {
-        release_data(unused);
-        return hc_fail_memory(error);
-    }
-    pthread_mutex_lock(&registry->lock);
-    hc_status status = check_unsealed(registry, error);
-    if (status == HC_OK) {
-        unused = (owned_data){registry->observer, registry->release_observer};
-        registry->begin = begin;
-        registry->end = end;
-        registry->observer = user;
-        registry->release_observer = release;
-    }
-    pthread_mutex_unlock(&registry->lock);
-    release_data(unused);
-    return status;
+    hc_hook hook = {.begin = begin, .end = end, .user = user, .release = release};
+    return set_hook(registry, registry ? &registry->observer : NULL, hook, error);
 }

@@ -136,7 +136,7 @@ static void put_question(void *argument)
     else if (call->question.for_approver)
         ledger->limits.approver(&call->question, ledger->limits.approver_user);
     else
-        ledger->registry->policy(&call->question, ledger->registry->policy_user);
+        ledger->registry->policy.ask(&call->question, ledger->registry->policy.user);
     end_callback(ledger);
 }
 
@@ -201,7 +201,7 @@ bool hc_review_begin(hc_call *call)
 {
     hc_ledger *ledger = call->ledger;
     const hc_tool *tool = call->tool;
-    bool has_policy = ledger->registry->policy != NULL;
+    bool has_policy = ledger->registry->policy.ask != NULL;
     if (!has_policy && !tool->needs_approval && !tool->max_calls)
         return hc_schedule(call);
 

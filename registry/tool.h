@@ -51,6 +51,15 @@ struct hc_aggregate {
 };
 
 /* Once sealed, all but the tools' turns may be read without the lock. */
+/* A policy has `ask`, and an observer `begin` and `end`. */
+typedef struct hc_hook {
+    hc_question_fn ask;
+    hc_call_begin_fn begin;
+    hc_call_end_fn end;
+    void *user;
+    hc_release_fn release;
+} hc_hook;
+
 struct hc_registry {
     atomic_int owners;
     /* It also guards every ledger of the registry, because runs share their tools' turns. */
@@ -62,13 +71,8 @@ struct hc_registry {
     size_t count;
     size_t capacity;
     hc_aggregate aggregate;
-    hc_call_begin_fn begin;
-    hc_call_end_fn end;
-    void *observer;
-    hc_release_fn release_observer;
-    hc_question_fn policy;
-    void *policy_user;
-    hc_release_fn release_policy;
+    hc_hook observer;
+    hc_hook policy;
     unsigned barred_identities; /* a bit for each */
 };
 
