@@ -25,7 +25,8 @@ typedef struct hc_exec {
 } hc_exec;
 
 /* A running exec. The library reads and writes the descriptors, makes them non-blocking and closes
- * them, and then calls `close`, which ends the provider's side promptly. */
+ * them, and then calls `close`, which ends the provider's side promptly. The library
+ * allocates it, so later releases may add members at the end. */
 typedef struct hc_stream {
     int to_guest;
     int from_guest;
