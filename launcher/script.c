@@ -106,6 +106,8 @@ static void quote_complaint(hc_buffer *quoted, const hc_buffer *text)
     hc_buffer_append_printable(quoted, text->data, size, MAX_COMPLAINT_BYTES);
 }
 
+#define CUT_HINT ", as when a backend cuts output at a size that it has not declared"
+
 hc_status hc_script_run(hc_sandbox *sandbox, const hc_buffer *script, size_t max_out,
                         hc_bound bound, hc_frame_reader *reply, hc_buffer *complaint,
                         hc_error **error)
@@ -118,8 +120,10 @@ hc_status hc_script_run(hc_sandbox *sandbox, const hc_buffer *script, size_t max
                                       &result, error);
     quote_complaint(&said, &result.err);
     if (status == HC_OK && !ends_well(&result.out, reply->mark))
-        status = hc_fail(error, HC_ERR_BACKEND, "an exec in the sandbox broke off with code %d%s%s",
-                         result.exit_code, said.size ? ": " : "", hc_buffer_text(&said));
+        status =
+            hc_fail(error, HC_ERR_BACKEND, "an exec in the sandbox broke off with code %d%s%s%s",
+                    result.exit_code, result.exit_code ? "" : CUT_HINT, said.size ? ": " : "",
+                    hc_buffer_text(&said));
     if (status == HC_OK) {
         reply->input = hc_buffer_move(&result.out);
         if (complaint)

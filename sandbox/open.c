@@ -113,11 +113,9 @@ static hc_status find_claims(const configured *self, hc_bound bound, hc_backend_
     const hc_sandbox_options *options = self->options;
     unsigned needless = options->declared & ~row->declared;
     if (needless)
-        return hc_fail(
-            error, HC_ERR_INVALID,
-            "hostcall knows the %s of the %s sandbox itself; remove the declaration (%s)",
-            needless & HC_DECLARED_ISOLATION ? "isolation" : "egress", row->name,
-            needless & HC_DECLARED_ISOLATION ? "--declare-isolation" : "--declare-egress");
+        return hc_fail(error, HC_ERR_INVALID,
+                       "hostcall knows the %s of the %s sandbox itself; do not declare it",
+                       needless & HC_DECLARED_ISOLATION ? "isolation" : "egress", row->name);
     ops->egress_modes =
         row->declared & HC_DECLARED_EGRESS ? HC_EGRESS_UNRESTRICTED : row->egress_modes;
     if (options->declared & HC_DECLARED_EGRESS)

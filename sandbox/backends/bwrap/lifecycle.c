@@ -150,9 +150,9 @@ static hc_status explain(const failure *why, hc_error **error)
         return hc_fail(
             error, HC_ERR_UNSUPPORTED,
             "the bwrap sandbox needs bubblewrap, and no usable bwrap is on PATH; install "
-            "it (apt install bubblewrap), or choose another --sandbox");
+            "it (apt install bubblewrap), or choose another sandbox");
     return hc_fail(error, HC_ERR_UNSUPPORTED,
-                   "bubblewrap cannot make a sandbox (%s); %s, or choose another --sandbox",
+                   "bubblewrap cannot make a sandbox (%s); %s, or choose another sandbox",
                    why->message[0] ? why->message : "it gave no reason", remedy_for(why->message));
 }
 
