@@ -8,13 +8,13 @@ import functools
 import inspect
 import posixpath
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from . import errors
 from ._callbacks import Bound, Loop, call_user, log, spare_loop
 from ._operations import Operation
-from ._terms import FileType, count, position, raw
+from ._terms import FileType, count, position, raw, text
 
 SIGNAL_BASE = 128
 # A provider may round the timeout that it was given down.
@@ -23,7 +23,18 @@ TIMEOUT_SLACK_SECONDS = 0.05
 LONGEST_SECONDS = 2_000_000
 
 _TIMEOUTS = (TimeoutError, asyncio.TimeoutError, subprocess.TimeoutExpired)
-_OPTIONAL = ("stat", "read", "write", "list", "remove", "dispose")
+_OPTIONAL = {
+    "stat": ("path",),
+    "read": ("path", "offset", "size"),
+    "write": ("path", "content"),
+    "list": ("path",),
+    "remove": ("path", "recursive"),
+    "dispose": (),
+}
+_WOULD_BLOCK = (
+    "this would block the event loop that the async backend needs; await the twin whose name "
+    "begins with a, such as arun"
+)
 
 
 class Backend(Protocol):
@@ -48,23 +59,42 @@ class Home:
         self._loop = loop
         self._context = contextvars.copy_context()
         self._is_async = False
+        self._blocker: Operation | None = None
 
     def loop(self) -> Loop:
+        # Only now is it known that a plain method returns something to await.
+        self._is_async = True
+        if self._blocker and self._blocker.is_under_way():
+            raise errors.InvalidError(_WOULD_BLOCK)
         return self._loop or spare_loop()
 
     def check(self, operation: Operation) -> None:
-        if self._is_async and not operation.awaited and operation.loop is self.loop():
-            raise errors.InvalidError(
-                "this would block the event loop that the async backend needs; await the twin "
-                "whose name begins with a, such as arun"
-            )
+        if operation.awaited or not operation.loop:
+            return
+        if operation.loop is (self._loop or spare_loop()):
+            if self._is_async:
+                raise errors.InvalidError(_WOULD_BLOCK)
+            self._blocker = operation
 
-    def method(self, owner: object, name: str) -> "Method | None":
-        function = getattr(owner, name, None)
-        if not callable(function):
-            return None
-        self._is_async |= inspect.iscoroutinefunction(function)
-        return Method(function, self)
+    def methods(self, owner: object, shapes: Mapping[str, tuple[str, ...]]) -> dict[str, "Method"]:
+        """Those that `owner` has. `shapes` gives the arguments that each must take."""
+        if isinstance(owner, type):
+            raise TypeError(f"give an instance of {owner.__name__}, and not the class")
+        found = {}
+        for name, arguments in shapes.items():
+            function = getattr(owner, name, None)
+            if callable(function):
+                self._is_async |= inspect.iscoroutinefunction(function)
+                found[name] = Method(function, self)
+                found[name].check(f"{type(owner).__name__}.{name}", arguments)
+        return found
+
+
+def _parameters(function: Any) -> frozenset[str]:
+    try:
+        return frozenset(inspect.signature(function).parameters)
+    except (TypeError, ValueError):  # absent, or written in C
+        return frozenset()
 
 
 class Method:
@@ -73,10 +103,18 @@ class Method:
     def __init__(self, function: Callable[..., Any], home: Home) -> None:
         self.function = function
         self.home = home
+        self.parameters = _parameters(function)
+
+    def check(self, name: str, arguments: tuple[str, ...]) -> None:
+        """A wrong signature would otherwise look like a failure that is worth retrying."""
+        keywords = {"recursive"} & {*arguments} | {"timeout", "stdin"} & self.parameters
         try:
-            self.parameters = frozenset(inspect.signature(function).parameters)
+            signature = inspect.signature(self.function, follow_wrapped=False)
+            signature.bind(*({*arguments} - keywords), **dict.fromkeys(keywords))
         except ValueError:  # written in C
-            self.parameters = frozenset()
+            pass
+        except TypeError as error:
+            raise TypeError(f"{name} must take ({', '.join(arguments)}): {error}") from None
 
     def __call__(self, bound: Bound, *args: object, **kwargs: object) -> Any:
         if "timeout" in self.parameters:
@@ -94,10 +132,14 @@ class Method:
             raise errors.UnsupportedError(f"the backend cannot do that: {error!r}") from error
 
 
+def _exit_code(result: object) -> object:
+    return getattr(result, "exit_code", getattr(result, "returncode", None))
+
+
 def _exec_fields(result: Any) -> tuple[int, bytes, bytes]:
     code: Any
     if hasattr(result, "stdout"):
-        code = getattr(result, "exit_code", getattr(result, "returncode", None))
+        code = _exit_code(result)
         out, err = result.stdout, getattr(result, "stderr", None)
     elif isinstance(result, tuple) and len(result) in (2, 3):
         code, out, err = (*result, None)[:3]
@@ -108,7 +150,11 @@ def _exec_fields(result: Any) -> tuple[int, bytes, bytes]:
             "a backend's exec returns (exit_code, stdout, stderr), or an object with stdout and "
             f"exit_code or returncode, and not this {type(result).__name__}"
         )
-    return code if code >= 0 else SIGNAL_BASE - code, raw(out or b""), raw(err or b"")
+    try:
+        streams = raw(out or b"", "a backend's stdout"), raw(err or b"", "a backend's stderr")
+    except TypeError as error:
+        raise errors.InvalidError(str(error)) from None
+    return code if code >= 0 else SIGNAL_BASE - code, *streams
 
 
 def _info_fields(info: FileInfo) -> tuple[int, int]:
@@ -119,14 +165,13 @@ class Adapter:
     """What the extension calls, for the methods that `traits` says are there."""
 
     def __init__(self, backend: object, home: Home, work_root: str | None) -> None:
-        found = {name: home.method(backend, name) for name in ("exec", *_OPTIONAL)}
-        self.methods = {name: method for name, method in found.items() if method}
+        self.methods = home.methods(backend, {"exec": ("script",), **_OPTIONAL})
         if "exec" not in self.methods:
             raise TypeError(f"a sandbox is a name or has an exec method, unlike {backend!r}")
         self.takes_stdin = "stdin" in self.methods["exec"].parameters
         max_output = getattr(backend, "max_output", None)
         self.traits = (
-            work_root or getattr(backend, "work_root", "/tmp"),
+            text("work_root", work_root or getattr(backend, "work_root", None) or "/tmp"),
             self.takes_stdin,
             getattr(backend, "binary", False),
             0 if max_output is None else count("max_output", max_output),
@@ -135,7 +180,14 @@ class Adapter:
 
     def exec(self, bound: Bound, script: str, stdin: bytes) -> tuple[int, bytes, bytes]:
         extras = {"stdin": stdin} if self.takes_stdin else {}
-        return _exec_fields(self.methods["exec"](bound, script, **extras))
+        try:
+            result = self.methods["exec"](bound, script, **extras)
+        except Exception as error:
+            # Some providers raise their result when the exit code is not 0.
+            if getattr(error, "stdout", None) is None or not isinstance(_exit_code(error), int):
+                raise
+            return _exec_fields(error)
+        return _exec_fields(result)
 
     def stat(self, bound: Bound, path: str) -> tuple[int, int]:
         try:
@@ -219,7 +271,7 @@ class MafBackend:
 
 
 def adapt(backend: Any, home: Home, work_root: str | None) -> Adapter:
-    method = home.method(backend, "exec")
-    if method and "working_directory" in method.parameters and hasattr(backend, "stat_file"):
-        backend = MafBackend(backend, work_root or "/tmp")
+    parameters = _parameters(getattr(backend, "exec", None))
+    if "working_directory" in parameters and hasattr(backend, "stat_file"):
+        backend = MafBackend(backend, text("work_root", work_root or "/tmp"))
     return Adapter(backend, home, work_root)

@@ -33,6 +33,7 @@ class Bound:
         self.deadline = time.monotonic() + seconds
         self.cancel_fd = cancel_fd
         self.ended = False
+        self.thread = threading.get_ident()
 
     def remaining(self) -> float:
         return max(self.deadline - time.monotonic(), 0)
@@ -51,6 +52,13 @@ def cancelled() -> bool:
     interrupted, so a long one should ask now and then."""
     bound = _bound.get(None)
     return bound is not None and bound.reached()
+
+
+def bound_of_this_thread() -> Bound | None:
+    """That of the callback that this thread is in. None once it is reached, to allow a cleanup."""
+    bound = _bound.get(None)
+    mine = bound is not None and bound.thread == threading.get_ident() and not bound.reached()
+    return bound if mine else None
 
 
 def _any_readable(descriptors: list[int], seconds: float) -> bool:
@@ -130,11 +138,6 @@ class _Errand:
             _any_readable([done_fd], LOOP_CHECK_SECONDS)
         if self.outcome.done() and not isinstance(self.outcome.exception(), asyncio.CancelledError):
             return self.outcome.result()
-        if (
-            inspect.iscoroutine(self.work)
-            and inspect.getcoroutinestate(self.work) == "CORO_CREATED"
-        ):
-            self.work.close()
         if gave_up:
             raise bound.error()
         if self.loop.is_closed():
@@ -153,6 +156,12 @@ def call_user(
     def call() -> Any:
         _bound.set(bound)
         value = function()
-        return _Errand(value, find_loop()).finish(bound) if inspect.isawaitable(value) else value
+        try:
+            if inspect.isawaitable(value):
+                return _Errand(value, find_loop()).finish(bound)
+            return value
+        finally:
+            if inspect.iscoroutine(value) and inspect.getcoroutinestate(value) == "CORO_CREATED":
+                value.close()
 
     return context.copy().run(call)

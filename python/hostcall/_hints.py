@@ -9,7 +9,7 @@ import types
 import typing
 from collections import abc
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, get_args, get_origin
+from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
 from . import _arguments as convert
 from . import _native
@@ -53,6 +53,7 @@ _COLLECTIONS: dict[Any, type] = {
     abc.Sequence: list,
     abc.MutableSequence: list,
     abc.Collection: list,
+    abc.Iterable: list,
     abc.Set: frozenset,
     abc.MutableSet: set,
 }
@@ -95,6 +96,7 @@ class Describer:
         self._local_names = local_names
         self._for_input = for_input
         self._named: dict[Any, Shape] = {}
+        self._variables: dict[Any, Any] = {}
         self._definitions: dict[str, Schema] = {}
 
     def document(self, root: Schema) -> Schema:
@@ -121,6 +123,10 @@ class Describer:
         origin, parts = get_origin(hint) or hint, get_args(hint)
         if hint is Any or hint is object:
             return _ANYTHING
+        if isinstance(hint, TypeVar):
+            return self.shape(self._filled(hint))
+        if isinstance(hint, typing.ForwardRef):
+            hint = hint.__forward_arg__
         if isinstance(hint, str):  # Python 3.10 leaves it in list["Node"]
             return self.shape(self.hints(hint)[hint])
         if origin is typing.Annotated:
@@ -146,6 +152,17 @@ class Describer:
             )
         return shape
 
+    def _filled(self, hint: Any) -> Any:
+        """`hint` without type variables. One that nothing has set stands for all that it allows."""
+        if isinstance(hint, TypeVar):
+            if hint in self._variables:
+                return self._variables[hint]
+            allowed = hint.__constraints__ or (hint.__bound__ or Any,)
+            return typing.Union[allowed]  # noqa: UP007
+        if get_origin(hint) and getattr(hint, "__parameters__", ()):
+            return hint[tuple(map(self._filled, hint.__parameters__))]
+        return hint
+
     def _of_class(self, hint: Any, origin: type, parts: tuple[Any, ...]) -> Shape | None:
         if origin in _SCALARS:
             return _SCALARS[origin]
@@ -157,16 +174,15 @@ class Describer:
             if not hasattr(hint, "__args__") or parts[-1:] == (...,):
                 return self._many(parts[0] if parts else Any, tuple)
             return self._row([part for part in parts if part != ()], tuple)
-        if parts:
-            return None
+        hint = self._filled(hint)
         if issubclass(origin, enum.Enum) and not issubclass(origin, enum.Flag):
             return self._choices(list(origin))
         if dataclasses.is_dataclass(origin):
-            return self._define(origin, lambda: self._dataclass(origin))
+            return self._define(hint, lambda: self._dataclass(origin))
         if issubclass(origin, dict) and hasattr(origin, "__required_keys__"):
-            return self._define(origin, lambda: self._typed_dict(origin))
+            return self._define(hint, lambda: self._typed_dict(origin))
         if issubclass(origin, tuple) and hasattr(origin, "_fields"):
-            return self._define(origin, lambda: self._named_tuple(origin))
+            return self._define(hint, lambda: self._named_tuple(origin))
         return None
 
     def record(self, fields: Sequence[Field], others: Shape | None, word: str = "field") -> Shape:
@@ -197,10 +213,13 @@ class Describer:
             self._named[kind] = Shape(
                 {"$ref": f"#/$defs/{name}"}, lambda value, memo: converter(value, memo)
             )
-            outer, self._owner = self._owner, kind
+            outer = self._owner, self._variables
+            self._owner = get_origin(kind) or kind
+            variables = getattr(self._owner, "__parameters__", ())
+            self._variables = dict(zip(variables, get_args(kind), strict=False))
             with inside(kind.__name__):
                 self._definitions[name], converter = describe()
-            self._owner = outer
+            self._owner, self._variables = outer
         return self._named[kind]
 
     def _dataclass(self, kind: Any) -> Shape:

@@ -4,7 +4,7 @@ import dataclasses
 import enum
 import functools
 import logging
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set, ValuesView
 from typing import Any, cast
 
 from . import _native
@@ -58,7 +58,7 @@ def simplify(value: object) -> object:
         return bytes(value)
     if isinstance(value, Mapping):
         return dict(value.items())
-    if isinstance(value, (Set, Sequence)):
+    if isinstance(value, (Set, Sequence, ValuesView)):
         return list(value)
     raise TypeError(f"a value of type {kind.__qualname__} cannot be sent to a guest")
 

@@ -9,9 +9,11 @@ import threading
 import weakref
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from . import _native
+from ._callbacks import Bound, bound_of_this_thread
+from ._terms import seconds
 from .errors import CancelledError, InvalidError, SealedError
 
 P = ParamSpec("P")
@@ -45,6 +47,9 @@ class Operation:
         self.loop = running_loop()
         self.awaited = awaited
 
+    def is_under_way(self) -> bool:
+        return self in _under_way
+
     def perform(self, work: Callable[[], T]) -> T:
         with _changed:
             if _exiting:
@@ -77,20 +82,19 @@ def current() -> Operation:
     return operation
 
 
-def within(seconds: float) -> tuple[float, object]:
-    if not seconds > 0:
-        raise InvalidError(f"timeout must be above zero, not {seconds!r}")
-    return seconds, current().cancel
+def within(timeout: float) -> tuple[float, object]:
+    return seconds("timeout", timeout), current().cancel
 
 
-def _wait_interruptibly(operation: Operation, work: Callable[[], T]) -> T:
+def _wait_interruptibly(operation: Operation, work: Callable[[], T], outer: Bound | None) -> T:
     outcome: Future[T] = Future()
     ended = threading.Event()
     outcome.add_done_callback(lambda _: ended.set())
     try:
         operation.thread_for(work, outcome).start()
         while not ended.wait(SIGNAL_CHECK_SECONDS):
-            pass
+            if outer and outer.reached():
+                raise outer.error()
     except BaseException:
         _native.cancel_request(operation.cancel)
         outcome.cancel()
@@ -101,7 +105,7 @@ def _wait_interruptibly(operation: Operation, work: Callable[[], T]) -> T:
 
 def blocking(function: Callable[P, T]) -> Callable[P, T]:
     """Makes a function an operation. Signal handlers run only while the main thread is in Python,
-    so that thread leaves the work to another."""
+    so that thread leaves the work to another. So does a callback, whose end ends its work too."""
 
     @functools.wraps(function)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
@@ -109,8 +113,9 @@ def blocking(function: Callable[P, T]) -> Callable[P, T]:
         if getattr(_this_thread, "operation", None):
             return work()
         operation = Operation(awaited=False)
-        if threading.get_ident() == threading.main_thread().ident and not _exiting:
-            return _wait_interruptibly(operation, work)
+        outer = bound_of_this_thread()
+        if (outer or threading.get_ident() == threading.main_thread().ident) and not _exiting:
+            return _wait_interruptibly(operation, work, outer)
         return operation.perform(work)
 
     return wrapper
@@ -193,6 +198,10 @@ class Resource:
             _native.close(self._handle)
 
     aclose = awaitable(close)
+
+    def __reduce__(self) -> NoReturn:
+        # A copy would count its uses apart, and could free the handle under another's.
+        raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
 
     def __enter__(self: R) -> R:
         return self

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._operations import Resource, awaitable, blocking, within
-from ._terms import Identity, Language, Source, identity_pair, position
+from ._terms import Identity, Language, Source, expect, identity_pair, position
 from ._tools import Tool, tool_of
 
 _DECLARATIONS, _PROMPT = range(2)
@@ -49,11 +49,12 @@ class Registry(Resource):
         require_declared: bool = False,
         allow_identities: Iterable[Identity] = ("app", "user"),
     ) -> None:
+        expect("policy", policy, Callable | None, "a function")
         allowed = identity_pair(allow_identities)
         super().__init__(_native.registry_new(policy is not None, require_declared, *allowed))
         self._policy = policy
         self._functions: dict[str, tuple[Tool, Callable[..., Any]]] = {}
-        if isinstance(tools, (str, os.PathLike)) or callable(tools):
+        if isinstance(tools, (str, os.PathLike)) or not isinstance(tools, Iterable):
             raise TypeError("tools is a list of functions; for a tools file, use Registry.load")
         for function in tools:
             self.add(function)

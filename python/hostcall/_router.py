@@ -9,21 +9,33 @@ from . import _native
 from ._backend import Adapter, Home, adapt
 from ._callbacks import Bound
 from ._operations import Resource, awaitable, blocking, current, running_loop, within
-from ._sandbox import Sandbox, Settings, pack_options
+from ._sandbox import Sandbox, Settings, advising, pack_options
 from ._terms import (
     Capability,
     Egress,
     Identity,
     Isolation,
     OsFamily,
+    expect,
     flags,
     identity_pair,
+    optional_text,
     position,
     several,
+    text,
 )
 from .errors import InvalidError
 
 _GIVEN_BY_EXEC = ("exec", "host_tools", "files_in", "files_out", "files_list", "files_delete")
+_PROVIDER_METHODS = {
+    "acquire": ("key", "spec"),
+    "dispose": ("key",),
+    "dispose_scope": ("scope", "thread"),
+}
+_ADVICE_ON_ADDING = (
+    "lower the Router's min_isolation, or state what hostcall cannot verify with "
+    "declare_isolation, or with the isolation attribute of your own provider"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +45,10 @@ class Key:
     scope: str
     thread: str
     agent_dir: str = ""
+
+    def __post_init__(self) -> None:
+        for name in ("scope", "thread", "agent_dir"):
+            expect(name, getattr(self, name), str, "text")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,9 +77,9 @@ class Provider(Protocol):
 
 def _pack(spec: Spec) -> tuple[object, ...]:
     return (
-        spec.kind,
-        spec.image,
-        spec.work_dir,
+        text("kind", expect("spec", spec, Spec, "a hostcall.Spec").kind),
+        optional_text("image", spec.image),
+        optional_text("work_dir", spec.work_dir),
         position("isolation", spec.min_isolation, Isolation),
         position("egress mode", spec.egress, Egress),
         several("allowed_hosts", spec.allowed_hosts),
@@ -75,8 +91,7 @@ def _pack(spec: Spec) -> tuple[object, ...]:
 
 class _ProviderAdapter:
     def __init__(self, provider: Any, home: Home) -> None:
-        found = {n: home.method(provider, n) for n in ("acquire", "dispose", "dispose_scope")}
-        self.methods = {name: method for name, method in found.items() if method}
+        self.methods = home.methods(provider, _PROVIDER_METHODS)
         self.home = home
         if "acquire" not in self.methods:
             raise TypeError(f"a provider is a name or has an acquire method, unlike {provider!r}")
@@ -138,7 +153,7 @@ class Router(Resource):
         fallback; disposal reaches them all."""
         options = declare_isolation, declare_egress, work_root, settings
         home = None
-        with self._use(to_change=True) as handle:
+        with self._use(to_change=True) as handle, advising(_ADVICE_ON_ADDING):
             if isinstance(provider, str):
                 _native.router_add_named(handle, provider, pack_options(None, None, *options))
             elif any(options):
@@ -157,6 +172,7 @@ class Router(Resource):
     @blocking
     def acquire(self, key: Key, spec: Spec, *, timeout: float = 120) -> Sandbox:
         """Gets or creates the sandbox of this key and kind. Closing it leaves it warm."""
+        expect("key", key, Key, "a hostcall.Key")
         self._check_homes()
         with self._use() as handle:
             found = _native.router_acquire(

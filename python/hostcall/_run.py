@@ -16,7 +16,18 @@ from ._registry import Judge, Registry
 from ._result import Result, result_of
 from ._run_context import Deliver, OnOutput, RunContext
 from ._sandbox import Sandbox, open_sandbox
-from ._terms import Channel, Language, count, position, raw
+from ._terms import (
+    Channel,
+    Language,
+    count,
+    expect,
+    optional_text,
+    pairs,
+    position,
+    raw,
+    seconds,
+    text,
+)
 from .errors import NameCollisionError
 
 Path = str | os.PathLike[str]
@@ -63,6 +74,7 @@ class Output:
 
 
 def _pack_limits(limits: Limits | None) -> list[tuple[bool, int, int]]:
+    expect("limits", limits, Limits | None, "a hostcall.Limits")
     return [
         (names is _TRANSFER_LIMITS, number, count(f"the limit {name}", getattr(limits, name)))
         for names in (_RUN_LIMITS, _TRANSFER_LIMITS)
@@ -71,14 +83,19 @@ def _pack_limits(limits: Limits | None) -> list[tuple[bool, int, int]]:
     ]
 
 
+def _as_output(given: str | Output) -> Output:
+    output = given if isinstance(given, Output) else Output(given)
+    return dataclasses.replace(output, path=text("an output's path", output.path))
+
+
 def _pack_files(
-    inputs: Mapping[str, str | bytes | os.PathLike[str]],
+    inputs: Mapping[str, str | bytes | os.PathLike[str]] | None,
     outputs: Iterable[str | Output],
     sink: Path | Deliver | None,
 ) -> tuple[object, ...]:
     if isinstance(outputs, str):
         raise TypeError(f"outputs takes a collection, such as [{outputs!r}]")
-    declared = [each if isinstance(each, Output) else Output(each) for each in outputs]
+    declared = [_as_output(each) for each in outputs]
     names = collections.Counter(each.name or each.path for each in declared)
     for name, times in names.items():
         if times > 1:  # the result has one place for each name
@@ -87,8 +104,8 @@ def _pack_files(
         [
             (name, os.fsencode(given), True)
             if isinstance(given, os.PathLike)
-            else (name, raw(given), False)
-            for name, given in inputs.items()
+            else (name, raw(given, f"the input {name!r}"), False)
+            for name, given in pairs("inputs", inputs)
         ],
         [(o.path, o.name, o.media_type, o.optional, o.consume or sink is None) for o in declared],
         callable(sink),
@@ -118,21 +135,24 @@ def run(
     journal_payloads: bool = False,
 ) -> Result:
     """Runs `code` in a fresh directory of the sandbox, serves its calls, stops what it started and
-    removes the directory. It raises only if the program could not be started: a timeout, a limit
-    or a broken backend is told by the result."""
+    removes the directory. It raises only for a bad argument or a sandbox that does not open: a
+    timeout, a limit or a broken backend is told by the result."""
+    expect("code", code, (str, bytes), "the program's text")
+    for name, function in [("approver", approver), ("on_output", on_output)]:
+        expect(name, function, Callable | None, "a function")
     program = (
         position("language", language, Language),
-        interpreter,
+        optional_text("interpreter", interpreter),
         position("channel", channel, Channel),
-        timeout,
-        list((env or {}).items()),
+        seconds("timeout", timeout),
+        [(name, text(f"the variable {name!r}", value)) for name, value in pairs("env", env)],
         _pack_limits(limits),
     )
-    files = _pack_files(inputs or {}, outputs, output_sink)
+    files = _pack_files(inputs, outputs, output_sink)
     oversight = (
         on_output is not None,
         approver is not None,
-        approval_timeout,
+        seconds("approval_timeout", approval_timeout),
         None if journal is None else os.fsencode(journal),
         journal_payloads,
     )

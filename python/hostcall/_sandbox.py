@@ -8,8 +8,19 @@ from typing import Literal, get_args
 from . import _native
 from ._backend import Backend, FileInfo, Home, adapt
 from ._operations import Resource, awaitable, blocking, current, within
-from ._terms import Capability, Egress, FileType, Isolation, count, position_or_unset, raw
-from .errors import InvalidError
+from ._terms import (
+    Capability,
+    Egress,
+    FileType,
+    Isolation,
+    count,
+    optional_text,
+    pairs,
+    position_or_unset,
+    raw,
+    text,
+)
+from .errors import EgressError, InvalidError, IsolationError
 
 Suite = Literal[
     "files-in", "files-out", "files-delete", "host-tools", "egress", "hardening", "exec"
@@ -48,18 +59,39 @@ def pack_options(
     work_root: str | None,
     settings: Settings | None,
 ) -> tuple[object, ...]:
-    pairs = [
+    repeated = [
         (key, str(value))
-        for key, values in (settings or {}).items()
-        for value in (values if isinstance(values, list) else [values])
+        for key, values in pairs("settings", settings)
+        for value in (values if isinstance(values, (list, tuple)) else [values])
     ]
     return (
         position_or_unset("isolation", min_isolation, Isolation),
         position_or_unset("egress mode", egress, Egress),
         position_or_unset("isolation", declare_isolation, Isolation),
         position_or_unset("egress mode", declare_egress, Egress),
-        work_root,
-        pairs,
+        optional_text("work_root", work_root),
+        repeated,
+    )
+
+
+@contextlib.contextmanager
+def advising(advice: str) -> Iterator[None]:
+    """Says which arguments would get past a refusal of a sandbox's claims."""
+    try:
+        yield
+    except (IsolationError, EgressError) as refusal:
+        raise type(refusal)(f"{refusal}; {advice}") from None
+
+
+def _advice_on_opening(name: str) -> str:
+    if name == "local":
+        return (
+            "to accept that, run in hostcall.open_sandbox("
+            '"local", min_isolation="os_process", egress="unrestricted")'
+        )
+    return (
+        "opt down with min_isolation and egress of hostcall.open_sandbox, or state what hostcall "
+        "cannot verify with its declare_isolation and declare_egress"
     )
 
 
@@ -90,14 +122,16 @@ class Sandbox(Resource):
             yield handle
 
     @contextlib.contextmanager
-    def _request(self, text: str, timeout: float) -> Iterator[tuple[object, ...]]:
+    def _request(
+        self, subject: str, timeout: float, what: str = "path"
+    ) -> Iterator[tuple[object, ...]]:
         with self._operate() as handle:
-            yield handle, raw(text), within(timeout)
+            yield handle, raw(text(what, subject)), within(timeout)
 
     @blocking
     def exec(self, script: str, *, timeout: float = 120) -> ExecResult:
         """Runs `script` with the guest's sh. A non-zero exit is a result."""
-        with self._request(script, timeout) as request:
+        with self._request(script, timeout, "script") as request:
             return ExecResult(*_native.sandbox_exec(request))
 
     @blocking
@@ -147,7 +181,7 @@ class Sandbox(Resource):
     ) -> Report:
         """Runs a conformance suite, or one probe of it, with `timeout` for each probe.
         `egress_urls` are one on the allowlist and one off it."""
-        with self._request(suite, timeout) as request:
+        with self._request(suite, timeout, "suite") as request:
             urls = egress_urls or (None, None)
             found = _native.sandbox_check(request, probe, interpreter, timeout, urls)
         probes = (Probe(each["name"], each["outcome"], each["detail"]) for each in found["probes"])
@@ -179,7 +213,8 @@ def open_sandbox(
     claims = min_isolation, egress, declare_isolation, declare_egress
     if isinstance(sandbox, str):
         options = pack_options(*claims, work_root, settings)
-        return Sandbox(_native.sandbox_open(sandbox, options, within(timeout)), None)
+        with advising(_advice_on_opening(sandbox)):
+            return Sandbox(_native.sandbox_open(sandbox, options, within(timeout)), None)
     if any(claims) or settings:
         raise InvalidError(
             "a backend object takes only work_root; to check its isolation or egress, use a Router"

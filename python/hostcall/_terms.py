@@ -1,9 +1,12 @@
 """The library's enumerations as words. Each lists them in the order of its C counterpart."""
 
-from collections.abc import Iterable
-from typing import Literal, get_args
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeVar, get_args
 
 from .errors import InvalidError
+
+T = TypeVar("T")
 
 Language = Literal["python", "javascript", "sh"]
 Channel = Literal["auto", "stream", "exchange", "poll"]
@@ -45,10 +48,38 @@ def position_or_unset(what: str, word: str | None, words: object) -> int:
     return -1 if word is None else position(what, word, words)
 
 
+def expect(what: str, value: T, kind: Any, expected: str) -> T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{what} must be {expected}, not {type(value).__name__}")
+    return value
+
+
+def text(what: str, value: str | os.PathLike[str]) -> str:
+    plain = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if "\0" in expect(what, plain, str, "text"):
+        raise InvalidError(f"{what} must not hold a null character")
+    return plain
+
+
+def optional_text(what: str, value: str | os.PathLike[str] | None) -> str | None:
+    return None if value is None else text(what, value)
+
+
+def pairs(what: str, table: Mapping[str, T] | None) -> list[tuple[str, T]]:
+    items = {} if table is None else expect(what, table, Mapping, "a dict")
+    return [(text(f"a name in {what}", name), value) for name, value in items.items()]
+
+
+def seconds(what: str, number: float) -> float:
+    if not expect(what, number, (int, float), "a number of seconds") > 0:
+        raise InvalidError(f"{what} must be above zero, not {number!r}")
+    return number
+
+
 def several(what: str, items: Iterable[str]) -> list[str]:
     if isinstance(items, str):
         raise TypeError(f"{what} takes a collection, such as [{items!r}]")
-    return list(items)
+    return [text(f"each of {what}", item) for item in items]
 
 
 def flags(what: str, chosen: Iterable[str], words: object) -> int:
@@ -66,8 +97,8 @@ def count(what: str, number: int, least: int = 1) -> int:
     return number
 
 
-def raw(content: str | bytes) -> bytes:
+def raw(content: str | bytes, what: str = "content") -> bytes:
     """Text as UTF-8, with the bytes that surrogates stand for in names and output."""
     if isinstance(content, str):
         return content.encode(errors="surrogateescape")
-    return content if isinstance(content, bytes) else bytes(memoryview(content))
+    return bytes(expect(what, content, (bytes, bytearray, memoryview), "text or bytes"))

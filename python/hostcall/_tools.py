@@ -10,7 +10,16 @@ from typing import Any, TypeVar, cast, overload
 
 from ._arguments import Converter, Mismatch
 from ._hints import NO_DEFAULT, Describer, Field, Schema, Undescribable, inside
-from ._terms import Identity, Refusal, Source, count, position, position_or_unset
+from ._terms import (
+    Identity,
+    Refusal,
+    Source,
+    count,
+    optional_text,
+    position,
+    position_or_unset,
+    seconds,
+)
 from .errors import InvalidError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -41,6 +50,7 @@ class Tool:
     concurrent: bool = False
     timeout: float | None = None
     max_calls: int = 0
+    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def apply(self, function: Callable[..., Any], sent: dict[str, Any]) -> Any:
         try:
@@ -71,11 +81,27 @@ def _fixed_by_host(function: Any) -> list[str]:
     return []
 
 
+def _settings_of(function: Any) -> Mapping[str, Any]:
+    """What `tool` was told of this function or of one inside it. No wrapping may lose a guard."""
+    if hasattr(function, _MARK):
+        return cast(Tool, getattr(function, _MARK)).settings
+    if isinstance(function, functools.partial):
+        return _settings_of(function.func)
+    if hasattr(function, "__wrapped__"):
+        return _settings_of(function.__wrapped__)
+    return {} if inspect.isroutine(function) else _settings_of(function.__call__)
+
+
 def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
     inputs = Describer(_underlying(function), local_names, for_input=True)
     outputs = Describer(_underlying(function), local_names, for_input=False)
     hints = inputs.hints()
-    parameters = list(inspect.signature(function).parameters.values())
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise Undescribable("a call has one answer, so return a list and do not yield")
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        raise Undescribable("it has no signature; call it from a function of your own") from None
     needs_instance = bool(parameters) and parameters[0].name in {"self", "cls"} - hints.keys()
     fixed = _fixed_by_host(function)
     fields, others = [], None
@@ -108,32 +134,24 @@ def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
     )
 
 
-def describe(function: Any, name: str | None, local_names: Mapping[str, Any]) -> Tool:
+def describe(function: Any, given: Mapping[str, Any], local_names: Mapping[str, Any]) -> Tool:
     if not callable(function) or isinstance(function, type):
         raise TypeError(f"a tool is a function, and not {function!r}")
-    name = _underlying(function).__name__ if name is None else name
+    settings = {**_settings_of(function), **given}
+    name = settings["name"] if "name" in settings else _underlying(function).__name__
     if name in ("<lambda>", "__call__"):
         raise TypeError(f"{function!r} has no name; give it one with hostcall.tool(name=...)")
     try:
-        return _describe(function, name, local_names)
+        described = _describe(function, name, local_names)
     except Undescribable as fault:
         raise TypeError(f'tool "{name}": {fault}') from None
     except RecursionError:
         raise TypeError(f'tool "{name}": an alias in its hints contains itself') from None
+    return dataclasses.replace(described, settings=settings, **settings)
 
 
 def tool_of(function: Callable[..., Any]) -> Tool:
-    if isinstance(function, functools.partial) and hasattr(function.func, _MARK):
-        # It keeps its declaration and its need of approval, and has fewer parameters.
-        whole: Tool = getattr(function.func, _MARK)
-        rest = describe(function, whole.name, {})
-        return dataclasses.replace(
-            whole,
-            input_schema=rest.input_schema,
-            convert=rest.convert,
-            positional_only=rest.positional_only,
-        )
-    found: Tool = getattr(function, _MARK, None) or describe(function, None, {})
+    found: Tool = getattr(function, _MARK, None) or describe(function, {}, {})
     if found.needs_instance and not inspect.ismethod(function):
         raise TypeError(f'tool "{found.name}" is a method; take it from an instance')
     return found
@@ -150,19 +168,20 @@ def _marked(function: F, description: Tool) -> F:
 
     wrapper = awaiting if inspect.iscoroutinefunction(function) else plain
     setattr(functools.update_wrapper(wrapper, function), _MARK, description)
-    return cast(F, wrapper)
+    return cast(F, staticmethod(wrapper) if isinstance(function, staticmethod) else wrapper)
 
 
-def _declaration(source: Any, sink: Any, identity: Any) -> tuple[bool, int, str | None, int]:
+def _declaration(source: Any, sink: Any, identity: Any) -> tuple[bool, int, str | None, int] | None:
     answers = {"source": source, "sink": sink, "identity": identity}
     missing = [question for question, answer in answers.items() if answer is ...]
     if len(missing) == len(answers):
-        return False, 0, None, 0
+        return None
     if missing:
         raise InvalidError(
             f"give source, sink and identity together; {' and '.join(missing)} may be None"
         )
     source_number = position_or_unset("source", source, Source) + 1
+    sink = optional_text("sink", sink)
     return True, source_number, sink, position_or_unset("identity", identity, Identity) + 1
 
 
@@ -201,15 +220,16 @@ def tool(
 ) -> Any:
     """Makes a plain or async function a tool, with schemas from its hints and a description from
     its docstring. Give `source`, `sink` and `identity` all or none; None is an answer."""
-    settings: dict[str, Any] = {
+    settings = {
+        "name": optional_text("name", name),
+        "description": optional_text("description", description),
         "declaration": _declaration(source, sink, identity),
-        "approve": approve,
-        "concurrent": concurrent,
-        "timeout": timeout,
-        "max_calls": 0 if max_calls is None else count("max_calls", max_calls),
+        "approve": approve or None,
+        "concurrent": concurrent or None,
+        "timeout": None if timeout is None else seconds("timeout", timeout),
+        "max_calls": None if max_calls is None else count("max_calls", max_calls),
     }
-    if description is not None:
-        settings["description"] = description
+    given = {key: value for key, value in settings.items() if value is not None}
     caller = sys._getframe(1)
     # Hints that are strings may name types that are local to the caller.
     in_function = caller.f_code.co_flags & inspect.CO_NEWLOCALS
@@ -222,7 +242,6 @@ def tool(
     } | {"__name__": caller.f_globals.get("__name__")}
 
     def decorate(function: F) -> F:
-        described = describe(function, name, local_names)
-        return _marked(function, dataclasses.replace(described, **settings))
+        return _marked(function, describe(function, given, local_names))
 
     return decorate if function is None else decorate(function)

@@ -249,16 +249,46 @@ def test_an_async_backend_stays_on_its_loop_and_is_not_deadlocked_by_a_blocking_
         (TimeoutError(), errors.BackendTimeoutError, "time limit"),
         (SystemExit("\ud800\0"), errors.BackendError, "SystemExit"),
         ("only output", errors.InvalidError, "exit_code"),
+        ((0, ["line"]), errors.InvalidError, "stdout must be text"),
     ],
 )
 def test_what_a_backend_raises_becomes_a_status(outcome, kind, cause):
     def fail(script):
-        if isinstance(outcome, str):
+        if isinstance(outcome, (str, tuple)):
             return outcome
         raise outcome
 
     with pytest.raises(kind, match=cause):
         hostcall.open_sandbox(types.SimpleNamespace(exec=fail)).exec("true")
+
+
+def test_a_result_that_is_raised_is_a_result():
+    backend = types.SimpleNamespace(exec=lambda script: shell(script).check_returncode())
+    done = hostcall.open_sandbox(backend).exec("echo out; exit 3")
+    assert done == hostcall.ExecResult(3, b"out\n", b"")
+
+
+@pytest.mark.parametrize(
+    ("backend", "cause"),
+    [
+        (TextTuple, "an instance of TextTuple"),
+        (types.SimpleNamespace(exec=lambda script, cwd: None), r"exec must take \(script\).*cwd"),
+        (types.SimpleNamespace(exec=shell, read=lambda path: b""), r"\(path, offset, size\)"),
+    ],
+)
+def test_a_backend_of_the_wrong_shape_is_refused_at_once(backend, cause):
+    with pytest.raises(TypeError, match=cause):
+        hostcall.open_sandbox(backend)
+
+
+def test_a_plain_exec_that_returns_a_coroutine_is_not_deadlocked_either():
+    async def main():
+        box = hostcall.open_sandbox(types.SimpleNamespace(exec=lambda script: Async().exec(script)))
+        with pytest.raises(errors.InvalidError, match="arun"):
+            box.exec("true")
+        return await box.aexec("echo awaited")
+
+    assert asyncio.run(main()).stdout == b"awaited\n"
 
 
 def test_a_signal_is_an_exit_code_and_an_object_has_no_floor():
@@ -398,7 +428,7 @@ def test_a_router_refuses_by_status_before_it_makes_anything(policy, needs, kind
 
 
 def test_a_built_in_sandbox_stays_warm_until_its_scope_ends_however_it_ends():
-    with pytest.raises(errors.IsolationError):
+    with pytest.raises(errors.IsolationError, match="min_isolation"):
         hostcall.Router().add("bwrap")
     spec = hostcall.Spec("work")
     with hostcall.Router(min_isolation="container") as router:

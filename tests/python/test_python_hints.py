@@ -5,7 +5,7 @@ import enum
 import functools
 import inspect
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, NewType, TypedDict
 
 import hostcall
@@ -231,6 +231,8 @@ def unknown(value: "Nowhere"): ...  # noqa: F821
 def nested(holders: list[Holder]): ...
 def odd_keys(table: dict[float, int]): ...
 def odd_value() -> complex: ...
+def generator():
+    yield
 
 
 @pytest.mark.parametrize(
@@ -241,6 +243,8 @@ def odd_value() -> complex: ...
         (nested, 'tool "nested": parameter "holders": Holder: field "lock": complex cannot'),
         (odd_keys, "a key must be"),
         (odd_value, "return type: complex"),
+        (generator, "return a list"),
+        (max, "no signature"),
         (lambda: None, "has no name"),
         ("name", "a tool is a function"),
     ],
@@ -286,3 +290,56 @@ print(host_tools.read(), outcome(host_tools.read))
 """
     printed = guest(program, functools.partial(inner, region="-eu"))
     assert printed == ["invalid_arguments", "invalid_arguments", "ours-eu limit"]
+
+
+class Caller:
+    @hostcall.tool(source=None, sink="mail", identity="app", approve=True, max_calls=2, name="send")
+    def __call__(self, to: str = "", body: str = ""): ...
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        Caller(),
+        Caller().__call__,
+        functools.partial(Caller(), to="ada"),
+        functools.partial(functools.partial(Caller().__call__, to="ada"), body=""),
+    ],
+)
+def test_no_wrapping_loses_a_tools_guards(inner):
+    for function, name in [(inner, "send"), (hostcall.tool(name="other")(inner), "other")]:
+        aggregate = hostcall.Registry([function], require_declared=True).aggregate()
+        assert aggregate.requires_approval and aggregate.outbound_caps == {"mail"}
+        assert described(function)["name"] == name
+
+
+def test_a_static_method_stays_one(guest):
+    class Shop:
+        @hostcall.tool
+        @staticmethod
+        def twice(number: int) -> int:
+            return 2 * number
+
+    assert guest("print(host_tools.twice(number=2))", Shop().twice) == ["4"]
+
+
+T = typing.TypeVar("T")
+
+
+@dataclasses.dataclass
+class Batch(typing.Generic[T]):
+    items: Iterable[T]
+    rest: "Batch[T] | None" = None
+
+
+def test_a_generic_class_has_the_types_that_it_is_given(guest):
+    def take(sides: Batch[Side], points: Batch[Point], free: Batch, other: T) -> str:
+        return repr([sides.rest.items, points.items, free.items, other])
+
+    program = """
+given = {"points": {"items": [[1, 2]]}, "free": {"items": ["left"]}, "other": 3}
+print(host_tools.take(sides={"items": [], "rest": {"items": ["left"]}}, **given))
+print(outcome(host_tools.take, sides={"items": [[1, 2]]}, **given))
+"""
+    expected = [[Side.LEFT], [Point(1.0, 2.0)], ["left"], 3]
+    assert guest(program, take) == [repr(expected), "invalid_arguments"]

@@ -56,6 +56,27 @@ def test_an_async_tool_may_block_on_a_run_with_async_tools(sandbox):
     assert result.stdout == "42\n"
 
 
+def test_a_run_that_a_plain_tool_started_ends_with_the_tools_call(sandbox):
+    started, after = threading.Event(), []
+
+    def outer():
+        tools = [hostcall.tool(name="start")(lambda: started.set())]
+        try:
+            program = f"{call('start')}; sleep 900"
+            hostcall.run(program, language="sh", tools=tools, sandbox=box, timeout=900)
+        except hostcall.errors.CancelledError:
+            after.append(box.list())
+
+    def wait():
+        started.wait(PATIENCE)
+
+    with hostcall.open_sandbox() as box:
+        program = f"{call('outer')} & {call('wait')}"
+        hostcall.run(program, language="sh", tools=[outer, wait], sandbox=sandbox)
+        wait_for(lambda: after)
+    assert after == [{}]
+
+
 def test_many_aruns_share_a_registry_at_once_and_each_tool_sees_its_callers_context(sandbox):
     count = 12
 
@@ -126,11 +147,17 @@ def test_a_cancelled_task_has_stopped_and_reclaimed_its_run_and_cancelled_its_to
         assert sleeper.argv[1].encode() not in box.exec("cat /proc/[0-9]*/cmdline").stdout
 
 
-@pytest.mark.parametrize("start", ["hostcall.run({})", "asyncio.run(hostcall.arun({}))"])
+@pytest.mark.parametrize("start", ["hostcall.run({})", "asyncio.run(awake(hostcall.arun({})))"])
 def test_ctrl_c_stops_and_reclaims_the_run_before_it_propagates(python, tmp_path, start):
     arguments = f'"{call("interrupt")}; sleep 900", language="sh", tools=[interrupt], sandbox=box'
     script = f"""{ON_THIS_MACHINE}
 signal.signal(signal.SIGINT, signal.default_int_handler)
+async def awake(work):
+    # An idle loop misses a signal that comes just before it sleeps.
+    def tick():
+        asyncio.get_running_loop().call_later(0.05, tick)
+    tick()
+    await work
 def interrupt():
     print(bool(leftovers()))
     os.kill(os.getpid(), signal.SIGINT)
@@ -195,9 +222,13 @@ print(hostcall.run(program, language="sh", tools=[stuck, wait]).calls.unfinished
 
 def test_a_forked_child_leaves_its_parents_sandbox_alone_and_has_its_own(python):
     script = """
-import hostcall, os, sys, warnings
+import hostcall, os, sys, time, warnings
 warnings.simplefilter("ignore", DeprecationWarning)
+threads = os.listdir("/proc/self/task")
 box = hostcall.open_sandbox()
+# A thread that is ending may hold a lock of the sanitizer's allocator, which the child would need.
+while os.listdir("/proc/self/task") != threads:
+    time.sleep(0.01)
 if os.fork() == 0:
     try:
         box.exec("true")

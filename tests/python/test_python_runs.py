@@ -1,10 +1,13 @@
 """A run's options and result, the sandbox's primitives, and errors."""
 
 import asyncio
+import copy
 import dataclasses
 import hashlib
+import pickle
 import re
 import typing
+from pathlib import Path
 
 import hostcall
 import pytest
@@ -92,13 +95,20 @@ def test_language_interpreter_channel_and_environment_are_used(sandbox):
         ({"timeout": float("nan")}, errors.InvalidError, "timeout"),
         ({"limits": hostcall.Limits(calls=-1)}, errors.InvalidError, "calls"),
         ({"limits": hostcall.Limits(nesting=5000)}, errors.InvalidError, "nesting"),
-        ({"env": {"A": "\0"}}, ValueError, "null"),
+        ({"timeout": None}, TypeError, "timeout must be a number"),
+        ({"limits": {"calls": 1}}, TypeError, "hostcall.Limits"),
+        ({"approver": True}, TypeError, "approver must be a function"),
+        ({"env": {"A": "\0"}}, ValueError, "'A' .* null"),
+        ({"env": {"A": 1}}, TypeError, "'A' must be text"),
+        ({"inputs": ["a"]}, TypeError, "inputs must be a dict"),
+        ({"outputs": [7]}, TypeError, "an output's path"),
         ({"inputs": {"../a": ""}}, hostcall.Error, r"\.\."),
-        ({"inputs": {"a": 7}}, TypeError, "int"),
+        ({"inputs": {"a": 7}}, TypeError, "'a' must be text or bytes, not int"),
         ({"outputs": "a.txt"}, TypeError, "collection"),
         ({"outputs": ["a", hostcall.Output("b", name="a")]}, errors.NameCollisionError, "'a'"),
         ({"tools": "tools.json"}, TypeError, "Registry.load"),
-        ({"sandbox": "local"}, errors.IsolationError, "os_process"),
+        ({"sandbox": "local"}, errors.IsolationError, 'min_isolation="os_process", egress='),
+        ({"sandbox": "exec:env"}, errors.IsolationError, "declare_isolation"),
         ({"sandbox": object()}, TypeError, "exec"),
     ],
 )
@@ -224,3 +234,18 @@ def test_a_sandbox_is_what_it_is_declared_to_be(tmp_path):
         assert (box.isolation, box.egress) == ("vm", "allowlist")
     with pytest.raises(TypeError, match="open_sandbox"):
         hostcall.Sandbox("bwrap")
+
+
+def test_a_path_in_the_guest_may_be_a_path_object():
+    with hostcall.open_sandbox(work_root=Path("/job")) as box:
+        box.write(Path("d/f"), "text")
+        assert box.read(Path("/job/d/f")) == b"text"
+        assert list(hostcall.run(":>f", language="sh", sandbox=box, outputs=[Path("f")]).outputs)
+
+
+def test_a_result_can_be_pickled_and_what_is_open_cannot_be_copied(sandbox):
+    result = hostcall.run("", language="sh", sandbox=sandbox, outputs=["absent"])
+    back = pickle.loads(pickle.dumps(result))
+    assert repr(back) == repr(result) and isinstance(back.error, errors.OutputMissingError)
+    with pytest.raises(TypeError, match="a Sandbox cannot be copied"):
+        copy.copy(sandbox)

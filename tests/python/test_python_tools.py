@@ -42,9 +42,9 @@ def test_richer_values_become_plain_ones(guest):
     ordered = collections.OrderedDict(a=1, b=2)
     ordered.move_to_end("a")
     keys = {1: 0, None: 0, 2.5: 0, False: 0, Mode.FAST: 0}
-    value = [Row(Mode.FAST, {3}), (Level.HIGH,), bytearray(b"a"), ordered, keys]
+    value = [Row(Mode.FAST, {3}), {0: (Level.HIGH,)}.values(), bytearray(b"a"), ordered, keys]
     assert guest("print(host_tools.get(index=0))", returning([value])) == [
-        f"[{{'mode': 'fast', 'tags': [3]}}, [{10**30}], b'a', {{'b': 2, 'a': 1}}, "
+        f"[{{'mode': 'fast', 'tags': [3]}}, [[{10**30}]], b'a', {{'b': 2, 'a': 1}}, "
         "{'1': 0, 'null': 0, '2.5': 0, 'false': 0, 'fast': 0}]"
     ]
 
@@ -62,8 +62,8 @@ def test_a_value_that_cannot_cross_fails_with_its_cause_in_the_log(guest, caplog
     }
     program = f"for i in range({len(causes)}): print(outcome(host_tools.get, index=i))"
     assert guest(program, returning(list(causes.values()))) == ["failed"] * len(causes)
-    for cause, message in zip(causes, caplog.messages, strict=True):
-        assert cause in message
+    for number, cause in enumerate(causes, start=1):
+        assert any(f"call {number:04}" in line and cause in line for line in caplog.messages)
 
 
 @pytest.mark.parametrize("kind", [KeyError, SystemExit, errors.TimeoutError])
