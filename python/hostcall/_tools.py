@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from types import EllipsisType
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, cast, get_origin, overload
 
 from ._arguments import Converter, Mismatch
 from ._hints import NO_DEFAULT, Describer, Field, Schema, Undescribable, inside
@@ -51,6 +51,7 @@ class Tool:
     timeout: float | None = None
     max_calls: int = 0
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    local_types: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def apply(self, function: Callable[..., Any], sent: dict[str, Any]) -> Any:
         try:
@@ -81,15 +82,15 @@ def _fixed_by_host(function: Any) -> list[str]:
     return []
 
 
-def _settings_of(function: Any) -> Mapping[str, Any]:
-    """What `tool` was told of this function or of one inside it. No wrapping may lose a guard."""
+def _inner_tool(function: Any) -> Tool | None:
+    """What `tool` made of this function or of one inside it. No wrapping may lose a guard."""
     if hasattr(function, _MARK):
-        return cast(Tool, getattr(function, _MARK)).settings
+        return cast(Tool, getattr(function, _MARK))
     if isinstance(function, functools.partial):
-        return _settings_of(function.func)
+        return _inner_tool(function.func)
     if hasattr(function, "__wrapped__"):
-        return _settings_of(function.__wrapped__)
-    return {} if inspect.isroutine(function) else _settings_of(function.__call__)
+        return _inner_tool(function.__wrapped__)
+    return None if inspect.isroutine(function) else _inner_tool(function.__call__)
 
 
 def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
@@ -137,7 +138,9 @@ def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
 def describe(function: Any, given: Mapping[str, Any], local_names: Mapping[str, Any]) -> Tool:
     if not callable(function) or isinstance(function, type):
         raise TypeError(f"a tool is a function, and not {function!r}")
-    settings = {**_settings_of(function), **given}
+    inner = _inner_tool(function)
+    settings = {**inner.settings, **given} if inner else given
+    local_names = {**local_names, **inner.local_types} if inner else local_names
     name = settings["name"] if "name" in settings else _underlying(function).__name__
     if name in ("<lambda>", "__call__"):
         raise TypeError(f"{function!r} has no name; give it one with hostcall.tool(name=...)")
@@ -147,7 +150,13 @@ def describe(function: Any, given: Mapping[str, Any], local_names: Mapping[str, 
         raise TypeError(f'tool "{name}": {fault}') from None
     except RecursionError:
         raise TypeError(f'tool "{name}": an alias in its hints contains itself') from None
-    return dataclasses.replace(described, settings=settings, **settings)
+    # Other locals are not kept, so that a tool does not hold its maker's data alive.
+    local_types = {
+        key: value
+        for key, value in local_names.items()
+        if key == "__name__" or issubclass(type(value), type) or get_origin(value)
+    }
+    return dataclasses.replace(described, settings=settings, local_types=local_types, **settings)
 
 
 def tool_of(function: Callable[..., Any]) -> Tool:

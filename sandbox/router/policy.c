@@ -102,7 +102,7 @@ hc_status hc_router_ensure_can_serve(const hc_router *router, const hc_spec *spe
     if (status != HC_OK)
         return status;
     if (!router->backends)
-        return hc_fail(error, HC_ERR_INVALID, "the router has no backend; call hc_router_add");
+        return hc_fail(error, HC_ERR_INVALID, "the router has no backend; add one first");
     const hc_backend_ops *backend = &router->backends->ops;
     hc_isolation floor = spec->floor > router->floor ? spec->floor : router->floor;
     status = check_denials(router, spec, error);

@@ -343,3 +343,18 @@ print(outcome(host_tools.take, sides={"items": [[1, 2]]}, **given))
 """
     expected = [[Side.LEFT], [Point(1.0, 2.0)], ["left"], 3]
     assert guest(program, take) == [repr(expected), "invalid_arguments"]
+
+
+def test_a_partial_still_knows_the_local_types_of_its_tool():
+    def make():
+        @dataclasses.dataclass
+        class Local:
+            size: int
+
+        @hostcall.tool
+        def take(tenant: str, value: "Local"): ...
+
+        return take
+
+    schema = described(functools.partial(make(), tenant="ours"))["inputSchema"]
+    assert schema["properties"] == {"value": {"$ref": "#/$defs/Local"}}
