@@ -16,7 +16,7 @@
 #include "base/process_exit.h"
 #include "base/workers.h"
 
-extern const char hc_guest_report_exit_sh[];
+extern const char hc_embedded_report_exit_sh[];
 
 /* report_exit.sh keeps descriptors 8 and 9 for itself. */
 enum { REPORTER_FIRST_FD = 8, REPORT_FD = 9, MAX_CHILD_FDS = 64, SIGNALLED = 128 };
@@ -155,7 +155,7 @@ static int spawn(const char *path, const hc_command *command, const child_fds *f
 static int spawn_under_reporter(const char *path, const hc_command *command, const child_fds *fds,
                                 pid_t *id)
 {
-    const char *const prefix[] = {"sh", "-c", hc_guest_report_exit_sh, "sh", path};
+    const char *const prefix[] = {"sh", "-c", hc_embedded_report_exit_sh, "sh", path};
     size_t count = 1;
     while (command->argv[count])
         count++;

@@ -10,12 +10,12 @@ function(hc_embed target file symbol)
   target_sources(${target} PRIVATE "${output}")
 endfunction()
 
-# One folder of the library, and the folders that it may call. A file guest/NAME.EXT in it is
-# embedded as hc_guest_NAME_EXT.
+# One folder of the library, and the folders that it may call. A script or JSON file NAME.EXT in
+# it is embedded as hc_embedded_NAME_EXT.
 function(hc_layer name)
   set(folder "${PROJECT_SOURCE_DIR}/${name}")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.c")
-  list(FILTER sources EXCLUDE REGEX "/guest/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/sandbox/agent/[^/]*$")
   if(NOT sources)
     return()
   endif()
@@ -23,12 +23,11 @@ function(hc_layer name)
   target_link_libraries(hc_${name} PRIVATE hc_internal)
   set_property(GLOBAL APPEND PROPERTY HC_OBJECTS "$<TARGET_OBJECTS:hc_${name}>")
 
-  file(GLOB guest_files CONFIGURE_DEPENDS
-       "${folder}/guest/*.sh" "${folder}/guest/*.py" "${folder}/guest/*.?js"
-       "${folder}/guest/*.awk" "${folder}/guest/*.json")
-  foreach(file IN LISTS guest_files)
+  file(GLOB_RECURSE embedded CONFIGURE_DEPENDS
+       "${folder}/*.sh" "${folder}/*.py" "${folder}/*.?js" "${folder}/*.awk" "${folder}/*.json")
+  foreach(file IN LISTS embedded)
     get_filename_component(file_name "${file}" NAME)
-    string(MAKE_C_IDENTIFIER "hc_guest_${file_name}" symbol)
+    string(MAKE_C_IDENTIFIER "hc_embedded_${file_name}" symbol)
     hc_embed(hc_${name} "${file}" ${symbol})
   endforeach()
 

@@ -4,7 +4,7 @@
 
 #include "conformance/suites.h"
 
-extern const char hc_guest_check_egress_py[];
+extern const char hc_embedded_check_egress_py[];
 
 enum { HTTP_SUCCESS = 200, HTTP_REDIRECT = 300, HTTP_ERROR = 400, DECIMAL = 10, UNKNOWN = -1 };
 
@@ -16,7 +16,7 @@ static const char DENIED_SECONDS[] = "15";
 static long ask(hc_probe *probe, const char *url, const char *seconds, hc_exec_result *result)
 {
     const char *const *words =
-        HC_WORDS(probe->subject->interpreter, "-c", hc_guest_check_egress_py, url, seconds);
+        HC_WORDS(probe->subject->interpreter, "-c", hc_embedded_check_egress_py, url, seconds);
     if (!hc_probe_exec(probe, "\"$@\"", words, result))
         return UNKNOWN;
     if (result->exit_code == 0 && result->out.size)

@@ -4,7 +4,7 @@
 
 #include "conformance/suites.h"
 
-extern const char hc_guest_check_exec_sh[];
+extern const char hc_embedded_check_exec_sh[];
 
 enum { KIBIBYTE = 1024, LARGE_KIBIBYTES = 256, KILLED = 137, NUMBER_SIZE = 24, LATE_MS = 50000 };
 
@@ -18,7 +18,8 @@ static bool holds(const hc_buffer *buffer, const char *bytes, size_t size)
 static void expect_exit(hc_probe *probe, const char *const *words, int wanted)
 {
     hc_exec_result result;
-    if (hc_probe_exec(probe, hc_guest_check_exec_sh, words, &result) && result.exit_code != wanted)
+    if (hc_probe_exec(probe, hc_embedded_check_exec_sh, words, &result) &&
+        result.exit_code != wanted)
         hc_probe_fail(probe, "exit code %d was reported as %d", wanted, result.exit_code);
     hc_exec_result_clear(&result);
 }
@@ -27,7 +28,7 @@ static void expect_output(hc_probe *probe, const char *const *words, const char 
                           size_t out_size, const char *err)
 {
     hc_exec_result result;
-    if (hc_probe_exec(probe, hc_guest_check_exec_sh, words, &result)) {
+    if (hc_probe_exec(probe, hc_embedded_check_exec_sh, words, &result)) {
         if (!holds(&result.out, out, out_size))
             hc_probe_fail(probe, "stdout has %zu bytes that differ from the %zu printed: %s",
                           result.out.size, out_size, hc_buffer_text(&result.out));
@@ -117,8 +118,9 @@ static void input(hc_probe *probe)
 static void expect_sequel(hc_probe *probe, const char *first, const char *second,
                           const char *otherwise)
 {
-    if (hc_probe_require(probe, hc_guest_check_exec_sh, HC_WORDS(first), "the first exec failed"))
-        hc_probe_require(probe, hc_guest_check_exec_sh, HC_WORDS(second), otherwise);
+    if (hc_probe_require(probe, hc_embedded_check_exec_sh, HC_WORDS(first),
+                         "the first exec failed"))
+        hc_probe_require(probe, hc_embedded_check_exec_sh, HC_WORDS(second), otherwise);
 }
 
 static void working_directory(hc_probe *probe)
@@ -137,7 +139,7 @@ static void deadline(hc_probe *probe)
     hc_exec_result result;
     hc_bound bound = hc_within(SHORT_BOUND_SECONDS, probe->bound.cancel);
     hc_status status =
-        hc_probe_try(probe, hc_guest_check_exec_sh, HC_WORDS("linger"), bound, &result, &error);
+        hc_probe_try(probe, hc_embedded_check_exec_sh, HC_WORDS("linger"), bound, &result, &error);
     hc_probe_refused(probe, status, HC_ERR_TIMEOUT, &error, "an exec past its deadline");
     if (hc_now_ms() > bound.deadline_ms + LATE_MS)
         hc_probe_fail(probe, "the exec ran on long after its deadline");

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-extern const char hc_guest_check_files_sh[];
+extern const char hc_embedded_check_files_sh[];
 
 const char *hc_probe_path(hc_probe *probe, const char *name)
 {
@@ -15,7 +15,7 @@ const char *hc_probe_path(hc_probe *probe, const char *name)
 
 bool hc_files_guest(hc_probe *probe, const char *const *words, const char *otherwise)
 {
-    return hc_probe_require(probe, hc_guest_check_files_sh, words, otherwise);
+    return hc_probe_require(probe, hc_embedded_check_files_sh, words, otherwise);
 }
 
 bool hc_files_plant(hc_probe *probe)

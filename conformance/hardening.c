@@ -6,10 +6,10 @@
 
 #include "conformance/suites.h"
 
-extern const char hc_guest_hardening_common_sh[];
-extern const char hc_guest_hardening_confinement_sh[];
-extern const char hc_guest_hardening_network_sh[];
-extern const char hc_guest_hardening_resources_sh[];
+extern const char hc_embedded_hardening_common_sh[];
+extern const char hc_embedded_hardening_confinement_sh[];
+extern const char hc_embedded_hardening_network_sh[];
+extern const char hc_embedded_hardening_resources_sh[];
 
 enum { MAX_OUTPUT_BYTES = 256 * 1024 };
 #define FLOOD_LINES "2048"
@@ -31,9 +31,9 @@ static hc_status call(hc_probe *probe, const char *function, const char *const *
     assign(&script, "scratch", probe->dir);
     for (; settings && *settings; settings += 2)
         assign(&script, settings[0], settings[1]);
-    hc_buffer_printf(&script, "%s%s%s%s%s\n", hc_guest_hardening_common_sh,
-                     hc_guest_hardening_confinement_sh, hc_guest_hardening_network_sh,
-                     hc_guest_hardening_resources_sh, function);
+    hc_buffer_printf(&script, "%s%s%s%s%s\n", hc_embedded_hardening_common_sh,
+                     hc_embedded_hardening_confinement_sh, hc_embedded_hardening_network_sh,
+                     hc_embedded_hardening_resources_sh, function);
     hc_status status = script.failed ? hc_fail_memory(error)
                                      : hc_sandbox_run(probe->sandbox, script.data, NULL, 0,
                                                       MAX_OUTPUT_BYTES, bound, result, error);

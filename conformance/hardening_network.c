@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "conformance/hardening.h"
 
-extern const char hc_guest_hardening_dial_py[];
+extern const char hc_embedded_hardening_dial_py[];
 
 enum { NUMBER_BYTES = 24 };
 
@@ -58,8 +58,9 @@ static void have_guest_dial(hc_probe *probe, int listener)
     char inode[NUMBER_BYTES];
     snprintf(port, sizeof port, "%u", (unsigned)ntohs(address.sin_port));
     snprintf(inode, sizeof inode, "%ju", (uintmax_t)identity.st_ino);
-    hc_hardening_ask(probe, "probe_host_loopback",
-                     HC_WORDS("port", port, "inode", inode, "dial_py", hc_guest_hardening_dial_py));
+    hc_hardening_ask(
+        probe, "probe_host_loopback",
+        HC_WORDS("port", port, "inode", inode, "dial_py", hc_embedded_hardening_dial_py));
     if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, 0) > 0)
         hc_probe_fail(probe, "the guest connected to a listener on the host's loopback");
 }

@@ -4,7 +4,7 @@
 
 #include "conformance/suites.h"
 
-extern const char hc_guest_check_tools_py[];
+extern const char hc_embedded_check_tools_py[];
 
 enum { CONCURRENT_CALLS = 8, PROGRAM_EXIT_CODE = 7 };
 
@@ -68,8 +68,8 @@ static hc_status run_function(hc_probe *probe, const char *function, hc_cancel *
         hc_run_options_set_interpreter(options, probe->subject->interpreter);
         hc_run_options_set_timeout(options, probe->subject->timeout);
         hc_run_options_set_env(options, "HOSTCALL_PROBE", function);
-        status = hc_run_code(probe->sandbox, registry, hc_guest_check_tools_py,
-                             strlen(hc_guest_check_tools_py), options,
+        status = hc_run_code(probe->sandbox, registry, hc_embedded_check_tools_py,
+                             strlen(hc_embedded_check_tools_py), options,
                              own_cancel ? own_cancel : probe->bound.cancel, result, error);
     }
     hc_run_options_free(options);

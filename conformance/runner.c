@@ -6,7 +6,7 @@
 #include "conformance/probe.h"
 #include "conformance/report.h"
 #include "sandbox/call.h"
-#include "sandbox/tree.h"
+#include "sandbox/files/tree.h"
 
 enum { NAME_BYTES = 8, CLEAN_UP_SECONDS = 60, MAX_QUOTED_BYTES = 80 };
 

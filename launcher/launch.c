@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "launcher/language.h"
 #include "launcher/retry.h"
+#include "shim/language.h"
 
 enum {
     OWN_FILES = 2,
@@ -137,8 +137,8 @@ static hc_status try_launch(hc_launch *launch, upload_list *upload, hc_bound bou
     hc_buffer_printf(&script, "mark=%s run_id=%s attempt=%u\n", layout->mark, layout->id,
                      ++launch->attempt);
     hc_script_assign(&script, "run", layout->run_dir);
-    hc_buffer_puts(&script, hc_guest_frames_sh);
-    hc_buffer_puts(&script, hc_guest_prepare_sh);
+    hc_buffer_puts(&script, hc_embedded_frames_sh);
+    hc_buffer_puts(&script, hc_embedded_prepare_sh);
     append_directories(&script, layout);
     /* The launcher holds the variables, which may be secrets, and a script shows in process lists.
      */
@@ -183,8 +183,8 @@ hc_status hc_launch_prepare(hc_launch *launch, const hc_guest_file *files, size_
     hc_buffer relay = {0};
     hc_script_launcher(&launcher, launch->layout, launch->options);
     hc_script_prelude(&relay, launch->layout);
-    hc_buffer_printf(&relay, "%s%s%s\"$mode\" \"$@\"\n", hc_guest_relay_sh,
-                     hc_guest_relay_stream_sh, hc_guest_relay_exchange_sh);
+    hc_buffer_printf(&relay, "%s%s%s\"$mode\" \"$@\"\n", hc_embedded_relay_sh,
+                     hc_embedded_relay_stream_sh, hc_embedded_relay_exchange_sh);
 
     upload_list upload = {
         .files = {{"launcher.sh", launcher.data, launcher.size},
@@ -228,7 +228,7 @@ hc_status hc_launch_go_ahead(const hc_launch *launch, hc_channel channel, hc_bou
     hc_buffer script = {0};
     hc_frame_reader reply = {.mark = launch->layout->mark};
     hc_buffer_printf(&script, "mark=%s attempt=%u\n%s", reply.mark, launch->attempt,
-                     hc_guest_frames_sh);
+                     hc_embedded_frames_sh);
     enter_run(launch, &script);
     hc_buffer_printf(&script, " && give_go_ahead %s && say over", hc_channel_name(channel));
     hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, &reply, NULL, error);

@@ -6,7 +6,7 @@
 
 #include "base/guest_path.h"
 #include "base/owner.h"
-#include "launcher/language.h"
+#include "shim/language.h"
 
 enum { MAX_NAME_BYTES = 255 };
 

@@ -5,9 +5,9 @@
 
 #include "launcher/script.h"
 #include "sandbox/backends/host.h"
-#include "sandbox/tree.h"
+#include "sandbox/files/tree.h"
 
-extern const char hc_guest_leftovers_sh[];
+extern const char hc_embedded_leftovers_sh[];
 
 enum { MAX_LISTING_BYTES = 16 << 20 };
 
@@ -23,7 +23,7 @@ static hc_status call_guest(sweeper *self, const char *function, hc_bound bound,
     hc_buffer script = {0};
     *reply = (hc_frame_reader){.mark = self->tags.mark};
     hc_script_prelude(&script, &self->tags);
-    hc_buffer_printf(&script, "%s%s ", hc_guest_leftovers_sh, function);
+    hc_buffer_printf(&script, "%s%s ", hc_embedded_leftovers_sh, function);
     hc_buffer_append_shell_word(&script, hc_sandbox_work_root(self->sandbox));
     hc_status status =
         hc_script_run(self->sandbox, &script, MAX_LISTING_BYTES, bound, reply, NULL, error);

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "launcher/language.h"
-#include "sandbox/tree.h"
+#include "sandbox/files/tree.h"
+#include "shim/language.h"
 
 enum {
     /* Past the deadline, so that a live host stops the run first. */
@@ -34,8 +34,8 @@ static void assign_tags(hc_buffer *script, const hc_layout *layout)
 void hc_script_prelude(hc_buffer *script, const hc_layout *layout)
 {
     assign_tags(script, layout);
-    hc_buffer_puts(script, hc_guest_frames_sh);
-    hc_buffer_puts(script, hc_guest_processes_sh);
+    hc_buffer_puts(script, hc_embedded_frames_sh);
+    hc_buffer_puts(script, hc_embedded_processes_sh);
 }
 
 static void define_export_variables(hc_buffer *script, const hc_value *variables)
@@ -57,9 +57,9 @@ double hc_script_lease(double run_seconds)
 
 void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options)
 {
-    hc_buffer_puts(script, hc_guest_frames_sh);
-    hc_buffer_puts(script, hc_guest_processes_sh);
-    hc_buffer_puts(script, hc_guest_environment_sh);
+    hc_buffer_puts(script, hc_embedded_frames_sh);
+    hc_buffer_puts(script, hc_embedded_processes_sh);
+    hc_buffer_puts(script, hc_embedded_environment_sh);
     /* First, so that none of the settings below is exported, or unset with the rest. */
     hc_buffer_puts(script, "[ \"$1\" != keep ] || keep_allowed_variables\n");
     assign_tags(script, layout);
@@ -74,8 +74,8 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run
                      layout->size_blocks, options->limits[HC_LIMIT_OUTPUT_STOP] / BLOCK_BYTES + 1,
                      hc_script_lease(options->timeout));
     define_export_variables(script, options->environment);
-    hc_buffer_puts(script, hc_guest_remove_tree_sh);
-    hc_buffer_puts(script, hc_guest_launcher_sh);
+    hc_buffer_puts(script, hc_embedded_remove_tree_sh);
+    hc_buffer_puts(script, hc_embedded_launcher_sh);
 }
 
 hc_status hc_launcher_script(const hc_layout *layout, const hc_run_options *options, char **script,

@@ -4,18 +4,18 @@
 
 #include "launcher/frames.h"
 #include "launcher/layout.h"
-#include "launcher/options.h"
+#include "run/options.h"
 #include "sandbox/sandbox.h"
 
-extern const char hc_guest_environment_sh[];
-extern const char hc_guest_finish_sh[];
-extern const char hc_guest_frames_sh[];
-extern const char hc_guest_launcher_sh[];
-extern const char hc_guest_prepare_sh[];
-extern const char hc_guest_processes_sh[];
-extern const char hc_guest_relay_exchange_sh[];
-extern const char hc_guest_relay_sh[];
-extern const char hc_guest_relay_stream_sh[];
+extern const char hc_embedded_environment_sh[];
+extern const char hc_embedded_finish_sh[];
+extern const char hc_embedded_frames_sh[];
+extern const char hc_embedded_launcher_sh[];
+extern const char hc_embedded_prepare_sh[];
+extern const char hc_embedded_processes_sh[];
+extern const char hc_embedded_relay_exchange_sh[];
+extern const char hc_embedded_relay_sh[];
+extern const char hc_embedded_relay_stream_sh[];
 
 void hc_script_assign(hc_buffer *script, const char *name, const char *value);
 /* The functions of frames.sh and processes.sh, with the settings that they expect. */

@@ -14,7 +14,7 @@ bool hc_stop_carries_output(const hc_launch *launch)
 static void write_script(const hc_launch *launch, const uint64_t have[2], hc_buffer *script)
 {
     hc_script_prelude(script, launch->layout);
-    hc_buffer_printf(script, "attempt=%u\n%sfinish ", launch->attempt, hc_guest_finish_sh);
+    hc_buffer_printf(script, "attempt=%u\n%sfinish ", launch->attempt, hc_embedded_finish_sh);
     hc_buffer_append_shell_word(script, launch->layout->run_dir);
     hc_buffer_printf(script, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", launch->pid,
                      launch->group, launch->started, launch->group ? launch->launcher_pid : 0);

@@ -6,7 +6,7 @@
 #include "base/byte_order_mark.h"
 #include "base/json.h"
 #include "base/process.h"
-#include "registry/call.h"
+#include "registry/call/call.h"
 
 enum {
     DEFAULT_TIMEOUT_SECONDS = 60,

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "registry/catalog.h"
-#include "registry/schema/schema.h"
+#include "schema/schema.h"
 
 enum { MAX_NAME_BYTES = 256, QUOTED_NAME_BYTES = 64 };
 

@@ -5,8 +5,8 @@
 
 #include "base/process.h"
 #include "sandbox/call.h"
-#include "sandbox/exec_files.h"
-#include "sandbox/tree.h"
+#include "sandbox/files/exec_files.h"
+#include "sandbox/files/tree.h"
 
 enum { MAX_STDOUT_BYTES = 64 * 1024 * 1024, MAX_STDERR_BYTES = 1024 * 1024 };
 

@@ -7,7 +7,7 @@
 #include "base/guest_path.h"
 #include "sandbox/call.h"
 #include "sandbox/declarations.h"
-#include "sandbox/exec_files.h"
+#include "sandbox/files/exec_files.h"
 
 void hc_copy_table(void *copy, size_t size, const void *table)
 {

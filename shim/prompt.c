@@ -6,9 +6,9 @@
 #include "shim/stubs.h"
 #include "shim/text.h"
 
-extern const char hc_guest_example_py[];
-extern const char hc_guest_example_mjs[];
-extern const char hc_guest_example_sh[];
+extern const char hc_embedded_example_py[];
+extern const char hc_embedded_example_mjs[];
+extern const char hc_embedded_example_sh[];
 
 static const struct prompt_row {
     hc_notation notation;
@@ -19,20 +19,20 @@ static const struct prompt_row {
     const char *placeholder;
     const char *advice;
 } rows[] = {
-    [HC_PYTHON] = {HC_NOTATION_PYTHON_BRIEF, "host_tools", "python", hc_guest_example_py, "import",
-                   "host_tools.call(\"TOOL\")",
+    [HC_PYTHON] = {HC_NOTATION_PYTHON_BRIEF, "host_tools", "python", hc_embedded_example_py,
+                   "import", "host_tools.call(\"TOOL\")",
                    "Write a Python program. Only what it prints comes back.\n"
                    "Tools take keyword arguments; `= ...` and `?` mark optional ones. A refusal "
                    "raises HostToolError, which says how to mend the call.\n"
                    "host_tools.aio has the same tools to await, and calls from tasks or threads "
                    "run concurrently.\n"},
     [HC_JAVASCRIPT] =
-        {HC_NOTATION_TYPESCRIPT, "tools", "js", hc_guest_example_mjs, "import",
+        {HC_NOTATION_TYPESCRIPT, "tools", "js", hc_embedded_example_mjs, "import",
          "tools.call(\"TOOL\")",
          "Write a JavaScript module for Node. Only what it prints comes back.\n"
          "Tools take one object and return a promise, so calls can run concurrently. "
          "A refusal rejects with a HostToolError, which says how to mend the call.\n"},
-    [HC_SH] = {HC_NOTATION_JSON_BRIEF, "host_tools", "sh", hc_guest_example_sh, "host_tools",
+    [HC_SH] = {HC_NOTATION_JSON_BRIEF, "host_tools", "sh", hc_embedded_example_sh, "host_tools",
                "host_tools TOOL",
                "Write a POSIX sh script. Only what it prints comes back.\n"
                "host_tools takes a tool's name and a JSON object, or - to read that from stdin, "

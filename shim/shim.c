@@ -7,20 +7,20 @@
 #include "shim/names.h"
 #include "shim/signature.h"
 
-extern const char hc_guest_host_tools_py[];
-extern const char hc_guest_host_tools_bytes_py[];
-extern const char hc_guest_host_tools_calls_py[];
-extern const char hc_guest_host_tools_extras_py[];
-extern const char hc_guest_host_tools_json_py[];
-extern const char hc_guest_host_tools_names_py[];
-extern const char hc_guest_maf_host_tools_py[];
-extern const char hc_guest_host_tools_cjs[];
-extern const char hc_guest_calls_cjs[];
-extern const char hc_guest_values_cjs[];
-extern const char hc_guest_preload_cjs[];
-extern const char hc_guest_package_json[];
-extern const char hc_guest_host_tools_sh[];
-extern const char hc_guest_show_awk[];
+extern const char hc_embedded_host_tools_py[];
+extern const char hc_embedded_host_tools_bytes_py[];
+extern const char hc_embedded_host_tools_calls_py[];
+extern const char hc_embedded_host_tools_extras_py[];
+extern const char hc_embedded_host_tools_json_py[];
+extern const char hc_embedded_host_tools_names_py[];
+extern const char hc_embedded_maf_host_tools_py[];
+extern const char hc_embedded_host_tools_cjs[];
+extern const char hc_embedded_calls_cjs[];
+extern const char hc_embedded_values_cjs[];
+extern const char hc_embedded_preload_cjs[];
+extern const char hc_embedded_package_json[];
+extern const char hc_embedded_host_tools_sh[];
+extern const char hc_embedded_show_awk[];
 
 /* A language's shim is a guest file in which a table of the tools replaces a placeholder. The
  * table is ASCII JSON that maps a wrapper's name to its entry, and a server's to such a map. */
@@ -51,12 +51,12 @@ static void embed_in_python(hc_buffer *source, const hc_buffer *json)
 }
 
 static const hc_shim_companion python_companions[] = {
-    {"host_tools_bytes.py", hc_guest_host_tools_bytes_py},
-    {"host_tools_calls.py", hc_guest_host_tools_calls_py},
-    {"host_tools_extras.py", hc_guest_host_tools_extras_py},
-    {"host_tools_json.py", hc_guest_host_tools_json_py},
-    {"host_tools_names.py", hc_guest_host_tools_names_py},
-    {"maf_host_tools.py", hc_guest_maf_host_tools_py},
+    {"host_tools_bytes.py", hc_embedded_host_tools_bytes_py},
+    {"host_tools_calls.py", hc_embedded_host_tools_calls_py},
+    {"host_tools_extras.py", hc_embedded_host_tools_extras_py},
+    {"host_tools_json.py", hc_embedded_host_tools_json_py},
+    {"host_tools_names.py", hc_embedded_host_tools_names_py},
+    {"maf_host_tools.py", hc_embedded_maf_host_tools_py},
     {0},
 };
 
@@ -72,24 +72,24 @@ static void embed_in_javascript(hc_buffer *source, const hc_buffer *json)
 }
 
 static const hc_shim_companion javascript_companions[] = {
-    {"node_modules/host_tools/calls.cjs", hc_guest_calls_cjs},
-    {"node_modules/host_tools/values.cjs", hc_guest_values_cjs},
-    {"node_modules/host_tools/preload.cjs", hc_guest_preload_cjs},
-    {"node_modules/host_tools/package.json", hc_guest_package_json},
+    {"node_modules/host_tools/calls.cjs", hc_embedded_calls_cjs},
+    {"node_modules/host_tools/values.cjs", hc_embedded_values_cjs},
+    {"node_modules/host_tools/preload.cjs", hc_embedded_preload_cjs},
+    {"node_modules/host_tools/package.json", hc_embedded_package_json},
     {0},
 };
 
 static const hc_shim_companion sh_companions[] = {
-    {"bin/show.awk", hc_guest_show_awk},
+    {"bin/show.awk", hc_embedded_show_awk},
     {0},
 };
 
 static const shim_row rows[] = {
-    [HC_PYTHON] = {hc_guest_host_tools_py, "r\"{}\"", embed_in_python, hc_signature_python_entry,
+    [HC_PYTHON] = {hc_embedded_host_tools_py, "r\"{}\"", embed_in_python, hc_signature_python_entry,
                    python_companions},
-    [HC_JAVASCRIPT] = {hc_guest_host_tools_cjs, "\"{}\"", embed_in_javascript, exact_name,
+    [HC_JAVASCRIPT] = {hc_embedded_host_tools_cjs, "\"{}\"", embed_in_javascript, exact_name,
                        javascript_companions},
-    [HC_SH] = {.source = hc_guest_host_tools_sh, .companions = sh_companions},
+    [HC_SH] = {.source = hc_embedded_host_tools_sh, .companions = sh_companions},
 };
 
 const hc_shim_companion *hc_shim_companion_at(hc_language language, size_t index)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "launcher/retry.h"
-#include "transport/dispatch.h"
+#include "run/dispatch.h"
 #include "transport/run_files.h"
 
 enum { STOP_SECONDS = 10 };

@@ -3,9 +3,9 @@
 #ifndef HC_TRANSPORT_SESSION_H
 #define HC_TRANSPORT_SESSION_H
 
+#include "run/result.h"
 #include "transport/lease.h"
 #include "transport/loop.h"
-#include "transport/result.h"
 #include "transport/supervisor.h"
 
 /* The file names of call N start with N in this format. */

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/bound.h"
+#include "base/nearest.h"
+#include "config/tool_entry.h"
 #include "mcp/client/result.h"
 #include "mcp/client/upstream.h"
-#include "mcp/tool_entry.h"
 #include "registry/catalog.h"
-#include "registry/nearest.h"
 
 enum {
     CALL_SECONDS = 60,

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "mcp/server/messages.h"
 
-extern const char hc_guest_approval_form_json[];
+extern const char hc_embedded_approval_form_json[];
 
 enum { NAME_BYTES = 256, KEY_BYTES = 60, VALUE_BYTES = 400, SHOWN_ARGUMENTS = 12 };
 
@@ -45,7 +45,7 @@ static hc_value *make_form(const hc_call *call)
     hc_value *schema = NULL;
     describe_call(call, &text);
     if (!text.failed)
-        hc_value_from_json(hc_guest_approval_form_json, strlen(hc_guest_approval_form_json),
+        hc_value_from_json(hc_embedded_approval_form_json, strlen(hc_embedded_approval_form_json),
                            &schema, NULL);
     hc_value *form =
         hc_with_text(hc_pair("requestedSchema", schema), "message", hc_buffer_text(&text));

@@ -12,7 +12,7 @@
 #include "mcp/server/messages.h"
 #include "mcp/server/workspace.h"
 
-extern const char hc_guest_server_tools_json[];
+extern const char hc_embedded_server_tools_json[];
 
 enum {
     READ_BYTES = 64 << 10,
@@ -210,7 +210,7 @@ static hc_status open_server(hc_server *server, hc_error **error)
     server->stopping = hc_cancel_new();
     if (!server->stopping)
         return hc_fail_memory(error);
-    return hc_value_from_json(hc_guest_server_tools_json, strlen(hc_guest_server_tools_json),
+    return hc_value_from_json(hc_embedded_server_tools_json, strlen(hc_embedded_server_tools_json),
                               &server->schemas, error);
 }
 

@@ -9,8 +9,8 @@
 #include <sys/queue.h>
 
 #include "base/buffer.h"
-#include "launcher/options.h"
 #include "mcp/jsonrpc.h"
+#include "run/options.h"
 
 enum { HC_HANDLE_SIZE = 33 };
 

@@ -5,7 +5,7 @@
 #include "launcher/script.h"
 #include "mcp/server/messages.h"
 
-extern const char hc_guest_workspace_sh[];
+extern const char hc_embedded_workspace_sh[];
 
 enum { MAX_WORKSPACES = 32, STEP_SECONDS = 60 };
 
@@ -31,7 +31,7 @@ static hc_status prepare(const hc_workspace *workspace, hc_cancel *cancel, hc_er
     hc_buffer script = {0};
     hc_exec_result *result = NULL;
     hc_script_assign(&script, "workspace", hc_layout_run_dir(workspace->layout));
-    hc_buffer_puts(&script, hc_guest_workspace_sh);
+    hc_buffer_puts(&script, hc_embedded_workspace_sh);
     hc_status status = script.failed
                            ? hc_fail_memory(error)
                            : hc_sandbox_exec(workspace->sandbox, script.data,

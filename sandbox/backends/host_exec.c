@@ -2,7 +2,7 @@
 
 #include "sandbox/backends/host.h"
 #include "sandbox/call.h"
-#include "sandbox/tree.h"
+#include "sandbox/files/tree.h"
 
 enum { REMOVAL_SECONDS = 60, REMOVAL_OUTPUT_BYTES = 300 };
 

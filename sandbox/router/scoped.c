@@ -2,7 +2,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "sandbox/confine.h"
+#include "sandbox/files/confine.h"
 #include "sandbox/router/router.h"
 
 /* Apart from the call's own bound, which may be why the call ended. */

@@ -4,7 +4,7 @@
 
 #include <hostcall/router.h>
 
-#include "sandbox/outputs/declared.h"
+#include "sandbox/files/declared.h"
 
 struct hc_spec {
     char *kind;

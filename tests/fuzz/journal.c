@@ -1,6 +1,6 @@
 /* Lines that start with + are sealed into the chain, since no fuzzer finds a hash. Other lines go
  * in as they are. Only sealed lines verify, and a changed byte never goes unnoticed. */
-#include "registry/journal.h"
+#include "registry/journal/journal.h"
 
 #include "tests/fuzz/support/fuzz.h"
 

@@ -2,7 +2,7 @@
  * directory, and two accepted outputs never share a file. */
 #include "base/argv.h"
 #include "base/guest_path.h"
-#include "sandbox/outputs/names.h"
+#include "sandbox/files/names.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #define DIRECTORY "/work/run"

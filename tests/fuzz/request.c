@@ -1,6 +1,6 @@
 /* A line with request 0001, then its attachment. It is refused with a short, printable reason, or
  * is a well-formed call within the limits. */
-#include "registry/request.h"
+#include "registry/call/request.h"
 
 #include "tests/fuzz/support/fuzz.h"
 

@@ -1,6 +1,6 @@
 /* A line with a schema, then lines with values. Leniency changes no verdict of a schema that needs
  * none, and neither does a smaller budget, which can only withhold one. */
-#include "registry/schema/schema.h"
+#include "schema/schema.h"
 
 #include "tests/fuzz/support/fuzz.h"
 

@@ -3,9 +3,9 @@
  * no other file is opened. */
 #include <hostcall/tools_file.h>
 
+#include "config/text.h"
+#include "config/variables.h"
 #include "mcp/client/server_config.h"
-#include "mcp/config/text.h"
-#include "mcp/config/variables.h"
 #include "tests/fuzz/support/fuzz.h"
 
 hc_status check_servers(hc_server_config *servers, size_t count, hc_bound bound, hc_tool ***tools,

@@ -2,7 +2,7 @@
 #ifndef HC_TESTS_DOOR_H
 #define HC_TESTS_DOOR_H
 
-#include "registry/ledger.h"
+#include "registry/call/ledger.h"
 #include "tests/support/check.h"
 
 enum { DOOR_MAX_CALLS = 512, DOOR_PATIENCE_SECONDS = 120 };

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/bound.h"
-#include "sandbox/guest/init_protocol.h"
+#include "sandbox/agent/init_protocol.h"
 #include "tests/support/bwrap.h"
 
 enum { MANY = 200, LARGE = 1 << 20 };

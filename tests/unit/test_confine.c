@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "sandbox/call.h"
-#include "sandbox/confine.h"
+#include "sandbox/files/confine.h"
 #include "tests/support/check.h"
 #include "tests/support/plain_sandbox.h"
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/bound.h"
-#include "registry/journal.h"
+#include "registry/journal/journal.h"
 #include "sandbox/backends/host.h"
 #include "tests/support/census.h"
 #include "tests/support/countdown.h"

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "registry/request.h"
+#include "registry/call/request.h"
 #include "tests/support/check.h"
 
 enum { MAX_SIZE = 100, MAX_NESTING = 2 };

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sandbox/tree.h"
+#include "sandbox/files/tree.h"
 #include "tests/support/check.h"
 #include "tests/support/plain_sandbox.h"
 

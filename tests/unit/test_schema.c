@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "registry/catalog.h"
-#include "registry/schema/schema.h"
+#include "schema/schema.h"
 #include "tests/support/door.h"
 #include "tests/support/values.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "registry/schema/schema.h"
+#include "schema/schema.h"
 #include "tests/support/check.h"
 #include "tests/support/values.h"
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "mcp/config/server_entry.h"
+#include "config/server_entry.h"
 
 static char folder[] = "/tmp/hostcall-server-entry-XXXXXX";
 static hc_server_config server;

@@ -2,8 +2,8 @@
 #ifndef HC_SANDBOX_BACKENDS_BWRAP_COMMAND_H
 #define HC_SANDBOX_BACKENDS_BWRAP_COMMAND_H
 
+#include "sandbox/agent/init_protocol.h"
 #include "sandbox/backends/bwrap/config.h"
-#include "sandbox/guest/init_protocol.h"
 
 /* A file that replaces the host's. The command reads file i from HC_BWRAP_FIRST_FILE_FD + i. */
 typedef struct hc_bwrap_file {

@@ -3,7 +3,7 @@
 #define HC_SANDBOX_BACKENDS_BWRAP_CONTROL_H
 
 #include "base/error.h"
-#include "sandbox/guest/init_protocol.h"
+#include "sandbox/agent/init_protocol.h"
 
 typedef struct hc_bwrap_request {
     hc_init_operation operation;

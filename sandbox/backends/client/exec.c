@@ -19,7 +19,7 @@ enum {
     STREAM_COUNT = 3
 };
 
-extern const char hc_guest_client_exec_sh[];
+extern const char hc_embedded_client_exec_sh[];
 
 typedef struct marks {
     char name[HC_UNIQUE_NAME_SIZE];
@@ -71,7 +71,7 @@ static void wrap_script(hc_buffer *text, const hc_client *client, const hc_clien
     } else {
         hc_buffer_append_shell_word(text, exec->script);
     }
-    hc_buffer_printf(text, "\n%s", hc_guest_client_exec_sh);
+    hc_buffer_printf(text, "\n%s", hc_embedded_client_exec_sh);
 }
 
 static const char *find(const hc_buffer *bytes, const char *mark)

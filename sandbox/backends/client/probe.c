@@ -3,7 +3,7 @@
 
 #include "base/bound.h"
 #include "sandbox/backends/client/internal.h"
-#include "sandbox/exec_files.h"
+#include "sandbox/files/exec_files.h"
 
 #define TEXT "some text\n"
 #define BYTES "\0\377\200\r\n\033[0m\t\n"
@@ -24,7 +24,7 @@ enum {
     SPARE_BYTES = 128
 };
 
-extern const char hc_guest_client_probe_sh[];
+extern const char hc_embedded_client_probe_sh[];
 
 /* How much of the reply came before the filler broke off; 0 if it did not, or never began. */
 static size_t find_cut(const hc_buffer *out, size_t filler_lines)
@@ -70,7 +70,7 @@ static hc_status probe_once(const hc_client *client, bool bold, hc_bound bound, 
     size_t filler_lines = bold && !client->max_output ? FILLER_LINES : 0;
     hc_buffer script = {0};
     hc_buffer_printf(&script, "input_size=%zu bytes='%s' filler_lines=%zu\n%s", bytes_size,
-                     bold ? BYTES_FOR_PRINTF : "", filler_lines, hc_guest_client_probe_sh);
+                     bold ? BYTES_FOR_PRINTF : "", filler_lines, hc_embedded_client_probe_sh);
     hc_client_exec exec = {.script = script.data,
                            .input = TEXT BYTES,
                            .input_size = strlen(TEXT) + bytes_size,

@@ -7,7 +7,7 @@
 #include "base/bound.h"
 #include "sandbox/backends/labels.h"
 
-extern const char hc_guest_container_init_sh[];
+extern const char hc_embedded_container_init_sh[];
 
 enum { START_SECONDS = 120, REMOVE_SECONDS = 60 };
 /* Podman lowers its own limit on processes to pid_max, which is seldom below this. */
@@ -113,7 +113,7 @@ static hc_status describe(const hc_backend_request *request, const hc_container_
         add_ulimit(argv, "nproc", RLIMIT_NPROC, MAX_PROCESSES);
     }
     HC_ARGV_ADD(argv, "--env=HOME=/tmp", "--workdir=/", "--entrypoint=sh", request->image, "-c",
-                hc_guest_container_init_sh);
+                hc_embedded_container_init_sh);
     return argv->failed ? hc_fail_memory(error) : HC_OK;
 }
 

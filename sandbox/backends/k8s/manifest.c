@@ -4,7 +4,7 @@
 
 #include "sandbox/backends/labels.h"
 
-extern const char hc_guest_pod_init_sh[];
+extern const char hc_embedded_pod_init_sh[];
 
 typedef struct member {
     const char *key;
@@ -106,7 +106,7 @@ static hc_value *container(const char *image, const hc_k8s_config *config)
     hc_value *security = OBJECT({"readOnlyRootFilesystem", YES}, {"allowPrivilegeEscalation", NO},
                                 {"capabilities", OBJECT({"drop", ARRAY(TEXT("ALL"))})});
     return OBJECT({"name", TEXT(config->container)}, {"image", TEXT(image)},
-                  {"command", ARRAY(TEXT("sh"), TEXT("-c"), TEXT(hc_guest_pod_init_sh))},
+                  {"command", ARRAY(TEXT("sh"), TEXT("-c"), TEXT(hc_embedded_pod_init_sh))},
                   {"env", ARRAY(OBJECT({"name", TEXT("HOME")}, {"value", TEXT("/tmp")}))},
                   {"resources", OBJECT({"limits", limits})}, {"securityContext", security},
                   {"volumeMounts", mounts(config->work_root.data)});

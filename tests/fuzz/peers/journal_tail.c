@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "registry/journal.h"
+#include "registry/journal/journal.h"
 #include "tests/fuzz/peers/peers.h"
 
 enum { FILLER_BYTES = 1000, MAX_FILLED_BYTES = 20000 };

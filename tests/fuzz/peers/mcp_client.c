@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "mcp/client/wire.h"
+#include "registry/call/ledger.h"
 #include "registry/catalog.h"
-#include "registry/ledger.h"
 #include "tests/fuzz/peers/peers.h"
 
 enum { MESSAGE_BYTES = 1 << 16 };

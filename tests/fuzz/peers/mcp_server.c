@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "mcp/server/workspace.h"
+#include "run/result.h"
 #include "tests/fuzz/peers/peers.h"
-#include "transport/result.h"
 
-extern const char hc_guest_server_tools_json[];
+extern const char hc_embedded_server_tools_json[];
 
 hc_status print_code(hc_sandbox *sandbox, hc_registry *registry, const char *code, size_t size,
                      const hc_run_options *options, hc_cancel *cancel, hc_result **result,
@@ -94,8 +94,8 @@ void check_mcp_server(hc_span lines)
     hc_server server = {
         .open_sandbox = open_fake,
         .user = hc_fake_new(),
-        .schemas =
-            fuzz_value((hc_span){hc_guest_server_tools_json, strlen(hc_guest_server_tools_json)}),
+        .schemas = fuzz_value(
+            (hc_span){hc_embedded_server_tools_json, strlen(hc_embedded_server_tools_json)}),
         .wake = {-1, -1},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,

@@ -10,7 +10,7 @@
 #include "sandbox/backends/container/container.h"
 #include "sandbox/backends/k8s/leftovers.h"
 #include "sandbox/backends/k8s/state.h"
-#include "sandbox/exec_files.h"
+#include "sandbox/files/exec_files.h"
 #include "tests/fuzz/replies/replies.h"
 
 static int last_exit_code;

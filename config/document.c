@@ -1,0 +1,194 @@
+#include "config/document.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/json.h"
+#include "base/nearest.h"
+#include "config/text.h"
+
+enum { QUOTED_KEY_BYTES = 80, NOTICE_BYTES = 2000 };
+
+/* Absolute, so that commands do not follow the host to another directory. A pipe has no folder of
+ * its own, and takes the current one. */
+static hc_status find_folder(const char *path, char **folder, hc_error **error)
+{
+    struct stat info;
+    char *copy = strdup(stat(path, &info) == 0 && S_ISREG(info.st_mode) ? path : ".");
+    if (!copy)
+        return hc_fail_memory(error);
+    *folder = realpath(dirname(copy), NULL);
+    hc_status status = *folder ? HC_OK : hc_fail_errno(error, errno, "cannot find its folder");
+    free(copy);
+    return status;
+}
+
+hc_status hc_config_open(hc_config *config)
+{
+    hc_error **error = config->error;
+    hc_status status = hc_config_read_text(config->path, config->bound, &config->text, error);
+    if (status != HC_OK)
+        return status;
+    hc_config_make_strict(&config->text);
+    const char *json = hc_buffer_text(&config->text);
+    if (json[strspn(json, " \t\n")] == '\0')
+        return hc_fail(error, HC_ERR_INVALID, "it is empty; write " HC_CONFIG_FORM);
+    status = hc_json_read(json, config->text.size, HC_DEFAULT_NESTING, &config->root, error);
+    if (status == HC_ERR_INVALID)
+        return hc_error_context(error, status, "it must be JSON");
+    return status == HC_OK ? find_folder(config->path, &config->folder, error) : status;
+}
+
+static bool count_up_to(const hc_value *value, const hc_value *target, size_t *ordinal)
+{
+    if (value == target)
+        return true;
+    for (size_t i = 0; i < hc_value_count(value); i++) {
+        ++*ordinal;
+        if (count_up_to(hc_value_at(value, i), target, ordinal))
+            return true;
+    }
+    return false;
+}
+
+static hc_position position_of(const hc_config *config, const hc_value *value)
+{
+    size_t ordinal = 0;
+    count_up_to(config->root, value, &ordinal);
+    return hc_config_locate(hc_buffer_text(&config->text), ordinal);
+}
+
+hc_status hc_config_close(hc_config *config, hc_status status)
+{
+    if (status != HC_OK && config->blamed) {
+        hc_position at = position_of(config, config->blamed);
+        status =
+            hc_error_context(config->error, status, "line %zu, column %zu", at.line, at.column);
+    }
+    if (status != HC_OK)
+        status = hc_error_context(config->error, status, "tools file %s", config->path);
+    free(config->folder);
+    hc_buffer_free(&config->text);
+    hc_buffer_free(&config->ignored);
+    hc_value_free(config->root);
+    return status;
+}
+
+hc_status hc_config_refuse(hc_config *config, const hc_value *value, const char *format, ...)
+{
+    hc_buffer raw = {0};
+    hc_buffer safe = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    hc_buffer_vprintf(&raw, format, arguments);
+    va_end(arguments);
+    hc_buffer_append_printable(&safe, raw.data, raw.size, NOTICE_BYTES);
+    config->blamed = value;
+    hc_status status = raw.failed || safe.failed
+                           ? hc_fail_memory(config->error)
+                           : hc_fail(config->error, HC_ERR_INVALID, "%s", safe.data);
+    hc_buffer_free(&raw);
+    hc_buffer_free(&safe);
+    return status;
+}
+
+hc_status hc_config_name_entry(hc_config *config, hc_status status, const char *kind,
+                               const hc_value *entries, size_t index)
+{
+    if (status == HC_OK)
+        return status;
+    if (!config->blamed)
+        config->blamed = hc_value_at(entries, index);
+    size_t size = 0;
+    const char *name = hc_value_key_at(entries, index, &size);
+    hc_buffer quoted = {0};
+    hc_buffer_append_printable(&quoted, name, size, QUOTED_KEY_BYTES);
+    status = hc_error_context(config->error, status, "%s \"%s\"", kind, hc_buffer_text(&quoted));
+    hc_buffer_free(&quoted);
+    return status;
+}
+
+bool hc_config_is_one_of(const char *word, const char *const *words)
+{
+    for (; word && words && *words; words++)
+        if (strcmp(*words, word) == 0)
+            return true;
+    return false;
+}
+
+static hc_status refuse_unknown_key(hc_config *config, const hc_value *object, size_t index,
+                                    const char *const *known)
+{
+    hc_nearest nearest = {0};
+    nearest.given = hc_value_key_at(object, index, &nearest.given_size);
+    for (size_t i = 0; known[i]; i++)
+        hc_nearest_offer(&nearest, known[i], strlen(known[i]));
+    hc_buffer text = {0};
+    hc_buffer_append_printable(&text, nearest.given, nearest.given_size, QUOTED_KEY_BYTES);
+    hc_buffer_putc(&text, '"');
+    hc_nearest_suggest(&nearest, &text);
+    hc_buffer_puts(&text, "; remove it, or use one of: ");
+    for (size_t i = 0; known[i]; i++)
+        hc_buffer_printf(&text, "%s%s", i ? ", " : "", known[i]);
+    config->blamed = hc_value_at(object, index);
+    hc_status status = text.failed
+                           ? hc_fail_memory(config->error)
+                           : hc_fail(config->error, HC_ERR_INVALID, "unknown key \"%s", text.data);
+    hc_buffer_free(&text);
+    return status;
+}
+
+/* VS Code's settings.json holds servers among keys such as "editor.fontSize" and "[python]". */
+static bool is_editor_setting(const hc_config *config, const hc_value *object, const char *key)
+{
+    return object == config->root && strpbrk(key, ".[") && strncmp(key, "mcp.", 4) != 0 &&
+           (hc_value_get(object, "mcp") || hc_value_get(object, "mcp.servers"));
+}
+
+hc_status hc_config_check_keys(hc_config *config, const hc_value *object, const char *const *known,
+                               const char *const *ignored)
+{
+    hc_buffer *notice = &config->ignored;
+    for (size_t i = 0; i < hc_value_count(object); i++) {
+        size_t size = 0;
+        const char *key = hc_value_key_at(object, i, &size);
+        if (strlen(key) != size)
+            return refuse_unknown_key(config, object, i, known);
+        if (hc_config_is_one_of(key, known))
+            continue;
+        if (!hc_config_is_one_of(key, ignored) && !is_editor_setting(config, object, key))
+            return refuse_unknown_key(config, object, i, known);
+        if (notice->size < NOTICE_BYTES)
+            hc_buffer_printf(notice, "%s\"%s\" (line %zu)", notice->size ? ", " : "", key,
+                             position_of(config, hc_value_at(object, i)).line);
+    }
+    return notice->failed ? hc_fail_memory(config->error) : HC_OK;
+}
+
+void hc_config_give_notice(const hc_config *config)
+{
+    if (config->ignored.size > 0)
+        hc_log(HC_LOG_WARNING, "tools file %s: ignoring other clients' keys: %s", config->path,
+               config->ignored.data);
+}
+
+const char *hc_config_string(const hc_value *value)
+{
+    size_t size = 0;
+    const char *text = hc_value_string(value, &size);
+    return text && strlen(text) == size ? text : NULL;
+}
+
+hc_status hc_config_flag(hc_config *config, const hc_value *object, const char *key, bool *flag)
+{
+    const hc_value *value = hc_value_get(object, key);
+    if (!value)
+        return HC_OK;
+    if (hc_value_type(value) != HC_BOOL)
+        return hc_config_refuse(config, value, "\"%s\" must be true or false", key);
+    *flag = hc_value_bool(value);
+    return HC_OK;
+}

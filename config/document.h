@@ -1,0 +1,47 @@
+/* A parsed tools file that can say where each of its values stands. */
+#ifndef HC_CONFIG_DOCUMENT_H
+#define HC_CONFIG_DOCUMENT_H
+
+#include <hostcall/value.h>
+
+#include "base/buffer.h"
+
+#define HC_CONFIG_FORM "{\"tools\": {\"NAME\": {\"command\": [\"PROGRAM\"]}}}"
+
+/* Start from the first three members. */
+typedef struct hc_config {
+    const char *path;
+    hc_bound bound;
+    hc_error **error;
+    char *folder; /* absolute */
+    hc_buffer text;
+    hc_value *root;
+    const hc_value *blamed; /* for the error, if any value is */
+    hc_buffer ignored;      /* the keys to give notice of */
+} hc_config;
+
+hc_status hc_config_open(hc_config *config);
+/* Frees it, and puts the file's name and the blamed place before an error. Returns `status`. */
+hc_status hc_config_close(hc_config *config, hc_status status);
+
+/* Fails as HC_ERR_INVALID, and blames `value`. */
+hc_status hc_config_refuse(hc_config *config, const hc_value *value, const char *format, ...)
+    HC_PRINTF(3);
+/* Adds `KIND "NAME"` to an error about member `index` of `entries`. Returns `status`. */
+hc_status hc_config_name_entry(hc_config *config, hc_status status, const char *kind,
+                               const hc_value *entries, size_t index);
+
+/* Lists end with NULL. */
+bool hc_config_is_one_of(const char *word, const char *const *words);
+/* Refuses keys that are in neither list, and notes the `ignored` ones. */
+hc_status hc_config_check_keys(hc_config *config, const hc_value *object, const char *const *known,
+                               const char *const *ignored);
+/* Logs the ignored keys, if there are any. */
+void hc_config_give_notice(const hc_config *config);
+
+/* NULL unless `value` is a string without NUL. */
+const char *hc_config_string(const hc_value *value);
+/* Leaves *flag alone if the key is absent. */
+hc_status hc_config_flag(hc_config *config, const hc_value *object, const char *key, bool *flag);
+
+#endif

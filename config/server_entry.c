@@ -1,0 +1,389 @@
+#include "config/server_entry.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config/tool_entry.h"
+#include "config/variables.h"
+#include "mcp/client/http_headers.h"
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define URL_KEYS "url", "serverUrl", "httpUrl"
+#define TYPE_KEYS "type", "transport", "transportType"
+#define ALLOW_KEYS "allow", "includeTools"
+#define DISABLE_KEYS "disabledTools", "excludeTools"
+
+typedef struct reader {
+    hc_config *config;
+    const hc_value *entry;
+    hc_server_config *server;
+    hc_value *variables; /* from "envFile", and then "env" */
+    hc_buffer text;      /* the latest expansion */
+} reader;
+
+static hc_status check_memory(const reader *in, bool enough)
+{
+    return enough ? HC_OK : hc_fail_memory(in->config->error);
+}
+
+/* Clients write null for what is not set. */
+static const hc_value *member(const reader *in, const char *key)
+{
+    const hc_value *value = hc_value_get(in->entry, key);
+    return hc_value_type(value) == HC_NULL ? NULL : value;
+}
+
+/* Finds which of several keys with one meaning is given, if any is. */
+static hc_status choose_key(reader *in, const char *const *keys, const char **chosen)
+{
+    for (*chosen = NULL; *keys; keys++) {
+        if (!member(in, *keys))
+            continue;
+        if (*chosen)
+            return hc_config_refuse(in->config, member(in, *keys),
+                                    "it has both \"%s\" and \"%s\"; keep one", *chosen, *keys);
+        *chosen = *keys;
+    }
+    return HC_OK;
+}
+
+/* Numbers and booleans count as their JSON text, as in "PORT": 8080. */
+static hc_status expand(reader *in, const char *key, const hc_value *value)
+{
+    hc_buffer_truncate(&in->text, 0);
+    hc_type type = hc_value_type(value);
+    if (type == HC_INT || type == HC_FLOAT || type == HC_BOOL)
+        return hc_json_write(value, (hc_json_format){0}, &in->text, in->config->error);
+    return hc_config_expand(in->config, key, value, in->variables, &in->text);
+}
+
+/* Makes the latest expansion an absolute path. A NULL `base` is the workspace. */
+static hc_status resolve_path(reader *in, const char *base)
+{
+    const char *given = hc_buffer_text(&in->text);
+    const char *home = getenv("HOME");
+    hc_buffer path = {0};
+    if (home && given[0] == '~' && (given[1] == '/' || !given[1])) {
+        hc_buffer_puts(&path, home);
+        given++;
+    } else if (given[0] != '/') {
+        if (base)
+            hc_buffer_puts(&path, base);
+        else
+            hc_config_append_workspace(in->config->folder, false, &path);
+        hc_buffer_puts(&path, *given ? "/" : "");
+    }
+    hc_buffer_puts(&path, given);
+    hc_buffer_free(&in->text);
+    in->text = path;
+    return check_memory(in, !path.failed);
+}
+
+static hc_status expand_path(reader *in, const char *key)
+{
+    hc_buffer_truncate(&in->text, 0);
+    hc_status status = member(in, key) ? expand(in, key, member(in, key)) : HC_OK;
+    return status == HC_OK ? resolve_path(in, NULL) : status;
+}
+
+static hc_status read_env_file(reader *in)
+{
+    if (!member(in, "envFile"))
+        return HC_OK;
+    hc_status status = expand_path(in, "envFile");
+    if (status == HC_OK)
+        status = hc_config_read_env_file(hc_buffer_text(&in->text), in->config->bound,
+                                         in->variables, in->config->error);
+    if (status != HC_OK)
+        in->config->blamed = member(in, "envFile");
+    return status;
+}
+
+/* Calls `each` with every name of the object under `key`, and its value as the latest expansion. */
+static hc_status read_pairs(reader *in, const char *key,
+                            hc_status (*each)(reader *, const char *name, const hc_value *value))
+{
+    const hc_value *pairs = member(in, key);
+    if (pairs && hc_value_type(pairs) != HC_OBJECT)
+        return hc_config_refuse(in->config, pairs,
+                                "\"%s\" must be an object, such as {\"NAME\": \"value\"}", key);
+    hc_status status = HC_OK;
+    for (size_t i = 0; status == HC_OK && i < hc_value_count(pairs); i++) {
+        size_t size = 0;
+        const char *name = hc_value_key_at(pairs, i, &size);
+        const hc_value *value = hc_value_at(pairs, i);
+        if (hc_value_type(value) != HC_NULL && (status = expand(in, key, value)) == HC_OK)
+            status = each(in, strlen(name) == size ? name : "", value);
+    }
+    return status;
+}
+
+static hc_status add_variable(reader *in, const char *name, const hc_value *value)
+{
+    if (!*name || strchr(name, '='))
+        return hc_config_refuse(in->config, value,
+                                "a name in \"env\" must not be empty, or hold \"=\" or NUL");
+    hc_value *text = hc_value_new_string(hc_buffer_text(&in->text));
+    return check_memory(in, hc_value_set(in->variables, name, text) == HC_OK);
+}
+
+static hc_status add_header(reader *in, const char *name, const hc_value *value)
+{
+    if (!hc_http_is_token(name))
+        return hc_config_refuse(in->config, value,
+                                "a name in \"headers\" must be a header's name alone, such as "
+                                "\"Authorization\"");
+    while (in->text.size > 0 && strchr(" \t\r\n", in->text.data[in->text.size - 1]))
+        hc_buffer_truncate(&in->text, in->text.size - 1);
+    if (strpbrk(hc_buffer_text(&in->text), "\r\n"))
+        return hc_config_refuse(in->config, value,
+                                "\"%s\" in \"headers\" holds a line break; remove it", name);
+    hc_argv_printf(&in->server->headers, "%s: %s", name, hc_buffer_text(&in->text));
+    return check_memory(in, !in->server->headers.failed);
+}
+
+static hc_status read_url(reader *in, const char *key)
+{
+    hc_status status = expand(in, key, member(in, key));
+    if (status != HC_OK)
+        return status;
+    const char *url = hc_buffer_text(&in->text);
+    if (strncasecmp(url, "http://", strlen("http://")) != 0 &&
+        strncasecmp(url, "https://", strlen("https://")) != 0)
+        return hc_config_refuse(in->config, member(in, key),
+                                "\"%s\" must start with http:// or https://", key);
+    in->server->url = strdup(url);
+    status = check_memory(in, in->server->url != NULL);
+    return status == HC_OK ? read_pairs(in, "headers", add_header) : status;
+}
+
+static hc_status read_directory(reader *in)
+{
+    hc_status status = expand_path(in, "cwd");
+    if (status != HC_OK)
+        return status;
+    struct stat info;
+    if (stat(hc_buffer_text(&in->text), &info) != 0 || !S_ISDIR(info.st_mode))
+        return hc_config_refuse(in->config, member(in, "cwd"),
+                                "\"cwd\" is not a folder; check the path");
+    in->server->directory = hc_buffer_take(&in->text, NULL);
+    return check_memory(in, in->server->directory != NULL);
+}
+
+static hc_status add_program(reader *in, const char *program)
+{
+    hc_buffer_truncate(&in->text, 0);
+    hc_buffer_puts(&in->text, program);
+    hc_status status = check_memory(in, !in->text.failed);
+    if (status == HC_OK && strchr(program, '/'))
+        status = resolve_path(in, in->server->directory);
+    if (status == HC_OK)
+        hc_argv_add(&in->server->command, hc_buffer_text(&in->text));
+    return status;
+}
+
+/* Cursor takes a whole command line here. A program with spaces in its path stays whole. */
+static hc_status split_command_line(reader *in, const char *line)
+{
+    hc_argv *command = &in->server->command;
+    if (command->failed || hc_value_count(member(in, "args")) > 0 || !strchr(line, ' ') ||
+        access(command->words[0], F_OK) == 0)
+        return HC_OK;
+    hc_argv words = {0};
+    hc_status status = hc_argv_split(&words, line, NULL);
+    if (status == HC_OK && !words.failed && words.count > 0) {
+        hc_argv_free(command);
+        status = add_program(in, words.words[0]);
+        hc_argv_add_all(command, (const char *const *)words.words + 1);
+    } else if (status == HC_ERR_INVALID) {
+        status = hc_config_refuse(in->config, member(in, "command"),
+                                  "\"command\" has an open quote; put arguments in \"args\"");
+    } else {
+        status = check_memory(in, status == HC_OK && !words.failed);
+    }
+    hc_argv_free(&words);
+    return status;
+}
+
+static hc_status read_program(reader *in)
+{
+    const hc_value *command = member(in, "command");
+    const char *given = hc_config_string(command);
+    if (!given || !*given)
+        return hc_config_refuse(in->config, command,
+                                "\"command\" must be a program, such as \"npx\", with its "
+                                "arguments in \"args\"");
+    hc_status status = expand(in, "command", command);
+    hc_buffer line = hc_buffer_move(&in->text);
+    if (status == HC_OK)
+        status = add_program(in, hc_buffer_text(&line));
+    if (status == HC_OK)
+        status = split_command_line(in, hc_buffer_text(&line));
+    hc_buffer_free(&line);
+    return status;
+}
+
+static hc_status read_command(reader *in)
+{
+    hc_server_config *server = in->server;
+    const hc_value *arguments = member(in, "args");
+    if (arguments && hc_value_type(arguments) != HC_ARRAY)
+        return hc_config_refuse(in->config, arguments,
+                                "\"args\" must be a list, such as [\"-y\", \"my-server\"]");
+    hc_status status = read_directory(in);
+    if (status == HC_OK)
+        status = read_program(in);
+    for (size_t i = 0; status == HC_OK && i < hc_value_count(arguments); i++) {
+        status = expand(in, "args", hc_value_at(arguments, i));
+        hc_argv_add(&server->command, hc_buffer_text(&in->text));
+    }
+    if (status == HC_OK)
+        status = read_pairs(in, "env", add_variable);
+    if (status != HC_OK)
+        return status;
+    for (size_t i = 0; i < hc_value_count(in->variables); i++) {
+        size_t size = 0;
+        hc_argv_printf(&server->environment, "%s=%s", hc_value_key_at(in->variables, i, &size),
+                       hc_config_string(hc_value_at(in->variables, i)));
+    }
+    return check_memory(in, !server->command.failed && !server->environment.failed);
+}
+
+static hc_status check_type(reader *in, const char *key, bool is_remote)
+{
+    const hc_value *value = member(in, key);
+    const char *type = hc_config_string(value);
+    if (hc_config_is_one_of(type, WORDS("sse")))
+        return hc_config_refuse(in->config, value,
+                                "\"%s\" is \"sse\", a deprecated transport that hostcall does not "
+                                "speak; write \"http\" with the server's Streamable HTTP address, "
+                                "which often ends in /mcp",
+                                key);
+    if (hc_config_is_one_of(type, is_remote ? WORDS("http", "streamable-http", "streamableHttp",
+                                                    "streamable_http", "remote")
+                                            : WORDS("stdio", "local")))
+        return HC_OK;
+    return hc_config_refuse(
+        in->config, value,
+        "\"%s\" must be \"stdio\" with a \"command\", or \"http\" with a \"url\"", key);
+}
+
+static hc_status read_transport(reader *in)
+{
+    const char *address = NULL;
+    const char *type = NULL;
+    hc_status status = choose_key(in, WORDS("command", URL_KEYS), &address);
+    if (status != HC_OK)
+        return status;
+    if (!address)
+        return hc_config_refuse(in->config, in->entry, "it needs a \"command\" or a \"url\"");
+    bool is_remote = strcmp(address, "command") != 0;
+    status = choose_key(in, WORDS(TYPE_KEYS), &type);
+    if (status == HC_OK && type)
+        status = check_type(in, type, is_remote);
+    if (status == HC_OK)
+        status = read_env_file(in);
+    if (status != HC_OK)
+        return status;
+    return is_remote ? read_url(in, address) : read_command(in);
+}
+
+/* `given` may be NULL. */
+static hc_status read_names(reader *in, const char *const *keys, hc_argv *names, bool *given)
+{
+    const char *key = NULL;
+    hc_status status = choose_key(in, keys, &key);
+    if (status != HC_OK || !key)
+        return status;
+    const hc_value *list = member(in, key);
+    bool valid = hc_value_type(list) == HC_ARRAY;
+    for (size_t i = 0; valid && i < hc_value_count(list); i++) {
+        const char *name = hc_config_string(hc_value_at(list, i));
+        valid = name != NULL;
+        if (valid)
+            hc_argv_add(names, name);
+    }
+    if (!valid)
+        return hc_config_refuse(
+            in->config, list, "\"%s\" must be a list of tool names, such as [\"read_file\"]", key);
+    if (given)
+        *given = true;
+    return check_memory(in, !names->failed);
+}
+
+static hc_status read_restrictions(reader *in)
+{
+    static const char *const keys[] = {HC_POLICY_KEYS};
+    hc_server_config *server = in->server;
+    const hc_value *confined = hc_value_get(in->entry, "sandboxEnabled");
+    if (confined && (hc_value_type(confined) != HC_BOOL || hc_value_bool(confined)))
+        return hc_config_refuse(in->config, confined,
+                                "hostcall cannot honour \"sandboxEnabled\", since servers run on "
+                                "the host; remove the key to run without it");
+    const hc_value *allow = hc_value_get(in->entry, "allow");
+    if (allow && hc_value_type(allow) == HC_NULL)
+        return hc_config_refuse(
+            in->config, allow, "\"allow\" must be a list; write [] for none, or remove it for all");
+    hc_status status = read_names(in, WORDS(ALLOW_KEYS), &server->allow, &server->has_allow);
+    if (status == HC_OK)
+        status = read_names(in, WORDS(DISABLE_KEYS), &server->disabled, NULL);
+    if (status == HC_OK)
+        status = hc_config_read_policy(in->config, in->entry, NULL);
+    server->policy = hc_value_new_object();
+    for (size_t i = 0; i < HC_COUNT(keys); i++) {
+        const hc_value *value = hc_value_get(in->entry, keys[i]);
+        if (value)
+            server->policy = hc_rpc_with(server->policy, keys[i], hc_value_copy(value));
+    }
+    return status == HC_OK ? check_memory(in, server->policy != NULL) : status;
+}
+
+static hc_status read_entry(reader *in, const char *name)
+{
+    static const char *const known[] = {"command",      "args",           "env",      "envFile",
+                                        "cwd",          URL_KEYS,         "headers",  TYPE_KEYS,
+                                        "disabled",     "enabled",        ALLOW_KEYS, DISABLE_KEYS,
+                                        HC_POLICY_KEYS, "sandboxEnabled", NULL};
+    static const char *const ignored[] = {"alwaysAllow", "alwaysLoad", "auth",    "autoApprove",
+                                          "description", "dev",        "gallery", "headersHelper",
+                                          "icon",        "name",       "oauth",   "trust",
+                                          "version",     "watchPaths", NULL};
+    if (hc_value_type(in->entry) != HC_OBJECT)
+        return hc_config_refuse(
+            in->config, in->entry,
+            "it must be an object, such as {\"command\": \"npx\", \"args\": []}");
+    bool disabled = false;
+    bool enabled = true;
+    hc_status status = hc_config_check_keys(in->config, in->entry, known, ignored);
+    if (status == HC_OK)
+        status = hc_config_flag(in->config, in->entry, "disabled", &disabled);
+    if (status == HC_OK)
+        status = hc_config_flag(in->config, in->entry, "enabled", &enabled);
+    if (status != HC_OK || disabled || !enabled)
+        return status;
+    in->server->name = strdup(name);
+    in->variables = hc_value_new_object();
+    status = check_memory(in, in->server->name && in->variables);
+    if (status == HC_OK)
+        status = read_restrictions(in);
+    return status == HC_OK ? read_transport(in) : status;
+}
+
+hc_status hc_server_from_entry(hc_config *config, const hc_value *entries, size_t index,
+                               hc_server_config *server)
+{
+    size_t size = 0;
+    const char *name = hc_value_key_at(entries, index, &size);
+    reader in = {.config = config, .entry = hc_value_at(entries, index), .server = server};
+    hc_status status =
+        size > 0 && strlen(name) == size
+            ? read_entry(&in, name)
+            : hc_config_refuse(config, NULL, "its name must not be empty or hold NUL");
+    hc_value_free(in.variables);
+    hc_buffer_free(&in.text);
+    if (status != HC_OK)
+        hc_server_config_free(server);
+    return hc_config_name_entry(config, status, "server", entries, index);
+}

@@ -1,0 +1,23 @@
+/* Settings files as editors save them. */
+#ifndef HC_CONFIG_TEXT_H
+#define HC_CONFIG_TEXT_H
+
+#include "base/buffer.h"
+
+/* The file as UTF-8 with LF line ends and no byte order mark. The caller frees `text` either way.
+ */
+hc_status hc_config_read_text(const char *path, hc_bound bound, hc_buffer *text, hc_error **error);
+
+/* Turns comments and trailing commas into spaces, keeping every line and column. */
+void hc_config_make_strict(hc_buffer *text);
+
+typedef struct hc_position {
+    size_t line;
+    size_t column;
+} hc_position;
+
+/* Where item or member number `ordinal` of valid JSON starts, counting through all depths from 1.
+ * 0 is the whole value. */
+hc_position hc_config_locate(const char *json, size_t ordinal);
+
+#endif

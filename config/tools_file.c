@@ -1,0 +1,173 @@
+#include <hostcall/tools_file.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/server_entry.h"
+#include "config/tool_entry.h"
+#include "registry/catalog.h"
+
+static const char *const server_blocks[] = {"mcpServers", "servers", "mcp.servers"};
+
+typedef struct contents {
+    bool require_declared;
+    hc_tool **tools;
+    size_t tool_count;
+    hc_server_config *servers;
+    size_t server_count;
+} contents;
+
+static hc_status find_block(hc_config *config, const hc_value *parent, const char *key,
+                            const hc_value **block)
+{
+    *block = hc_value_get(parent, key);
+    if (*block && hc_value_type(*block) != HC_OBJECT)
+        return hc_config_refuse(config, *block,
+                                "\"%s\" must be an object, such as {\"NAME\": {...}}", key);
+    return HC_OK;
+}
+
+static hc_status read_tools(hc_config *config, contents *file)
+{
+    const hc_value *entries = NULL;
+    hc_status status = find_block(config, config->root, "tools", &entries);
+    if (status != HC_OK)
+        return status;
+    file->tools = calloc(hc_value_count(entries) + 1, sizeof(hc_tool *));
+    if (!file->tools)
+        return hc_fail_memory(config->error);
+    for (size_t i = 0; status == HC_OK && i < hc_value_count(entries); i++)
+        status = hc_tool_from_entry(config, entries, i, &file->tools[file->tool_count++]);
+    return status;
+}
+
+/* Finds what would otherwise fail only after the servers have started. */
+static hc_status check_last_server(hc_config *config, const contents *file)
+{
+    const hc_server_config *last = &file->servers[file->server_count - 1];
+    for (const hc_server_config *other = file->servers; other < last; other++)
+        if (strcmp(other->name, last->name) == 0)
+            return hc_config_refuse(config, NULL, "another server has this name; rename one");
+    if (file->require_declared && !hc_value_get(last->policy, "source"))
+        return hc_fail(config->error, HC_ERR_UNDECLARED,
+                       "it has no declaration, which \"requireDeclared\" asks for; give it "
+                       "\"source\", \"sink\" and \"identity\"");
+    return HC_OK;
+}
+
+static hc_status read_servers(hc_config *config, const hc_value *parent, const char *key,
+                              contents *file)
+{
+    const hc_value *entries = NULL;
+    hc_status status = find_block(config, parent, key, &entries);
+    size_t count = hc_value_count(entries);
+    if (status != HC_OK || count == 0)
+        return status;
+    hc_server_config *servers =
+        reallocarray(file->servers, file->server_count + count, sizeof *servers);
+    if (!servers)
+        return hc_fail_memory(config->error);
+    file->servers = servers;
+    for (size_t i = 0; status == HC_OK && i < count; i++) {
+        hc_server_config server = {0};
+        status = hc_server_from_entry(config, entries, i, &server);
+        if (!server.name)
+            continue;
+        servers[file->server_count++] = server;
+        status =
+            hc_config_name_entry(config, check_last_server(config, file), "server", entries, i);
+    }
+    return status;
+}
+
+static hc_status read_all_servers(hc_config *config, contents *file)
+{
+    static const char *const known[] = {"servers", NULL};
+    static const char *const ignored[] = {"inputs", NULL};
+    const hc_value *settings = NULL;
+    hc_status status = find_block(config, config->root, "mcp", &settings);
+    if (status == HC_OK)
+        status = hc_config_check_keys(config, settings, known, ignored);
+    for (size_t i = 0; status == HC_OK && i < HC_COUNT(server_blocks); i++)
+        status = read_servers(config, config->root, server_blocks[i], file);
+    return status == HC_OK ? read_servers(config, settings, "servers", file) : status;
+}
+
+static hc_status read_contents(hc_config *config, contents *file)
+{
+    static const char *const known[] = {
+        "tools", "mcpServers", "requireDeclared", "servers", "mcp", "mcp.servers", NULL};
+    static const char *const ignored[] = {
+        "$schema",     "globalShortcut", "inputs", "mcp.inputs", "isUsingBuiltInNodeForMcp",
+        "preferences", "sandbox",        NULL};
+    const hc_value *root = config->root;
+    if (hc_value_type(root) != HC_OBJECT)
+        return hc_config_refuse(config, root, "it must hold an object; write " HC_CONFIG_FORM);
+    hc_status status = hc_config_check_keys(config, root, known, ignored);
+    if (status == HC_OK)
+        status = hc_config_flag(config, root, "requireDeclared", &file->require_declared);
+    if (status == HC_OK)
+        status = read_tools(config, file);
+    return status == HC_OK ? read_all_servers(config, file) : status;
+}
+
+static const hc_value *find_server_of(const char *tool, const hc_value *servers)
+{
+    for (size_t i = 0; i < hc_value_count(servers); i++) {
+        size_t size = 0;
+        const char *server = hc_value_key_at(servers, i, &size);
+        if (strlen(tool) > size && memcmp(tool, server, size) == 0 && tool[size] == '.')
+            return hc_value_at(servers, i);
+    }
+    return NULL;
+}
+
+/* Of the command, or else of the server, that gave a tool. */
+static const hc_value *find_entry(const hc_value *root, const char *tool)
+{
+    const hc_value *entry = hc_value_get(hc_value_get(root, "tools"), tool);
+    for (size_t i = 0; !entry && i < HC_COUNT(server_blocks); i++)
+        entry = find_server_of(tool, hc_value_get(root, server_blocks[i]));
+    return entry ? entry : find_server_of(tool, hc_value_get(hc_value_get(root, "mcp"), "servers"));
+}
+
+static hc_status register_tools(hc_registry *registry, hc_config *config, contents *file)
+{
+    hc_tool *refused = NULL;
+    hc_status status = hc_registry_add_all(registry, file->tools, file->tool_count,
+                                           file->require_declared, &refused, config->error);
+    file->tool_count = 0;
+    if (refused && status != HC_ERR_NO_MEMORY)
+        config->blamed = find_entry(config->root, hc_tool_name(refused));
+    hc_tool_free(refused);
+    return status;
+}
+
+static void free_contents(contents *file)
+{
+    for (size_t i = 0; i < file->tool_count; i++)
+        hc_tool_free(file->tools[i]);
+    for (size_t i = 0; i < file->server_count; i++)
+        hc_server_config_free(&file->servers[i]);
+    free((void *)file->tools);
+    free(file->servers);
+}
+
+hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bound,
+                           hc_error **error)
+{
+    hc_config config = {.path = path, .bound = bound, .error = error};
+    contents file = {0};
+    hc_status status = hc_config_open(&config);
+    if (status == HC_OK)
+        status = read_contents(&config, &file);
+    if (status == HC_OK)
+        hc_config_give_notice(&config);
+    if (status == HC_OK && file.server_count > 0)
+        status = hc_servers_start(file.servers, file.server_count, bound, &file.tools,
+                                  &file.tool_count, error);
+    if (status == HC_OK)
+        status = register_tools(registry, &config, &file);
+    free_contents(&file);
+    return hc_config_close(&config, status);
+}

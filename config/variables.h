@@ -1,0 +1,18 @@
+/* The ${...} forms of MCP clients' settings, and their files of variables. */
+#ifndef HC_CONFIG_VARIABLES_H
+#define HC_CONFIG_VARIABLES_H
+
+#include "config/document.h"
+
+/* Appends the string `value`, found under `key`, with its variables replaced. Those of the object
+ * `extra`, which may be NULL, come after the host's. No message quotes a value. */
+hc_status hc_config_expand(hc_config *config, const char *key, const hc_value *value,
+                           const hc_value *extra, hc_buffer *out);
+
+void hc_config_append_workspace(const char *folder, bool base_name_only, hc_buffer *out);
+
+/* Sets a member of the object `variables` for each NAME=VALUE line of the file. */
+hc_status hc_config_read_env_file(const char *path, hc_bound bound, hc_value *variables,
+                                  hc_error **error);
+
+#endif

@@ -1,0 +1,45 @@
+/* The settings of a run. */
+#ifndef HC_RUN_OPTIONS_H
+#define HC_RUN_OPTIONS_H
+
+#include <hostcall/journal.h>
+#include <hostcall/policy.h>
+
+#include "base/buffer.h"
+#include "base/user_data.h"
+#include "run/inputs.h"
+#include "sandbox/files/declared.h"
+
+enum { HC_LIMIT_KINDS = HC_LIMIT_OUTPUT_STOP + 1 };
+
+struct hc_run_options {
+    hc_error *fault; /* the first bad setting */
+    hc_language language;
+    char *interpreter;
+    hc_value *environment;
+    double timeout;
+    double approval_timeout;
+    hc_question_fn approver;
+    void *approver_user;
+    hc_user_data *approver_data;
+    void *context;
+    hc_user_data *context_data;
+    uint64_t limits[HC_LIMIT_KINDS];
+    hc_channel channel;
+    hc_output_fn on_output;
+    void *output_user;
+    hc_inputs inputs;
+    hc_outputs outputs;
+    const hc_sink *sink;
+    hc_journal *journal;
+    /* For hc_run_code: a guest directory that exists and outlasts the run, in place of work/. */
+    const char *work_dir;
+    /* As in hc_ledger_limits. */
+    void (*watcher)(const hc_call *call, hc_refusal refusal, const hc_buffer *response, void *user);
+    void *watcher_user;
+};
+
+/* Puts the defaults in place of NULL, and reports a bad setting. */
+hc_status hc_run_options_resolve(const hc_run_options **options, hc_error **error);
+
+#endif

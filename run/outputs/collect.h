@@ -1,0 +1,27 @@
+/* Takes declared outputs out of one guest directory. */
+#ifndef HC_RUN_OUTPUTS_COLLECT_H
+#define HC_RUN_OUTPUTS_COLLECT_H
+
+#include "sandbox/files/declared.h"
+
+typedef struct hc_collection {
+    hc_sandbox *sandbox;
+    const char *directory;
+    const hc_outputs *outputs;
+    const hc_sink *sink;
+    hc_bound bound;
+    /* If set, a required output that is absent is told to it, and fails nothing. */
+    void (*on_missing)(const char *path, void *user);
+    /* If set, decides whether to look at the sandbox again after a failure, and then clears it. */
+    bool (*try_again)(hc_status status, hc_bound bound, void *user, hc_error **error);
+    void *user;
+} hc_collection;
+
+/* All that can be settled without touching the sandbox. */
+hc_status hc_outputs_check(const hc_sandbox *sandbox, const hc_outputs *outputs,
+                           const hc_sink *sink, hc_error **error);
+/* As hc_collect_outputs. */
+hc_status hc_collection_run(const hc_collection *collection, hc_artifacts **artifacts,
+                            hc_error **error);
+
+#endif

@@ -1,0 +1,132 @@
+/* A result as the object that `hostcall run --json` prints. */
+#include <string.h>
+
+#include "run/result.h"
+
+typedef struct member {
+    const char *key;
+    hc_value *value;
+} member;
+
+/* Takes the members' values. NULL if any of them is. */
+static hc_value *object_of(const member *members, size_t count)
+{
+    hc_value *object = hc_value_new_object();
+    bool whole = true;
+    for (size_t i = 0; i < count; i++)
+        whole &= hc_value_set(object, members[i].key, members[i].value) == HC_OK;
+    if (whole)
+        return object;
+    hc_value_free(object);
+    return NULL;
+}
+
+static hc_value *text_or_null(const char *text)
+{
+    return text ? hc_value_new_string_lossy(text, strlen(text)) : hc_value_new_null();
+}
+
+static hc_value *output_value(const hc_output *output)
+{
+    return hc_value_new_string_lossy(hc_buffer_text(&output->kept), output->kept.size);
+}
+
+static hc_value *error_value(const hc_error *error)
+{
+    if (!error)
+        return hc_value_new_null();
+    const member members[] = {
+        {"code", text_or_null(hc_status_name(hc_error_status(error)))},
+        {"message", text_or_null(hc_error_message(error))},
+    };
+    return object_of(members, HC_COUNT(members));
+}
+
+static hc_value *calls_value(const hc_ledger_counts *calls)
+{
+    const member members[] = {
+        {"total", hc_value_new_int((int64_t)calls->total)},
+        {"refused", hc_value_new_int((int64_t)calls->refused)},
+        {"failed", hc_value_new_int((int64_t)calls->failed)},
+        {"unfinished", hc_value_new_int((int64_t)calls->unfinished)},
+    };
+    return object_of(members, HC_COUNT(members));
+}
+
+static hc_value *stop_value(const hc_stop_report *stop)
+{
+    static const char *const signals[] = {NULL,     "sent",       "refused",
+                                          "absent", "unrecorded", "unknown"};
+    static const char *const reaches[] = {"nothing", "program", "group", "run"};
+    const member members[] = {
+        {"signal", text_or_null(signals[stop->signal])},
+        {"reach", text_or_null(reaches[stop->reach])},
+        {"confirmed", hc_value_new_bool(stop->confirmed)},
+    };
+    return object_of(members, HC_COUNT(members));
+}
+
+static hc_value *artifacts_value(const hc_artifacts *artifacts)
+{
+    hc_value *list = hc_value_new_array();
+    const hc_artifact *artifact;
+    for (size_t i = 0; (artifact = hc_artifacts_at(artifacts, i)); i++) {
+        const member members[] = {
+            {"name", text_or_null(hc_artifact_name(artifact))},
+            {"size", hc_value_new_int((int64_t)hc_artifact_size(artifact))},
+            {"media_type", text_or_null(hc_artifact_media_type(artifact))},
+            {"digest", text_or_null(hc_artifact_digest(artifact))},
+            {"display", text_or_null(hc_artifact_display(artifact))},
+            {"handle", text_or_null(hc_artifact_handle(artifact))},
+        };
+        if (hc_value_append(list, object_of(members, HC_COUNT(members))) != HC_OK) {
+            hc_value_free(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+const char *hc_result_status_name(const hc_result *result)
+{
+    static const char *const statuses[] = {"exited", "timeout", "cancelled", "limit", "error"};
+    return statuses[result->status];
+}
+
+static hc_value *notes_value(const hc_result *result)
+{
+    hc_value *notes = hc_value_new_array();
+    for (size_t i = 0; hc_result_note(result, i); i++) {
+        if (hc_value_append(notes, text_or_null(hc_result_note(result, i))) != HC_OK) {
+            hc_value_free(notes);
+            return NULL;
+        }
+    }
+    return notes;
+}
+
+hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
+{
+    bool truncated = hc_output_dropped(&result->output[HC_STDOUT]) ||
+                     hc_output_dropped(&result->output[HC_STDERR]);
+    const member members[] = {
+        {"status", text_or_null(hc_result_status_name(result))},
+        {"exit_code",
+         result->exit_code < 0 ? hc_value_new_null() : hc_value_new_int(result->exit_code)},
+        {"stdout", output_value(&result->output[HC_STDOUT])},
+        {"stderr", output_value(&result->output[HC_STDERR])},
+        {"truncated", hc_value_new_bool(truncated)},
+        {"error", error_value(result->error)},
+        {"calls", calls_value(&result->calls)},
+        {"channel",
+         text_or_null(result->channel == HC_CHANNEL_AUTO ? NULL
+                                                         : hc_channel_name(result->channel))},
+        {"backend_ops", hc_value_new_int((int64_t)result->backend_ops)},
+        {"stop", stop_value(&result->stop)},
+        {"reclaimed", hc_value_new_bool(result->reclaimed)},
+        {"outputs", artifacts_value(result->artifacts)},
+        {"notes", notes_value(result)},
+    };
+    *value = object_of(members, HC_COUNT(members));
+    return *value ? HC_OK : hc_fail_memory(error);
+}

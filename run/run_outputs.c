@@ -1,0 +1,60 @@
+/* A run's declared outputs, and what their fate does to its result. */
+#include "launcher/retry.h"
+#include "run/dispatch.h"
+#include "run/outputs/collect.h"
+
+/* The run's deadline may be all but spent, so collecting has a time of its own. */
+enum { BASE_SECONDS = 60, SECONDS_PER_OUTPUT = 5 };
+
+typedef struct run_collector {
+    hc_result *result;
+    hc_retry retry;
+} run_collector;
+
+static void note_missing(const char *path, void *user)
+{
+    run_collector *collector = user;
+    hc_result_add_note(collector->result, "the program failed, and left no output \"%s\"", path);
+}
+
+static bool try_again(hc_status status, hc_bound bound, void *user, hc_error **error)
+{
+    run_collector *collector = user;
+    return hc_retry_again(&collector->retry, status, bound, error);
+}
+
+void hc_session_collect(hc_session *session)
+{
+    const hc_run_options *options = session->launch.options;
+    hc_result *result = session->result;
+    if (options->outputs.count == 0)
+        return;
+    if (result->status != HC_RUN_EXITED) {
+        /* What a stopped program leaves may be half written, and must not replace a whole file. */
+        if (session->may_have_started)
+            hc_result_add_note(result, "no output was collected, as the program did not finish");
+        return;
+    }
+    run_collector collector = {result, {.left = HC_RETRIES_BRIEF}};
+    double seconds = BASE_SECONDS + SECONDS_PER_OUTPUT * (double)options->outputs.count;
+    hc_collection collection = {
+        .sandbox = session->launch.sandbox,
+        .directory = session->launch.layout->work_dir,
+        .outputs = &options->outputs,
+        .sink = options->sink,
+        .bound =
+            hc_within(seconds > options->timeout ? seconds : options->timeout, session->cancel),
+        /* A failed program's own diagnosis says more than the absence that follows from it. */
+        .on_missing = result->exit_code == 0 ? NULL : note_missing,
+        .try_again = try_again,
+        .user = &collector,
+    };
+    hc_status status = hc_collection_run(&collection, &result->artifacts, &result->error);
+    if (status != HC_OK)
+        result->status = status == HC_ERR_CANCELLED ? HC_RUN_CANCELLED : HC_RUN_ERROR;
+}
+
+const hc_artifact *hc_result_artifact(const hc_result *result, size_t index)
+{
+    return hc_artifacts_at(result->artifacts, index);
+}

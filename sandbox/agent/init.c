@@ -1,0 +1,291 @@
+/* The program at both ends of bubblewrap.
+ *
+ *   init start bwrap ARGUMENT...          on the host: gives up root, and becomes bwrap
+ *   init serve PROCESSES MEMORY SECONDS   in the sandbox: process 1, with these limits on shells
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/keyctl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sandbox/agent/init_files.h"
+#include "sandbox/agent/init_protocol.h"
+
+enum { NOBODY = 65534, MAX_WATCHED = 16384, SPARE_FDS = 16 };
+enum { CONTROL, CHILDREN, FIRST_SHELL };
+
+typedef struct server {
+    rlim_t processes;
+    rlim_t memory;
+    rlim_t cpu_seconds;
+    struct rlimit shell_files;
+    size_t capacity;
+    size_t count;
+    struct pollfd watched[MAX_WATCHED]; /* from FIRST_SHELL, the socket that awaits each shell */
+    pid_t shells[MAX_WATCHED];
+} server;
+
+static int complain(const char *what)
+{
+    perror(what);
+    return EXIT_FAILURE;
+}
+
+static bool become_nobody(void)
+{
+    return setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
+           setresuid(NOBODY, NOBODY, NOBODY) == 0;
+}
+
+/* In a rootless container, root is an ordinary user of the machine. The kernel's own files tell:
+ * they belong to the machine's root however deeply user namespaces nest, which uid_map does not. */
+static bool root_is_an_ordinary_user(void)
+{
+    struct stat file;
+    return stat("/proc/sys/kernel/ostype", &file) == 0 && file.st_uid != 0;
+}
+
+static int start_bwrap(char **argv)
+{
+    /* No namespace hides the host's session keyring. A kernel without keyrings refuses this. */
+    syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
+    if ((getuid() == 0 || geteuid() == 0) && !become_nobody() && !root_is_an_ordinary_user())
+        return complain("cannot change from root to user 65534");
+    umask(022);
+    execvp(argv[0], argv);
+    perror(argv[0]);
+    return HC_INIT_NO_BWRAP;
+}
+
+static void answer(int socket, hc_init_answer content, int fd)
+{
+    struct iovec part = {&content, sizeof content};
+    if (hc_init_send(socket, &part, 1, &fd, fd >= 0) < 0 && fd >= 0) {
+        content.error = errno;
+        hc_init_send(socket, &part, 1, NULL, 0);
+    }
+}
+
+/* Zero asks for no limit. A stricter one that the host runs under stays. */
+static bool lower_limit(int resource, rlim_t wanted)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0)
+        return false;
+    if (wanted == 0 || wanted > limit.rlim_max)
+        return true;
+    return setrlimit(resource, &(struct rlimit){wanted, wanted}) == 0;
+}
+
+/* Limits start here, so that a guest at its process limit can still be sent a shell to stop it. */
+static int become_shell(const server *self, char *script, const int stdio[3])
+{
+    static char *const environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp",
+                                        "LANG=C.UTF-8", NULL};
+    sigset_t none;
+    sigemptyset(&none);
+    for (int i = 0; i < 3; i++)
+        if (stdio[i] >= 0 && dup2(stdio[i], i) < 0)
+            return complain("cannot connect the shell");
+    if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) != 0 ||
+        setrlimit(RLIMIT_NOFILE, &self->shell_files) != 0 ||
+        !lower_limit(RLIMIT_NPROC, self->processes) || !lower_limit(RLIMIT_DATA, self->memory) ||
+        !lower_limit(RLIMIT_CPU, self->cpu_seconds))
+        return complain("cannot confine the shell");
+    execve("/bin/sh", (char *const[]){"sh", "-c", script, NULL}, environment);
+    return complain("/bin/sh");
+}
+
+/* Takes fds[0] if the shell starts. Returns an errno value. */
+static int start_shell(server *self, char *script, int fds[HC_INIT_MAX_FDS])
+{
+    if (self->count >= self->capacity)
+        return EMFILE;
+    /* Not vfork: a guest that stopped the child would stop this process with it. */
+    pid_t pid = fork();
+    if (pid < 0)
+        return errno;
+    if (pid == 0)
+        _exit(become_shell(self, script, fds + 1));
+    self->watched[self->count] = (struct pollfd){fds[0], POLLIN, 0};
+    self->shells[self->count++] = pid;
+    fds[0] = -1;
+    return 0;
+}
+
+static void forget_shell(server *self, size_t index)
+{
+    close(self->watched[index].fd);
+    self->count--;
+    self->watched[index] = self->watched[self->count];
+    self->shells[index] = self->shells[self->count];
+}
+
+static void answer_stat(int socket, const char *path)
+{
+    struct stat file = {0};
+    int error = lstat(path, &file) == 0 ? 0 : errno;
+    answer(socket, (hc_init_answer){.error = error, .mode = file.st_mode, .size = file.st_size},
+           -1);
+}
+
+static void answer_open(int socket, int fd)
+{
+    answer(socket, (hc_init_answer){.error = fd < 0 ? errno : 0}, fd);
+    if (fd >= 0)
+        close(fd);
+}
+
+static void carry_out(server *self, int operation, char *text, int fds[HC_INIT_MAX_FDS])
+{
+    int socket = fds[0];
+    if (operation == HC_INIT_STAT) {
+        answer_stat(socket, text);
+    } else if (operation == HC_INIT_READ) {
+        answer_open(socket, open_for_reading(text));
+    } else if (operation == HC_INIT_WRITE) {
+        answer_open(socket, open_for_writing(text));
+    } else if (operation == HC_INIT_FIFO) {
+        answer_open(socket, open_fifo(text));
+    } else {
+        int error = start_shell(self, text, fds);
+        if (error || operation == HC_INIT_STREAM)
+            answer(socket, (hc_init_answer){.error = error}, -1);
+    }
+}
+
+/* False once the host is gone. */
+static bool take_request(server *self)
+{
+    static char packet[1 + HC_INIT_MAX_TEXT + 1];
+    int fds[HC_INIT_MAX_FDS];
+    ssize_t size = hc_init_receive(HC_INIT_CONTROL_FD, packet, sizeof packet - 1, fds);
+    if (size <= 0)
+        return size < 0 && (errno == EAGAIN || errno == EINTR);
+    packet[size] = '\0';
+    carry_out(self, packet[0], packet + 1, fds);
+    for (size_t i = 0; i < HC_INIT_MAX_FDS; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+    return true;
+}
+
+static void report_exit(server *self, pid_t pid, int status)
+{
+    int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    for (size_t i = FIRST_SHELL; i < self->count; i++) {
+        if (self->shells[i] == pid) {
+            answer(self->watched[i].fd, (hc_init_answer){.exit_code = code}, -1);
+            forget_shell(self, i);
+            return;
+        }
+    }
+}
+
+static void reap_children(server *self)
+{
+    struct signalfd_siginfo signals[2];
+    if (read(self->watched[CHILDREN].fd, signals, sizeof signals) < 0)
+        return;
+    int status = 0;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+        report_exit(self, pid, status);
+}
+
+static void kill_abandoned_shells(server *self)
+{
+    for (size_t i = self->count; i-- > FIRST_SHELL;) {
+        if (!self->watched[i].revents)
+            continue;
+        /* The shell first, as it may not lead its group yet. */
+        kill(self->shells[i], SIGKILL);
+        kill(-self->shells[i], SIGKILL);
+        forget_shell(self, i);
+    }
+}
+
+/* When the machine runs out of memory, the sandbox should go before the host does. */
+static void volunteer_for_oom_killer(void)
+{
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        dprintf(fd, "1000");
+        close(fd);
+    }
+}
+
+static bool make_room_for_shells(server *self)
+{
+    if (getrlimit(RLIMIT_NOFILE, &self->shell_files) != 0)
+        return false;
+    rlim_t most = self->shell_files.rlim_max;
+    self->capacity = most < MAX_WATCHED + SPARE_FDS ? most - SPARE_FDS : MAX_WATCHED;
+    return most > SPARE_FDS && setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most}) == 0;
+}
+
+static bool prepare(server *self)
+{
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    volunteer_for_oom_killer();
+    close(HC_INIT_PROGRAM_FD);
+    self->watched[CONTROL] = (struct pollfd){HC_INIT_CONTROL_FD, POLLIN, 0};
+    self->watched[CHILDREN] =
+        (struct pollfd){signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0};
+    self->count = FIRST_SHELL;
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    /* Guests share this uid; not being dumpable keeps them from its memory and descriptors. */
+    bool ready = prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
+                 self->watched[CHILDREN].fd >= 0 && sigprocmask(SIG_BLOCK, &children, NULL) == 0 &&
+                 fcntl(HC_INIT_CONTROL_FD, F_SETFD, FD_CLOEXEC) == 0 &&
+                 setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0 &&
+                 make_room_for_shells(self) && null >= 0 && dup2(null, STDERR_FILENO) >= 0;
+    if (ready)
+        close(null);
+    return ready;
+}
+
+static int serve(char **limits)
+{
+    static server self;
+    self.processes = strtoull(limits[0], NULL, 10);
+    self.memory = strtoull(limits[1], NULL, 10);
+    self.cpu_seconds = strtoull(limits[2], NULL, 10);
+    if (!prepare(&self))
+        return complain("cannot prepare the sandbox's first process");
+    answer(HC_INIT_CONTROL_FD, (hc_init_answer){0}, -1);
+    for (;;) {
+        if (poll(self.watched, self.count, -1) < 0) {
+            if (errno == EINTR)
+                continue;
+            return EXIT_FAILURE;
+        }
+        kill_abandoned_shells(&self);
+        if (self.watched[CHILDREN].revents)
+            reap_children(&self);
+        if (self.watched[CONTROL].revents && !take_request(&self))
+            return EXIT_SUCCESS;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 2 && strcmp(argv[1], "start") == 0)
+        return start_bwrap(argv + 2);
+    if (argc == 5 && strcmp(argv[1], "serve") == 0)
+        return serve(argv + 2);
+    return EXIT_FAILURE;
+}
