@@ -1,14 +1,14 @@
 /* Runs a suite: each probe in a fresh directory, which is removed however the probe ends. */
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/token.h"
 #include "conformance/probe.h"
 #include "conformance/report.h"
 #include "sandbox/call.h"
 #include "sandbox/files/tree.h"
 
-enum { NAME_BYTES = 8, CLEAN_UP_SECONDS = 60, MAX_QUOTED_BYTES = 80 };
+enum { NAME_DIGITS = 16, CLEAN_UP_SECONDS = 60, MAX_QUOTED_BYTES = 80 };
 
 typedef struct suite_run {
     const hc_subject *subject;
@@ -55,10 +55,8 @@ static hc_status admit(suite_run *run, const char *name, hc_error **error)
 
 static char *fresh_directory_name(const hc_sandbox *sandbox)
 {
-    unsigned char random[NAME_BYTES];
-    char hex[2 * NAME_BYTES + 1];
-    randombytes_buf(random, sizeof random);
-    sodium_bin2hex(hex, sizeof hex, random, sizeof random);
+    char hex[NAME_DIGITS + 1];
+    hc_token_make(hex, sizeof hex);
     const char *root = hc_sandbox_work_root(sandbox);
     return hc_format("%s/check-%s", strcmp(root, "/") == 0 ? "" : root, hex);
 }
@@ -138,8 +136,6 @@ static hc_status run_suite(suite_run *run, const char *name, hc_report **report,
     hc_status status = admit(run, name, error);
     if (status != HC_OK || !run->suite)
         return status;
-    if (sodium_init() < 0)
-        return hc_fail(error, HC_ERR_SYSTEM, "there is no source of random bytes");
     run->report = hc_report_new(run->suite->name, run->measuring);
     status = run->report ? run_variants(run, error) : hc_fail_memory(error);
     if (status == HC_OK)

@@ -1,11 +1,11 @@
 #include "launcher/layout.h"
 
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/guest_path.h"
 #include "base/owner.h"
+#include "base/token.h"
 #include "shim/language.h"
 
 enum { MAX_NAME_BYTES = 255 };
@@ -55,13 +55,6 @@ static hc_status check_program_name(const char *name, hc_error **error)
     return HC_OK;
 }
 
-static void make_token(char token[HC_TOKEN_SIZE])
-{
-    unsigned char random[HC_TOKEN_SIZE / 2];
-    randombytes_buf(random, sizeof random);
-    sodium_bin2hex(token, HC_TOKEN_SIZE, random, sizeof random);
-}
-
 static void derive_size_tag(hc_layout *layout)
 {
     char digits[9] = {0};
@@ -69,19 +62,11 @@ static void derive_size_tag(hc_layout *layout)
     layout->size_blocks = (1U << 30) + (uint32_t)(strtoul(digits, NULL, 16) >> 2);
 }
 
-static void make_tags(hc_layout *layout)
+void hc_layout_make_tags(hc_layout *layout)
 {
-    make_token(layout->id);
-    make_token(layout->mark);
+    hc_token_make(layout->id, sizeof layout->id);
+    hc_token_make(layout->mark, sizeof layout->mark);
     derive_size_tag(layout);
-}
-
-hc_status hc_layout_make_tags(hc_layout *layout, hc_error **error)
-{
-    if (sodium_init() < 0)
-        return hc_fail(error, HC_ERR_SYSTEM, "libsodium cannot start");
-    make_tags(layout);
-    return HC_OK;
 }
 
 bool hc_layout_recall_tags(hc_layout *layout, const char *name)
@@ -104,7 +89,7 @@ static hc_layout *new_layout(const char *parent, hc_language language, const cha
     if (!layout)
         return NULL;
     layout->language = language;
-    make_tags(layout);
+    hc_layout_make_tags(layout);
     char owner[HC_OWNER_SIZE];
     hc_owner_token(owner);
     layout->run_dir =
@@ -137,8 +122,6 @@ hc_status hc_guest_run_layout(const char *parent, hc_language language, const ch
                        "the run's parent \"%s\" holds a backslash, under which Node loads no "
                        "module; choose another work root",
                        parent);
-    if (sodium_init() < 0)
-        return hc_fail(error, HC_ERR_SYSTEM, "libsodium cannot start");
     if (!program_name)
         program_name = info->program_name;
 

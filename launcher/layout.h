@@ -19,7 +19,7 @@ struct hc_layout {
 };
 
 /* For scripts that have no run of their own: fresh tags, and no paths. */
-hc_status hc_layout_make_tags(hc_layout *layout, hc_error **error);
+void hc_layout_make_tags(hc_layout *layout);
 /* Sets the tags that find a run's processes from its directory's name, if that is a run's. */
 bool hc_layout_recall_tags(hc_layout *layout, const char *name);
 

@@ -93,9 +93,8 @@ hc_status hc_sweep_runs(hc_sandbox *sandbox, hc_sweep *sweep, hc_error **error)
     sweeper self = {.sandbox = sandbox};
     hc_frame_reader listing = {0};
     hc_frame frame;
-    hc_status status = hc_layout_make_tags(&self.tags, error);
-    if (status == HC_OK)
-        status = call_guest(&self, "list_owned", sweep->bound, &listing, error);
+    hc_layout_make_tags(&self.tags);
+    hc_status status = call_guest(&self, "list_owned", sweep->bound, &listing, error);
     while (status == HC_OK && hc_frame_next(&listing, &frame) == HC_FRAME_READY) {
         if (hc_span_is(frame.kind, "owned"))
             status = offer(&self, frame.words, sweep, error);

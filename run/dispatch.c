@@ -201,7 +201,7 @@ static hc_status open_session(hc_session *session, const hc_dispatch *dispatch, 
     };
     if (!session->launch.sandbox || !session->result)
         return hc_fail_memory(error);
-    hc_ledger_limits door = {
+    hc_ledger_config door = {
         .calls = limits[HC_LIMIT_CALLS],
         .parallel = limits[HC_LIMIT_PARALLEL],
         .message_bytes = limits[HC_LIMIT_MESSAGE_BYTES],

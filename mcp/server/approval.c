@@ -5,6 +5,7 @@
 
 #include "base/bound.h"
 #include "base/json.h"
+#include "base/token.h"
 #include "mcp/server/messages.h"
 
 extern const char hc_embedded_approval_form_json[];
@@ -79,7 +80,7 @@ static const char *ask(hc_job *job, const hc_call *call)
         return "this MCP client cannot ask its user, as it lacks elicitation";
     if (!job->id || job->answered)
         return "the MCP client has not answered an earlier question";
-    hc_server_make_handle(job->ticket);
+    hc_token_make(job->ticket, sizeof job->ticket);
     job->answer = HC_DENY;
     job->answered = hc_cancel_new();
     bool (*put)(hc_job *, hc_value *) = job->modern ? require_input : send_request;

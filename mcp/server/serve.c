@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <sodium.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/bound.h"
+#include "base/token.h"
 #include "base/workers.h"
 #include "mcp/server/messages.h"
 #include "mcp/server/workspace.h"
@@ -65,13 +65,6 @@ void hc_server_thread_done(hc_server *server)
     hc_server_lock(server);
     server->thread_count--;
     hc_server_unlock(server);
-}
-
-void hc_server_make_handle(char handle[HC_HANDLE_SIZE])
-{
-    unsigned char secret[HC_HANDLE_SIZE / 2];
-    randombytes_buf(secret, sizeof secret);
-    sodium_bin2hex(handle, HC_HANDLE_SIZE, secret, sizeof secret);
 }
 
 static void take_line(hc_status status, const char *line, size_t size, void *server)
@@ -203,8 +196,6 @@ static hc_status open_server(hc_server *server, hc_error **error)
         return status;
     if (!server->load_tools || !server->open_sandbox)
         return hc_fail(error, HC_ERR_INVALID, "a server needs both load_tools and open_sandbox");
-    if (sodium_init() < 0)
-        return hc_fail(error, HC_ERR_SYSTEM, "libsodium cannot start");
     if (pipe2(server->wake, O_CLOEXEC | O_NONBLOCK) != 0)
         return hc_fail_errno(error, errno, "cannot make a pipe");
     server->stopping = hc_cancel_new();

@@ -84,7 +84,6 @@ void hc_server_wake(hc_server *server);
 hc_status hc_server_spawn(hc_server *server, void (*body)(void *), void *argument,
                           hc_error **error);
 void hc_server_thread_done(hc_server *server);
-void hc_server_make_handle(char handle[HC_HANDLE_SIZE]);
 
 /* ---- protocol.c, under the lock ---- */
 

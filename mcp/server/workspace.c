@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/token.h"
 #include "launcher/script.h"
 #include "mcp/server/messages.h"
 
@@ -74,7 +75,7 @@ static hc_status create(hc_job *job, hc_workspace **workspace, hc_error **error)
         remove_workspace(made);
         return status;
     }
-    hc_server_make_handle(made->handle);
+    hc_token_make(made->handle, sizeof made->handle);
     made->users = 1;
     hc_server_lock(job->server);
     LIST_INSERT_HEAD(&job->server->workspaces, made, in_server);

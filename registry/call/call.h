@@ -16,7 +16,7 @@ struct hc_ledger {
     char *run_id;
     hc_journal *journal; /* may be NULL */
     int64_t journal_began_us;
-    hc_ledger_limits limits;
+    hc_ledger_config limits;
     hc_response_fn respond;
     void *user;
     atomic_bool closed; /* set under the lock */

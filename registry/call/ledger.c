@@ -12,7 +12,7 @@ enum { DRAIN_SLICE_MS = 20 };
 /* Questions come and go on other threads, so the time that they take is looked at this often. */
 enum { REVIEW_TICK_MS = 250 };
 
-hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_limits limits,
+hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_config limits,
                         hc_response_fn respond, void *user, hc_ledger **ledger, hc_error **error)
 {
     *ledger = NULL;

@@ -10,7 +10,7 @@
 
 typedef struct hc_ledger hc_ledger;
 
-typedef struct hc_ledger_limits {
+typedef struct hc_ledger_config {
     uint64_t calls;
     uint64_t parallel;
     uint64_t message_bytes;
@@ -26,7 +26,7 @@ typedef struct hc_ledger_limits {
     /* May be NULL. Sees each response's JSON just before hc_response_fn, and under its rules. */
     void (*watcher)(const hc_call *call, hc_refusal refusal, const hc_buffer *response, void *user);
     void *watcher_user;
-} hc_ledger_limits;
+} hc_ledger_config;
 
 typedef struct hc_ledger_counts {
     uint64_t total;
@@ -47,7 +47,7 @@ typedef struct hc_response {
 typedef void (*hc_response_fn)(uint64_t number, hc_response response, void *user);
 
 /* Seals the registry and keeps it alive. */
-hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_limits limits,
+hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_config limits,
                         hc_response_fn respond, void *user, hc_ledger **ledger, hc_error **error);
 /* Takes `request` and never waits for a tool. Each number must be submitted only once. */
 void hc_ledger_submit(hc_ledger *ledger, uint64_t number, hc_request request);

@@ -34,7 +34,7 @@ void hc_response_free(hc_response *response)
 }
 
 hc_status hc_response_of_value(const hc_value *value, bool accepts_bytes,
-                               const hc_ledger_limits *limits, hc_response *response,
+                               const hc_ledger_config *limits, hc_response *response,
                                hc_error **error)
 {
     *response = (hc_response){0};

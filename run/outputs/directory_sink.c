@@ -2,7 +2,6 @@
  * nothing that is swapped in after a check can carry a write elsewhere. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include "base/bound.h"
 #include "base/buffer.h"
 #include "base/process.h"
+#include "base/token.h"
 #include "run/outputs/sink.h"
 
 enum { FOLDER_FLAGS = O_PATH | O_DIRECTORY | O_CLOEXEC, TEMPORARY_NAME_SIZE = 32 };
@@ -123,8 +123,9 @@ static int fill(int fd, const hc_artifact *artifact, mode_t replaced_mode)
 static hc_status write_aside(const descent *way, const hc_artifact *artifact, mode_t replaced_mode,
                              staged_file *file, hc_error **error)
 {
-    snprintf(file->temporary, sizeof file->temporary, ".hostcall-%08x%08x", randombytes_random(),
-             randombytes_random());
+    char token[17];
+    hc_token_make(token, sizeof token);
+    snprintf(file->temporary, sizeof file->temporary, ".hostcall-%s", token);
     file->folder_size = (size_t)(way->rest - way->name);
     int fd = openat(way->fd, file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     replaced_mode ? 0600 : 0666);

@@ -1,7 +1,7 @@
 /* Running a host's function, and cleaning up after it however it ends. */
-#include <sodium.h>
 #include <stdlib.h>
 
+#include "base/token.h"
 #include "sandbox/files/confine.h"
 #include "sandbox/router/router.h"
 
@@ -10,11 +10,8 @@ enum { RECLAIM_SECONDS = 30 };
 
 hc_status hc_unique_name(char name[HC_UNIQUE_NAME_SIZE], hc_error **error)
 {
-    if (sodium_init() < 0)
-        return hc_fail(error, HC_ERR_SYSTEM, "there is no source of random numbers");
-    unsigned char random[HC_UNIQUE_NAME_SIZE / 2];
-    randombytes_buf(random, sizeof random);
-    sodium_bin2hex(name, HC_UNIQUE_NAME_SIZE, random, sizeof random);
+    (void)error;
+    hc_token_make(name, HC_UNIQUE_NAME_SIZE);
     return HC_OK;
 }
 

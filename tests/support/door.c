@@ -32,9 +32,9 @@ static void record(uint64_t number, hc_response response, void *user)
     pthread_mutex_unlock(&lock);
 }
 
-hc_ledger_limits door_limits(void)
+hc_ledger_config door_limits(void)
 {
-    return (hc_ledger_limits){.calls = DOOR_MAX_CALLS,
+    return (hc_ledger_config){.calls = DOOR_MAX_CALLS,
                               .parallel = 16,
                               .message_bytes = 1 << 20,
                               .response_bytes = 4 << 20,
@@ -49,7 +49,7 @@ hc_registry *registry_of(hc_tool *tool)
     return registry;
 }
 
-door *door_open(hc_registry *registry, hc_ledger_limits limits)
+door *door_open(hc_registry *registry, hc_ledger_config limits)
 {
     door *self = calloc(1, sizeof *self);
     if (!self)
@@ -59,7 +59,7 @@ door *door_open(hc_registry *registry, hc_ledger_limits limits)
     return self;
 }
 
-door *door_to(hc_tool *tool, hc_ledger_limits limits)
+door *door_to(hc_tool *tool, hc_ledger_config limits)
 {
     hc_registry *registry = registry_of(tool);
     door *self = door_open(registry, limits);

@@ -9,18 +9,18 @@ enum { DOOR_MAX_CALLS = 512, DOOR_PATIENCE_SECONDS = 120 };
 
 typedef struct door {
     hc_ledger *ledger;
-    hc_ledger_limits limits;
+    hc_ledger_config limits;
     uint64_t sent;
     unsigned answers[DOOR_MAX_CALLS + 1];
     hc_response responses[DOOR_MAX_CALLS + 1];
 } door;
 
-hc_ledger_limits door_limits(void);
+hc_ledger_config door_limits(void);
 /* A registry that holds `tool` alone. */
 hc_registry *registry_of(hc_tool *tool);
-door *door_open(hc_registry *registry, hc_ledger_limits limits);
+door *door_open(hc_registry *registry, hc_ledger_config limits);
 /* Opens a door to `tool` alone. */
-door *door_to(hc_tool *tool, hc_ledger_limits limits);
+door *door_to(hc_tool *tool, hc_ledger_config limits);
 /* These two return the call's number. `arguments` is JSON, and may be followed by more members. */
 uint64_t door_submit(door *self, hc_request request);
 uint64_t door_send(door *self, const char *name, const char *arguments);

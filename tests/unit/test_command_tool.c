@@ -43,7 +43,7 @@ TEST(a_commands_failure_tells_the_guest_little_and_the_log_the_rest)
         {"yes", "limit", "larger", ""},
         {"echo '[[[]]]'", "limit", "deeper", ""},
     };
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.nesting = 2;
     for (size_t i = 0; i < HC_COUNT(cases); i++) {
         log_collect();

@@ -10,7 +10,7 @@
 TEST(refusals_count_against_the_cap_and_are_delivered_past_it)
 {
     atomic_int ran = 0;
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.calls = 3;
     door *run = door_to(hc_tool_new("echo", echo_tool, &ran), limits);
     assert_refused(door_call(run, "echo\\u0000", "{}"), "unknown_tool", "one of: echo");
@@ -50,7 +50,7 @@ TEST(a_user_identity_tool_is_denied_with_the_reason)
 TEST(no_tool_starts_after_the_deadline)
 {
     atomic_int ran = 0;
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.deadline_ms = hc_now_ms();
     door *run = door_to(hc_tool_new("echo", echo_tool, &ran), limits);
     assert_refused(door_call(run, "echo", "{}"), "timeout", "deadline");
@@ -61,7 +61,7 @@ TEST(no_tool_starts_after_the_deadline)
 TEST(a_spent_budget_refuses_before_the_tool_runs)
 {
     parking lot = {0};
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.response_bytes = strlen(EMPTY_VALUE);
     door *run = door_to(hc_tool_new("park", parking_tool, &lot), limits);
     door_send(run, "park", "{}");
@@ -76,7 +76,7 @@ TEST(a_spent_budget_refuses_before_the_tool_runs)
 
 TEST(concurrent_calls_cannot_overspend_the_budget)
 {
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.response_bytes = 51 * strlen(EMPTY_VALUE) - 1;
     hc_tool *tool = hc_tool_new("echo", echo_tool, NULL);
     hc_tool_set_concurrent(tool, true);
@@ -96,7 +96,7 @@ static void return_copy(hc_call *call, void *value)
 }
 
 /* Takes `value`. */
-static door *answer_with(hc_value *value, const char *arguments, hc_ledger_limits limits)
+static door *answer_with(hc_value *value, const char *arguments, hc_ledger_config limits)
 {
     door *run = door_to(hc_tool_new("get", return_copy, value), limits);
     door_call(run, "get", arguments);
@@ -107,7 +107,7 @@ static door *answer_with(hc_value *value, const char *arguments, hc_ledger_limit
 TEST(the_message_limit_includes_framing)
 {
     char *text = hc_format("%088d", 0);
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.message_bytes = 100;
     door *run = answer_with(hc_value_new_string(text), "{}", limits);
     assert_int_equal(strlen(door_await(run, 1)), 100);
@@ -121,7 +121,7 @@ TEST(the_message_limit_includes_framing)
 
 TEST(nesting_is_counted_from_the_value)
 {
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.nesting = 1;
     door *run = answer_with(hc_value_new_object(), "{}", limits);
     assert_string_equal(door_await(run, 1), EMPTY_VALUE);

@@ -13,9 +13,9 @@ static void end(hc_call *call)
     hc_call_return(call, hc_value_new_null());
 }
 
-static hc_ledger_limits at_once(uint64_t parallel)
+static hc_ledger_config at_once(uint64_t parallel)
 {
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.parallel = parallel;
     return limits;
 }
@@ -110,7 +110,7 @@ TEST(a_tool_takes_one_call_at_a_time_across_runs)
 TEST(waiting_calls_hold_a_bounded_number_of_bytes)
 {
     parking lot = {0};
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.message_bytes = 1000;
     door *run = door_to(hc_tool_new("park", parking_tool, &lot), limits);
     char *large = hc_format("{\"x\":\"%0900d\"}", 0);
@@ -159,7 +159,7 @@ TEST(a_queued_call_does_not_start_after_the_deadline)
     hc_registry *registry = registry_of(hc_tool_new("park", parking_tool, &lot));
     door *holder = door_open(registry, door_limits());
     door_send(holder, "park", "{}");
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.deadline_ms = hc_now_ms() + 50;
     door *brief = door_open(registry, limits);
     door_send(brief, "park", "{}");

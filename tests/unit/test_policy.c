@@ -17,7 +17,7 @@ static void allow_too_late(hc_question *question, void *user)
     hc_question_answer(question, HC_ALLOW, NULL);
 }
 
-static door *door_with_policy(hc_question_fn policy, atomic_int *ran, hc_ledger_limits limits)
+static door *door_with_policy(hc_question_fn policy, atomic_int *ran, hc_ledger_config limits)
 {
     hc_tool *tool = hc_tool_new("echo", echo_tool, ran);
     hc_tool_set_needs_approval(tool, limits.approver != NULL);
@@ -53,7 +53,7 @@ static void approvals_move_the_deadline_by_no_more_than_their_limit(void **state
 {
     (void)state;
     atomic_int ran = 0;
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.approver = allow_too_late;
     limits.approval_ms = 50;
     door *self = door_with_policy(deny_large, &ran, limits);
@@ -122,7 +122,7 @@ static void an_approvers_data_lasts_until_its_late_answer(void **state)
 {
     (void)state;
     static atomic_int released;
-    hc_ledger_limits limits = door_limits();
+    hc_ledger_config limits = door_limits();
     limits.approver = keep_question;
     limits.approval_ms = INT32_MAX;
     assert_int_equal(hc_user_data_new(&released, count_release, &limits.approver_data, NULL),

@@ -42,7 +42,7 @@ typedef struct world {
     message transit[MAX_IN_TRANSIT];
     /* The door. Workers change it only while the schedule waits for them. */
     hc_ledger *ledger;
-    hc_ledger_limits limits;
+    hc_ledger_config limits;
     uint64_t tool_cap, runs, running, answered, spent;
     const char *broken;
     call calls[FLOOD_CALLS + 2];

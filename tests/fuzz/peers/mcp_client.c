@@ -74,7 +74,7 @@ static void count_response(uint64_t number, hc_response response, void *count)
 
 static void call_each_tool(hc_registry *registry)
 {
-    hc_ledger_limits limits = {.calls = UINT32_MAX,
+    hc_ledger_config limits = {.calls = UINT32_MAX,
                                .parallel = 1,
                                .message_bytes = MESSAGE_BYTES,
                                .response_bytes = UINT32_MAX,

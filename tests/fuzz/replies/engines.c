@@ -26,7 +26,7 @@ hc_status collect_nothing(hc_process *process, bool ends_group, int *exit_code, 
     STANDS_IN_FOR(hc_process_collect);
 hc_status fixed_name(char name[HC_UNIQUE_NAME_SIZE], hc_error **error)
     STANDS_IN_FOR(hc_unique_name);
-hc_status fixed_tags(hc_layout *layout, hc_error **error) STANDS_IN_FOR(hc_layout_make_tags);
+void fixed_tags(hc_layout *layout) STANDS_IN_FOR(hc_layout_make_tags);
 hc_owner_state judge_by_word(const char *token) STANDS_IN_FOR(hc_owner_judge);
 hc_owner_state judge_owner(const char *token) ORIGINAL(hc_owner_judge);
 
@@ -79,11 +79,9 @@ hc_status fixed_name(char name[HC_UNIQUE_NAME_SIZE], hc_error **error)
     return HC_OK;
 }
 
-hc_status fixed_tags(hc_layout *layout, hc_error **error)
+void fixed_tags(hc_layout *layout)
 {
-    (void)error;
     snprintf(layout->mark, sizeof layout->mark, "MARK");
-    return HC_OK;
 }
 
 /* No seed can hold a token of the machine that it will run on. */
