@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/bound.h"
-#include "tests/support/door.h"
+#include "tests/support/ledger_fixture.h"
 
 static hc_tool *shell_tool(const char *script, const char *directory)
 {
@@ -25,11 +25,11 @@ TEST(a_commands_stdout_is_its_value)
         {"printf '\"%s\"' \"$(pwd -P)\"", "{\"value\":\"/\"}"},
     };
     for (size_t i = 0; i < HC_COUNT(cases); i++) {
-        door *run = door_to(shell_tool(cases[i][0], "/"), door_limits());
+        ledger_fixture *run = fixture_with_tool(shell_tool(cases[i][0], "/"), fixture_config());
         assert_string_equal(
-            door_call(run, "sh", "{\"n\":18446744073709551616,\"s\":\"$(x)\\u0000\"}"),
+            fixture_call(run, "sh", "{\"n\":18446744073709551616,\"s\":\"$(x)\\u0000\"}"),
             cases[i][1]);
-        door_finish(run);
+        fixture_finish(run);
     }
 }
 
@@ -43,16 +43,16 @@ TEST(a_commands_failure_tells_the_guest_little_and_the_log_the_rest)
         {"yes", "limit", "larger", ""},
         {"echo '[[[]]]'", "limit", "deeper", ""},
     };
-    hc_ledger_config limits = door_limits();
+    hc_ledger_config limits = fixture_config();
     limits.nesting = 2;
     for (size_t i = 0; i < HC_COUNT(cases); i++) {
         log_collect();
-        door *run = door_to(shell_tool(cases[i][0], NULL), limits);
-        const char *response = door_call(run, "sh", "{}");
+        ledger_fixture *run = fixture_with_tool(shell_tool(cases[i][0], NULL), limits);
+        const char *response = fixture_call(run, "sh", "{}");
         assert_refused(response, cases[i][1], cases[i][2]);
         assert_null(strstr(response, "secret"));
         assert_true(log_mentions(cases[i][3]));
-        assert_int_equal(door_finish(run).failed, 1);
+        assert_int_equal(fixture_finish(run).failed, 1);
     }
 }
 
@@ -60,25 +60,26 @@ TEST(a_missing_program_is_named_in_the_log)
 {
     const char *const argv[] = {"hostcall-no-such-program", NULL};
     log_collect();
-    door *run = door_to(hc_tool_new_command("gone", argv, NULL), door_limits());
-    assert_refused(door_call(run, "gone", "{}"), "failed", "gone");
+    ledger_fixture *run =
+        fixture_with_tool(hc_tool_new_command("gone", argv, NULL), fixture_config());
+    assert_refused(fixture_call(run, "gone", "{}"), "failed", "gone");
     assert_true(log_mentions(argv[0]));
-    door_finish(run);
+    fixture_finish(run);
 }
 
 TEST(a_command_stops_at_its_own_timeout)
 {
     hc_tool *tool = shell_tool("sleep 1000", NULL);
     hc_tool_set_timeout(tool, 0.05);
-    door *run = door_to(tool, door_limits());
-    assert_refused(door_call(run, "sh", "{}"), "timeout", "0.05 s");
-    assert_int_equal(door_finish(run).unfinished, 0);
+    ledger_fixture *run = fixture_with_tool(tool, fixture_config());
+    assert_refused(fixture_call(run, "sh", "{}"), "timeout", "0.05 s");
+    assert_int_equal(fixture_finish(run).unfinished, 0);
 }
 
 static ssize_t read_byte(int fd)
 {
     char byte;
-    assert_ok(hc_bound_wait(hc_within(DOOR_PATIENCE_SECONDS, NULL), fd, POLLIN, &test_error));
+    assert_ok(hc_bound_wait(hc_within(FIXTURE_PATIENCE_SECONDS, NULL), fd, POLLIN, &test_error));
     return read(fd, &byte, 1);
 }
 
@@ -93,15 +94,15 @@ TEST(a_timeout_or_the_runs_end_kills_the_commands_group)
         int alive = open(fifo, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         hc_tool *tool = shell_tool("exec 3>alive; sleep 1000 & echo >&3; wait", folder);
         hc_tool_set_timeout(tool, 1000);
-        door *run = door_to(tool, door_limits());
-        door_send(run, "sh", "{}");
+        ledger_fixture *run = fixture_with_tool(tool, fixture_config());
+        fixture_send(run, "sh", "{}");
         assert_int_equal(read_byte(alive), 1);
         if (by_timeout)
             hc_ledger_expire(run->ledger, run->limits.deadline_ms);
         else
             hc_ledger_close(run->ledger);
         assert_int_equal(read_byte(alive), 0);
-        assert_int_equal(door_finish(run).unfinished, 0);
+        assert_int_equal(fixture_finish(run).unfinished, 0);
         close(alive);
     }
     unlink(fifo);

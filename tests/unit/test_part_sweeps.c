@@ -15,7 +15,7 @@
 #include "sandbox/backends/host.h"
 #include "tests/support/census.h"
 #include "tests/support/countdown.h"
-#include "tests/support/door.h"
+#include "tests/support/ledger_fixture.h"
 #include "tests/support/provider.h"
 #include "tests/support/values.h"
 
@@ -279,13 +279,13 @@ static hc_status make_call(FILE *out, hc_error **error)
     hc_value *schema = value_from_text(text);
     hc_tool *tool = hc_tool_new("echo", echo_tool, &calls);
     hc_tool_set_input_schema(tool, schema);
-    door *way = door_to(tool, door_limits());
+    ledger_fixture *way = fixture_with_tool(tool, fixture_config());
     char *json = requote(subject);
     arm();
     hc_request request = hc_request_parse(1, json, strlen(json), 1 << 20, 100);
     if (request.awaits_attachment)
         hc_request_attach(&request, attachment, sizeof attachment - 1, 1 << 20);
-    const char *answer = door_await(way, door_submit(way, request));
+    const char *answer = fixture_await(way, fixture_submit(way, request));
     disarm();
     const hc_response *response = &way->responses[1];
     bool blames_host = response->json.failed || strstr(answer, "\"code\":\"unavailable\"") ||
@@ -295,7 +295,7 @@ static hc_status make_call(FILE *out, hc_error **error)
     for (size_t i = 0; i < response->attachment.size; i++)
         (void)fprintf(out, " %02x", response->attachment.data[i]);
     assert_true(is_valid ? calls == 1 || blames_host : calls == 0);
-    door_finish(way);
+    fixture_finish(way);
     hc_value_free(schema);
     free(json);
     free(text);
@@ -349,10 +349,10 @@ TEST(a_sound_journal_is_never_called_damaged)
 {
     hc_journal *journal = NULL;
     assert_ok(hc_journal_open("journal", HC_JOURNAL_PAYLOADS, &journal, &test_error));
-    door *way = door_to(hc_tool_new("echo", echo_tool, NULL), door_limits());
+    ledger_fixture *way = fixture_with_tool(hc_tool_new("echo", echo_tool, NULL), fixture_config());
     assert_ok(hc_journal_start_run(journal, way->ledger, &test_error));
-    door_call(way, "echo", "{\"a\": [1]}");
-    door_finish(way);
+    fixture_call(way, "echo", "{\"a\": [1]}");
+    fixture_finish(way);
     hc_journal_free(journal);
     sweep(open_and_read_journal, HC_OK);
 }

@@ -1,7 +1,7 @@
 #include <stdatomic.h>
 
 #include "base/bound.h"
-#include "tests/support/door.h"
+#include "tests/support/ledger_fixture.h"
 
 static void deny_large(hc_question *question, void *user)
 {
@@ -17,13 +17,14 @@ static void allow_too_late(hc_question *question, void *user)
     hc_question_answer(question, HC_ALLOW, NULL);
 }
 
-static door *door_with_policy(hc_question_fn policy, atomic_int *ran, hc_ledger_config limits)
+static ledger_fixture *fixture_with_policy(hc_question_fn policy, atomic_int *ran,
+                                           hc_ledger_config limits)
 {
     hc_tool *tool = hc_tool_new("echo", echo_tool, ran);
     hc_tool_set_needs_approval(tool, limits.approver != NULL);
     hc_registry *registry = registry_of(tool);
     assert_int_equal(hc_registry_set_policy(registry, policy, NULL, NULL, NULL), HC_OK);
-    door *self = door_open(registry, limits);
+    ledger_fixture *self = fixture_open(registry, limits);
     hc_registry_free(registry);
     return self;
 }
@@ -32,10 +33,10 @@ static void a_policy_sees_the_arguments_and_its_reason_reaches_the_guest(void **
 {
     (void)state;
     atomic_int ran = 0;
-    door *self = door_with_policy(deny_large, &ran, door_limits());
-    assert_refused(door_call(self, "echo", "{\"large\":1}"), "denied", "too large");
-    assert_string_equal(door_call(self, "echo", "{}"), "{\"value\":{}}");
-    assert_int_equal(door_finish(self).refused, 1);
+    ledger_fixture *self = fixture_with_policy(deny_large, &ran, fixture_config());
+    assert_refused(fixture_call(self, "echo", "{\"large\":1}"), "denied", "too large");
+    assert_string_equal(fixture_call(self, "echo", "{}"), "{\"value\":{}}");
+    assert_int_equal(fixture_finish(self).refused, 1);
     assert_int_equal(ran, 1);
 }
 
@@ -43,9 +44,9 @@ static void an_answer_after_the_run_starts_nothing(void **state)
 {
     (void)state;
     atomic_int ran = 0;
-    door *self = door_with_policy(allow_too_late, &ran, door_limits());
-    door_send(self, "echo", "{}");
-    assert_int_equal(door_finish(self).refused, 1);
+    ledger_fixture *self = fixture_with_policy(allow_too_late, &ran, fixture_config());
+    fixture_send(self, "echo", "{}");
+    assert_int_equal(fixture_finish(self).refused, 1);
     assert_int_equal(ran, 0);
 }
 
@@ -53,14 +54,14 @@ static void approvals_move_the_deadline_by_no_more_than_their_limit(void **state
 {
     (void)state;
     atomic_int ran = 0;
-    hc_ledger_config limits = door_limits();
+    hc_ledger_config limits = fixture_config();
     limits.approver = allow_too_late;
     limits.approval_ms = 50;
-    door *self = door_with_policy(deny_large, &ran, limits);
+    ledger_fixture *self = fixture_with_policy(deny_large, &ran, limits);
     for (int i = 0; i < 3; i++)
-        assert_refused(door_call(self, "echo", "{}"), "denied", "0.05 s of waiting");
+        assert_refused(fixture_call(self, "echo", "{}"), "denied", "0.05 s of waiting");
     assert_int_equal(hc_ledger_deadline(self->ledger, hc_now_ms()), limits.deadline_ms + 50);
-    door_finish(self);
+    fixture_finish(self);
     assert_int_equal(ran, 0);
 }
 
@@ -122,18 +123,18 @@ static void an_approvers_data_lasts_until_its_late_answer(void **state)
 {
     (void)state;
     static atomic_int released;
-    hc_ledger_config limits = door_limits();
+    hc_ledger_config limits = fixture_config();
     limits.approver = keep_question;
     limits.approval_ms = INT32_MAX;
     assert_int_equal(hc_user_data_new(&released, count_release, &limits.approver_data, NULL),
                      HC_OK);
     atomic_int ran = 0;
-    door *self = door_with_policy(deny_large, &ran, limits);
+    ledger_fixture *self = fixture_with_policy(deny_large, &ran, limits);
     hc_user_data_free(limits.approver_data);
-    door_send(self, "echo", "{}");
+    fixture_send(self, "echo", "{}");
     while (!kept_question)
         pause_briefly();
-    door_finish(self);
+    fixture_finish(self);
     assert_int_equal(released, 0);
     hc_question_answer(kept_question, HC_ALLOW, NULL);
     while (released == 0)

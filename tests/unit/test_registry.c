@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "registry/catalog.h"
-#include "tests/support/door.h"
+#include "tests/support/ledger_fixture.h"
 
 static hc_tool *plain(const char *name)
 {
@@ -44,9 +44,9 @@ TEST(a_new_registry_offers_nothing)
     assert_int_equal(hc_aggregate_result_integrity(aggregate), HC_SOURCE_NONE);
     assert_null(hc_aggregate_outbound_cap(aggregate, 0));
     assert_false(hc_aggregate_has_identity(aggregate, HC_IDENTITY_APP));
-    door *run = door_open(registry, door_limits());
-    assert_refused(door_call(run, "a", "{}"), "unknown_tool", "offers none");
-    door_finish(run);
+    ledger_fixture *run = fixture_open(registry, fixture_config());
+    assert_refused(fixture_call(run, "a", "{}"), "unknown_tool", "offers none");
+    fixture_finish(run);
     hc_registry_free(registry);
 }
 
@@ -141,7 +141,7 @@ TEST(an_aggregate_or_a_run_seals_the_registry)
     for (int by_run = 0; by_run < 2; by_run++) {
         hc_registry *registry = hc_registry_new();
         if (by_run)
-            door_finish(door_open(registry, door_limits()));
+            fixture_finish(fixture_open(registry, fixture_config()));
         else
             (void)hc_registry_aggregate(registry);
         assert_fails(hc_registry_add(registry, plain("a"), &test_error), HC_ERR_SEALED, "sealed");
@@ -164,15 +164,15 @@ TEST(each_of_a_thousand_tools_keeps_its_name_and_place)
         (void)snprintf(names[i], sizeof names[i], "t%zu", i * 7 % 1000);
         add(registry, hc_tool_new(names[i], return_name, names[i]));
     }
-    door *run = door_open(registry, door_limits());
+    ledger_fixture *run = fixture_open(registry, fixture_config());
     for (size_t i = 0; i < HC_COUNT(names); i += 3) {
         char wanted[32];
         (void)snprintf(wanted, sizeof wanted, "{\"value\":\"%.7s\"}", names[i]);
-        assert_string_equal(door_call(run, names[i], "{}"), wanted);
+        assert_string_equal(fixture_call(run, names[i], "{}"), wanted);
         assert_string_equal(hc_tool_name(hc_registry_at(registry, i)), names[i]);
     }
-    assert_refused(door_call(run, "t1000", "{}"), "unknown_tool", " more");
-    door_finish(run);
+    assert_refused(fixture_call(run, "t1000", "{}"), "unknown_tool", " more");
+    fixture_finish(run);
     hc_registry_free(registry);
 }
 

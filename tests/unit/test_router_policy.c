@@ -4,7 +4,7 @@
 
 static const hc_key key = {"tenant", "t1", "agent"};
 
-/* Both doors give the same answer, and a refusal never reaches the provider. Frees both. */
+/* Both entry points give the same answer, and a refusal never reaches the provider. Frees both. */
 static void assert_verdict(hc_router *router, hc_backend_ops ops, hc_spec *spec, hc_status status,
                            const char *words)
 {

@@ -4,7 +4,7 @@
 
 #include "registry/catalog.h"
 #include "schema/schema.h"
-#include "tests/support/door.h"
+#include "tests/support/ledger_fixture.h"
 #include "tests/support/values.h"
 
 /* JSON in these tests is written with ' for ". */
@@ -142,9 +142,9 @@ TEST(a_lenient_tool_still_has_the_rest_of_its_schema_checked)
 {
     hc_tool *tool = tool_with("{'frobnicate':1,'required':['a']}", NULL);
     hc_tool_set_lenient_schema(tool);
-    door *run = door_to(tool, door_limits());
-    assert_refused(door_call(run, "find", "{}"), "invalid_arguments", "required");
-    door_finish(run);
+    ledger_fixture *run = fixture_with_tool(tool, fixture_config());
+    assert_refused(fixture_call(run, "find", "{}"), "invalid_arguments", "required");
+    fixture_finish(run);
 }
 
 TEST(work_is_bounded)
@@ -164,17 +164,17 @@ TEST(work_is_bounded)
 TEST(a_tool_runs_only_on_arguments_that_fit_however_long_the_check)
 {
     atomic_int ran = 0;
-    door *run =
-        door_to(tool_with("{'properties':{'q':{'pattern':'^(0+)+$|!'}}}", &ran), door_limits());
-    assert_refused(door_call(run, "fnid", "{}"), "unknown_tool", "did you mean");
-    assert_refused(door_call(run, "find", "{\"q\":\"x\"}"), "invalid_arguments", "$.q");
-    assert_refused(door_call(run, "find", "{\"q\":\"0000000000000000x\"}"), "invalid_arguments",
+    ledger_fixture *run = fixture_with_tool(
+        tool_with("{'properties':{'q':{'pattern':'^(0+)+$|!'}}}", &ran), fixture_config());
+    assert_refused(fixture_call(run, "fnid", "{}"), "unknown_tool", "did you mean");
+    assert_refused(fixture_call(run, "find", "{\"q\":\"x\"}"), "invalid_arguments", "$.q");
+    assert_refused(fixture_call(run, "find", "{\"q\":\"0000000000000000x\"}"), "invalid_arguments",
                    "$.q");
-    assert_refused(door_call(run, "find", "{\"q\":\"00000000000000000000000000000000000x\"}"),
+    assert_refused(fixture_call(run, "find", "{\"q\":\"00000000000000000000000000000000000x\"}"),
                    "limit", "schema");
     assert_int_equal(ran, 0);
-    assert_contains(door_call(run, "find", "{\"q\":\"0000000000000000!\"}"), "{\"value\"");
-    assert_int_equal(door_finish(run).refused, 4);
+    assert_contains(fixture_call(run, "find", "{\"q\":\"0000000000000000!\"}"), "{\"value\"");
+    assert_int_equal(fixture_finish(run).refused, 4);
 }
 
 int main(void)

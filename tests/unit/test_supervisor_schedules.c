@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/support/door.h"
+#include "tests/support/ledger_fixture.h"
 #include "transport/supervisor.h"
 
 enum {
     SCHEDULES = 100000,
-    REAL_DOOR_EVERY = 20,
+    REAL_LEDGER_EVERY = 20,
     FLOOD_EVERY = 2001,
     FLOOD_CALLS = 1100,
     MAX_IN_TRANSIT = 32,
@@ -136,7 +136,7 @@ static void respond(uint64_t number, hc_response response, void *user)
 /* Waits until every call is answered, running, or kept waiting by the at-once cap. */
 static void settle(world *self)
 {
-    struct timespec until = {.tv_sec = time(NULL) + DOOR_PATIENCE_SECONDS};
+    struct timespec until = {.tv_sec = time(NULL) + FIXTURE_PATIENCE_SECONDS};
     pthread_mutex_lock(&lock);
     while (!self->broken && self->running != self->limits.parallel &&
            self->running != self->submitted - self->answered)
@@ -312,7 +312,7 @@ static void take_turn(world *self)
              0);
 }
 
-static void open_door(world *self)
+static void open_ledger(world *self)
 {
     self->limits.parallel = 1 + below(self, 4);
     self->limits.response_bytes = 20 + below(self, 200);
@@ -326,13 +326,14 @@ static void open_door(world *self)
     hc_registry_free(registry);
 }
 
-static void close_door(world *self)
+static void close_ledger(world *self)
 {
     hc_ledger_close(self->ledger);
     uint64_t runs = self->runs;
     for (uint64_t number = 1; number <= self->wanted; number++)
         finish_tool(self, number);
-    hc_ledger_counts counts = hc_ledger_drain(self->ledger, hc_within(DOOR_PATIENCE_SECONDS, NULL));
+    hc_ledger_counts counts =
+        hc_ledger_drain(self->ledger, hc_within(FIXTURE_PATIENCE_SECONDS, NULL));
     require(self, self->runs == runs, "no tool starts after the end");
     require(self, counts.total == self->submitted && !counts.unfinished, "the counts are true");
     met.tool_cap += runs == self->tool_cap && counts.refused;
@@ -347,18 +348,18 @@ static void play(world *self, uint64_t index)
     self->wanted = flood ? FLOOD_CALLS : 1 + below(self, 12);
     memset(self->calls, 0, (self->wanted + 2) * sizeof(call));
     self->deadline = flood ? 1000000 : (int64_t)below(self, 100);
-    self->limits = door_limits();
+    self->limits = fixture_config();
     self->limits.calls = 1 + below(self, 10);
     self->supervisor = (hc_supervisor){
         .deadline_ms = self->deadline, .max_calls = self->limits.calls, .max_output = MAX_OUTPUT};
-    if (index % REAL_DOOR_EVERY == 0)
-        open_door(self);
+    if (index % REAL_LEDGER_EVERY == 0)
+        open_ledger(self);
     assert_int_equal(hc_supervisor_step(&self->supervisor, HC_EVENT_START, 0), HC_ACTION_LAUNCH);
     self->phase = HC_PHASE_LAUNCHING;
     while (self->phase != HC_PHASE_DONE && !self->broken)
         take_turn(self);
     if (self->ledger)
-        close_door(self);
+        close_ledger(self);
     met.endings[self->ending]++;
     hc_supervisor_clear(&self->supervisor);
     if (self->broken)

@@ -6,7 +6,7 @@
 #include <hostcall/tools_file.h>
 
 #include "registry/catalog.h"
-#include "tests/support/door.h"
+#include "tests/support/ledger_fixture.h"
 
 #define WITH_TOOL(keys)                                                                            \
     "{\"tools\":{\"ok\":{\"command\":[\"cat\"]},\"t\":{\"command\":[\"cat\"]," keys "}}}"
@@ -35,7 +35,7 @@ static void write_file(const char *path, const char *text)
 
 static hc_status load_path(hc_registry *registry, const char *path)
 {
-    return hc_registry_load(registry, path, hc_within(DOOR_PATIENCE_SECONDS, NULL), &test_error);
+    return hc_registry_load(registry, path, hc_within(FIXTURE_PATIENCE_SECONDS, NULL), &test_error);
 }
 
 static hc_status load(hc_registry *registry, const char *text)
@@ -56,10 +56,10 @@ TEST(a_relative_command_runs_in_the_files_folder)
                    "\xEF\xBB\xBF{\"tools\":{\r\n\"get\":{\"command\":[\"./get\",\"my data\"],"
                    "\"description\":\"Gets.\",\"timeout\":900.5}}}\r\n"));
     assert_int_equal(chdir("/"), 0);
-    door *run = door_open(registry, door_limits());
-    assert_string_equal(door_call(run, "get", "{}"), "{\"value\":7}");
+    ledger_fixture *run = fixture_open(registry, fixture_config());
+    assert_string_equal(fixture_call(run, "get", "{}"), "{\"value\":7}");
     assert_string_equal(hc_tool_description(hc_registry_at(registry, 0)), "Gets.");
-    door_finish(run);
+    fixture_finish(run);
     hc_registry_free(registry);
     assert_int_equal(chdir(folder) || unlink("get") || unlink("my data"), 0);
 }
@@ -131,10 +131,10 @@ TEST(a_clash_with_a_registered_tool_adds_none)
 {
     hc_registry *registry = registry_of(hc_tool_new("t", echo_tool, NULL));
     assert_fails(load(registry, WITH_TOOL("\"timeout\":1")), HC_ERR_EXISTS, "\"t\"");
-    door *run = door_open(registry, door_limits());
-    assert_refused(door_call(run, "ok", "{}"), "unknown_tool", "one of: t");
-    assert_contains(door_call(run, "t", "{}"), "value");
-    door_finish(run);
+    ledger_fixture *run = fixture_open(registry, fixture_config());
+    assert_refused(fixture_call(run, "ok", "{}"), "unknown_tool", "one of: t");
+    assert_contains(fixture_call(run, "t", "{}"), "value");
+    fixture_finish(run);
     hc_registry_free(registry);
 }
 

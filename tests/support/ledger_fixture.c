@@ -1,4 +1,4 @@
-#include "tests/support/door.h"
+#include "tests/support/ledger_fixture.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -15,16 +15,16 @@ static hc_buffer logged;
 
 static void await_change(void)
 {
-    struct timespec until = {.tv_sec = time(NULL) + DOOR_PATIENCE_SECONDS};
+    struct timespec until = {.tv_sec = time(NULL) + FIXTURE_PATIENCE_SECONDS};
     if (pthread_cond_timedwait(&changed, &lock, &until) != 0) {
         pthread_mutex_unlock(&lock);
-        fail_msg("nothing happened for %d s", DOOR_PATIENCE_SECONDS);
+        fail_msg("nothing happened for %d s", FIXTURE_PATIENCE_SECONDS);
     }
 }
 
 static void record(uint64_t number, hc_response response, void *user)
 {
-    door *self = user;
+    ledger_fixture *self = user;
     pthread_mutex_lock(&lock);
     self->answers[number]++;
     self->responses[number] = response;
@@ -32,9 +32,9 @@ static void record(uint64_t number, hc_response response, void *user)
     pthread_mutex_unlock(&lock);
 }
 
-hc_ledger_config door_limits(void)
+hc_ledger_config fixture_config(void)
 {
-    return (hc_ledger_config){.calls = DOOR_MAX_CALLS,
+    return (hc_ledger_config){.calls = FIXTURE_MAX_CALLS,
                               .parallel = 16,
                               .message_bytes = 1 << 20,
                               .response_bytes = 4 << 20,
@@ -49,9 +49,9 @@ hc_registry *registry_of(hc_tool *tool)
     return registry;
 }
 
-door *door_open(hc_registry *registry, hc_ledger_config limits)
+ledger_fixture *fixture_open(hc_registry *registry, hc_ledger_config limits)
 {
-    door *self = calloc(1, sizeof *self);
+    ledger_fixture *self = calloc(1, sizeof *self);
     if (!self)
         abort();
     self->limits = limits;
@@ -59,22 +59,22 @@ door *door_open(hc_registry *registry, hc_ledger_config limits)
     return self;
 }
 
-door *door_to(hc_tool *tool, hc_ledger_config limits)
+ledger_fixture *fixture_with_tool(hc_tool *tool, hc_ledger_config limits)
 {
     hc_registry *registry = registry_of(tool);
-    door *self = door_open(registry, limits);
+    ledger_fixture *self = fixture_open(registry, limits);
     hc_registry_free(registry);
     return self;
 }
 
-uint64_t door_submit(door *self, hc_request request)
+uint64_t fixture_submit(ledger_fixture *self, hc_request request)
 {
-    assert_true(self->sent < DOOR_MAX_CALLS);
+    assert_true(self->sent < FIXTURE_MAX_CALLS);
     hc_ledger_submit(self->ledger, ++self->sent, request);
     return self->sent;
 }
 
-uint64_t door_send(door *self, const char *name, const char *arguments)
+uint64_t fixture_send(ledger_fixture *self, const char *name, const char *arguments)
 {
     uint64_t number = self->sent + 1;
     char *json = hc_format("{\"id\":\"%04" PRIu64 "\",\"name\":\"%s\",\"arguments\":%s}", number,
@@ -82,10 +82,10 @@ uint64_t door_send(door *self, const char *name, const char *arguments)
     hc_request request = hc_request_parse(number, json, strlen(json), self->limits.message_bytes,
                                           self->limits.nesting);
     free(json);
-    return door_submit(self, request);
+    return fixture_submit(self, request);
 }
 
-bool door_answered(door *self, uint64_t number)
+bool fixture_answered(ledger_fixture *self, uint64_t number)
 {
     pthread_mutex_lock(&lock);
     bool answered = self->answers[number] > 0;
@@ -93,7 +93,7 @@ bool door_answered(door *self, uint64_t number)
     return answered;
 }
 
-const char *door_await(door *self, uint64_t number)
+const char *fixture_await(ledger_fixture *self, uint64_t number)
 {
     pthread_mutex_lock(&lock);
     while (self->answers[number] == 0)
@@ -102,17 +102,17 @@ const char *door_await(door *self, uint64_t number)
     return hc_buffer_text(&self->responses[number].json);
 }
 
-const char *door_call(door *self, const char *name, const char *arguments)
+const char *fixture_call(ledger_fixture *self, const char *name, const char *arguments)
 {
-    return door_await(self, door_send(self, name, arguments));
+    return fixture_await(self, fixture_send(self, name, arguments));
 }
 
-hc_ledger_counts door_finish(door *self)
+hc_ledger_counts fixture_finish(ledger_fixture *self)
 {
     hc_ledger_counts counts = {0};
     if (self->ledger) {
         hc_ledger_close(self->ledger);
-        counts = hc_ledger_drain(self->ledger, hc_within(DOOR_PATIENCE_SECONDS, NULL));
+        counts = hc_ledger_drain(self->ledger, hc_within(FIXTURE_PATIENCE_SECONDS, NULL));
         hc_ledger_free(self->ledger);
     }
     for (uint64_t number = 1; number <= self->sent; number++) {
