@@ -14,8 +14,9 @@ enum { HC_GC_DRY_RUN = 1 };
  * do not matter. A NULL `name` means `local` and, unless a work root is set, Docker and Podman.
  *
  * `report` is an array with an object of strings for each thing found: sandbox, type, name, outcome
- * and detail (see docs/command.md). A removal that fails is an outcome, not an error. The caller
- * frees `report` whatever the status; after a failure it is NULL or tells what was done so far. */
+ * and detail (see docs/reference/command.md). A removal that fails is an outcome, not an error. The
+ * caller frees `report` whatever the status; after a failure it is NULL or tells what was done so
+ * far. */
 HC_API hc_status hc_gc(const char *name, const hc_sandbox_options *options, unsigned flags,
                        hc_bound bound, hc_value **report, hc_error **error);
 

@@ -1,5 +1,5 @@
 /* The router: a host's policy, a workload's needs and a backend's claims, checked against one
- * another before a sandbox is made. See docs/router.md. */
+ * another before a sandbox is made. See docs/guides/router.md. */
 #ifndef HOSTCALL_ROUTER_H
 #define HOSTCALL_ROUTER_H
 

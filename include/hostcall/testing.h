@@ -1,5 +1,5 @@
 /* A sandbox in memory, for the tests of hosts and kinds. It runs nothing and isolates nothing.
- * See docs/testing-your-host.md. */
+ * See docs/guides/testing-your-host.md. */
 #ifndef HOSTCALL_TESTING_H
 #define HOSTCALL_TESTING_H
 

@@ -67,7 +67,7 @@ def main():
             report.verdict(max(ratios), MOST, chosen.smoke),
         )
     if chosen.write:
-        page = report.ROOT / "docs/limits.md"
+        page = report.ROOT / "docs/reference/limits.md"
         report.write_tables("growth", "scripts/bench --growth --write", table, page=page)
     return int(table.missed())
 

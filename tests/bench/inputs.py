@@ -115,7 +115,7 @@ def files_out(count):
 
 
 def write_journal(count):
-    """Runs of one call each, in the format of docs/journal.md."""
+    """Runs of one call each, in the format of docs/reference/journal.md."""
     call = {"call": 1, "tool": "echo"}
     kinds = [
         {"type": "start"},

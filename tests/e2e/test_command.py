@@ -12,7 +12,8 @@ def test_version(host):
 
 
 def test_every_option_of_every_command_is_in_the_manual(host):
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("command.md", "limits.md"))
+    reference = ROOT / "docs/reference"
+    manual = "".join((reference / page).read_text() for page in ("command.md", "limits.md"))
     overview = host.invoke("--help").stdout.decode()
     commands = re.findall(r"^  ([a-z]+) ", overview, re.MULTILINE)
     assert "run" in commands

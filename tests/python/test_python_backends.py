@@ -211,7 +211,7 @@ def test_a_sandbox_shaped_like_mafs_runs_programs(channel, root):
 
 
 def test_the_manuals_function_for_a_maf_sandbox_works(root):
-    page = (ROOT / "docs/from-maf-sandbox.md").read_text()
+    page = (ROOT / "docs/guides/from-maf-sandbox.md").read_text()
     names = {}
     exec(page.split("```python\n")[1].split("```")[0], names)
     code = ECHO.replace("import host_tools", "import maf_host_tools as host_tools")

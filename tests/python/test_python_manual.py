@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from harness import PATIENCE, ROOT
 
-MANUAL = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S))
+PAGE = (ROOT / "docs/guides/python.md").read_text()
+MANUAL = "\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.S))
 
 
 def test_the_example_host_calls_its_tool(python):
