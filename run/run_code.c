@@ -9,11 +9,6 @@
 /* A model that ends on a bare expression, as in a notebook, would otherwise learn nothing. */
 static void note_silence(hc_result *result, hc_language language)
 {
-    static const char *const ways[] = {
-        [HC_PYTHON] = "print(value)",
-        [HC_JAVASCRIPT] = "console.log(value)",
-        [HC_SH] = "echo \"$value\"",
-    };
     if (result->status != HC_RUN_EXITED || result->exit_code != 0)
         return;
     for (unsigned stream = HC_STDOUT; stream <= HC_STDERR; stream++) {
@@ -23,7 +18,7 @@ static void note_silence(hc_result *result, hc_language language)
             return;
     }
     hc_result_add_note(result, "the program printed nothing; to show a value, use %s",
-                       ways[language]);
+                       hc_language_lookup(language)->print_example);
 }
 
 hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *code, size_t size,

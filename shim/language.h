@@ -1,4 +1,9 @@
-/* What the launcher knows of each guest language. */
+/* A program calls tools through a small client library, the shim, which is uploaded with it
+ * because nothing is installed in the guest. This folder holds each language's shim, and writes the
+ * type declarations and prompts that describe the tools in that language.
+ *
+ * All that the rest of the library knows of a language is its row in the table behind this header.
+ */
 #ifndef HC_SHIM_LANGUAGE_H
 #define HC_SHIM_LANGUAGE_H
 
@@ -10,11 +15,20 @@ typedef struct hc_language_info {
     const char *name;
     const char *interpreter;
     const char *program_name;
-    const char *shim_path; /* relative to the run's host_tools directory */
+    const char *shim_path;         /* relative to the run's host_tools directory */
+    const char *const *extensions; /* of its source files, with the dot; ends with NULL */
+    const char *usage;             /* one line of Markdown that shows a model how to call a tool */
+    const char *print_example;     /* for a program that printed nothing */
+    bool reads_byte_order_mark;    /* otherwise the mark is removed from a program */
+    bool reads_crlf;               /* otherwise a program's line ends become LF */
+    const struct hc_generator *generator; /* several languages may share one */
 } hc_language_info;
 
-/* NULL for a value that is no language. */
+/* NULL for a value that is no language. Languages count from 0, so a loop over all of them ends
+ * at the first NULL. */
 const hc_language_info *hc_language_lookup(hc_language language);
+/* By the extension of `path`. False, with *language untouched, if no language has it. */
+bool hc_language_of_file(const char *path, hc_language *language);
 
 /* Appends a program's text without the UTF-16, BOM or CRLF that its interpreter would stumble on.
  */

@@ -1,49 +1,15 @@
-/* The text that tells a model how to call the tools. */
+#include "shim/prompt.h"
+
 #include <string.h>
 
 #include "registry/catalog.h"
 #include "shim/signature.h"
-#include "shim/stubs.h"
 #include "shim/text.h"
 
-extern const char hc_embedded_example_py[];
-extern const char hc_embedded_example_mjs[];
-extern const char hc_embedded_example_sh[];
-
-static const struct prompt_row {
-    hc_notation notation;
-    const char *module;
-    const char *fence;
-    const char *example;
-    const char *first_word; /* where the example starts in its file */
-    const char *placeholder;
-    const char *advice;
-} rows[] = {
-    [HC_PYTHON] = {HC_NOTATION_PYTHON_BRIEF, "host_tools", "python", hc_embedded_example_py,
-                   "import", "host_tools.call(\"TOOL\")",
-                   "Write a Python program. Only what it prints comes back.\n"
-                   "Tools take keyword arguments; `= ...` and `?` mark optional ones. A refusal "
-                   "raises HostToolError, which says how to mend the call.\n"
-                   "host_tools.aio has the same tools to await, and calls from tasks or threads "
-                   "run concurrently.\n"},
-    [HC_JAVASCRIPT] =
-        {HC_NOTATION_TYPESCRIPT, "tools", "js", hc_embedded_example_mjs, "import",
-         "tools.call(\"TOOL\")",
-         "Write a JavaScript module for Node. Only what it prints comes back.\n"
-         "Tools take one object and return a promise, so calls can run concurrently. "
-         "A refusal rejects with a HostToolError, which says how to mend the call.\n"},
-    [HC_SH] = {HC_NOTATION_JSON_BRIEF, "host_tools", "sh", hc_embedded_example_sh, "host_tools",
-               "host_tools TOOL",
-               "Write a POSIX sh script. Only what it prints comes back.\n"
-               "host_tools takes a tool's name and a JSON object, or - to read that from stdin, "
-               "and prints JSON; `?` marks optional members. A refusal goes to stderr with exit "
-               "status 1, and says how to mend the call.\n"},
-};
-
-static void write_callee(const hc_wrapper *wrapper, hc_language language, hc_buffer *out)
+static void write_callee(const hc_wrapper *wrapper, const hc_generator *generator, hc_buffer *out)
 {
-    hc_buffer_puts(out, rows[language].module);
-    if (language == HC_SH) {
+    hc_buffer_puts(out, generator->prompt.module);
+    if (generator->prompt.style == HC_CALL_COMMAND) {
         hc_buffer_putc(out, ' ');
         hc_buffer_append_shell_word(out, hc_tool_name(wrapper->tool));
         hc_buffer_putc(out, ' ');
@@ -54,12 +20,12 @@ static void write_callee(const hc_wrapper *wrapper, hc_language language, hc_buf
     hc_buffer_printf(out, ".%s", wrapper->name);
 }
 
-void hc_write_signatures(const hc_wrappers *wrappers, hc_language language, hc_buffer *out)
+void hc_write_signatures(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
 {
-    hc_types types = {.notation = rows[language].notation, .prefix = ""};
+    hc_types types = {.notation = generator->prompt.notation, .prefix = ""};
     for (size_t i = 0; i < wrappers->count; i++) {
         hc_buffer about = {0};
-        write_callee(&wrappers->items[i], language, out);
+        write_callee(&wrappers->items[i], generator, out);
         hc_signature_write(&types, wrappers->items[i].tool, out);
         hc_buffer_putc(out, '\n');
         hc_signature_document(&types, wrappers->items[i].tool, &about);
@@ -70,6 +36,7 @@ void hc_write_signatures(const hc_wrappers *wrappers, hc_language language, hc_b
     }
 }
 
+/* A value that the schema itself offers is the likeliest to pass its checks. */
 static void write_sample(const hc_value *schema, hc_language language, hc_buffer *out)
 {
     const hc_value *given[] = {
@@ -95,11 +62,13 @@ static void write_sample(const hc_value *schema, hc_language language, hc_buffer
     hc_buffer_puts(out, sample);
 }
 
-static void write_required_arguments(const hc_tool *tool, hc_language language, hc_buffer *out)
+static void write_required_arguments(const hc_tool *tool, const hc_generator *generator,
+                                     hc_buffer *out)
 {
     const hc_value *root = hc_tool_input_schema(tool);
     hc_fields fields = hc_fields_of(root, root);
     hc_value *names = hc_signature_parameter_names(&fields);
+    bool keywords = generator->prompt.style == HC_CALL_KEYWORDS;
     const char *separator = "";
     out->failed |= !names;
     for (size_t i = 0; names && i < fields.count; i++) {
@@ -108,43 +77,43 @@ static void write_required_arguments(const hc_tool *tool, hc_language language, 
             continue;
         hc_buffer_puts(out, separator);
         separator = ", ";
-        if (language == HC_PYTHON)
+        if (keywords)
             hc_buffer_puts(out, hc_value_string(hc_value_at(names, i), NULL));
         else
             hc_append_quoted(out, field->name, field->size);
-        hc_buffer_puts(out, language == HC_PYTHON ? "=" : ": ");
+        hc_buffer_puts(out, keywords ? "=" : ": ");
         const hc_value *target = hc_follow_ref(root, field->schema);
-        write_sample(target ? target : field->schema, language, out);
+        write_sample(target ? target : field->schema, generator->syntax, out);
     }
     hc_value_free(names);
     hc_fields_free(&fields);
 }
 
-static void write_example(const hc_wrapper *wrapper, hc_language language, hc_buffer *out)
+static void write_example(const hc_wrapper *wrapper, const hc_generator *generator, hc_buffer *out)
 {
-    const struct prompt_row *row = &rows[language];
-    const char *start = strstr(row->example, row->first_word);
-    const char *slot = strstr(start, row->placeholder);
-    hc_buffer_printf(out, "\n```%s\n%.*s", row->fence, (int)(slot - start), start);
-    write_callee(wrapper, language, out);
+    const char *start = strstr(generator->prompt.example, generator->prompt.first_word);
+    const char *slot = strstr(start, generator->prompt.placeholder);
+    hc_buffer_printf(out, "\n```%s\n%.*s", generator->prompt.fence, (int)(slot - start), start);
+    write_callee(wrapper, generator, out);
+    bool keywords = generator->prompt.style == HC_CALL_KEYWORDS;
     hc_buffer arguments = {0};
-    hc_buffer_puts(&arguments, language == HC_PYTHON ? "" : "{");
-    write_required_arguments(wrapper->tool, language, &arguments);
-    hc_buffer_puts(&arguments, language == HC_PYTHON ? "" : "}");
-    if (language == HC_SH)
+    hc_buffer_puts(&arguments, keywords ? "" : "{");
+    write_required_arguments(wrapper->tool, generator, &arguments);
+    hc_buffer_puts(&arguments, keywords ? "" : "}");
+    if (generator->prompt.style == HC_CALL_COMMAND)
         hc_buffer_append_shell_word(out, hc_buffer_text(&arguments));
     else
         hc_buffer_printf(out, "(%s)", hc_buffer_text(&arguments));
-    hc_buffer_printf(out, "%s```\n", slot + strlen(row->placeholder));
+    hc_buffer_printf(out, "%s```\n", slot + strlen(generator->prompt.placeholder));
     out->failed |= arguments.failed;
     hc_buffer_free(&arguments);
 }
 
-void hc_write_prompt(const hc_wrappers *wrappers, hc_language language, hc_buffer *out)
+void hc_write_prompt(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
 {
-    hc_buffer_puts(out, rows[language].advice);
+    hc_buffer_puts(out, generator->prompt.advice);
     if (wrappers->count > 0)
-        write_example(&wrappers->items[0], language, out);
+        write_example(&wrappers->items[0], generator, out);
     hc_buffer_puts(out, wrappers->count > 0 ? "\nTools:\n" : "\nThere are no tools.\n");
-    hc_write_signatures(wrappers, language, out);
+    hc_write_signatures(wrappers, generator, out);
 }

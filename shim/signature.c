@@ -62,7 +62,7 @@ static void write_typescript_parameter(hc_types *types, const hc_fields *fields,
     hc_buffer_puts(out, "): Promise<");
 }
 
-static void write_value_type(hc_types *types, const hc_tool *tool, hc_buffer *out)
+void hc_signature_write_value_type(hc_types *types, const hc_tool *tool, hc_buffer *out)
 {
     hc_types_begin(types, hc_tool_output_schema(tool), false);
     hc_types_write(types, hc_tool_output_schema(tool), out);
@@ -80,7 +80,7 @@ void hc_signature_write(hc_types *types, const hc_tool *tool, hc_buffer *out)
     } else {
         write_python_parameters(types, &fields, out);
     }
-    write_value_type(types, tool, out);
+    hc_signature_write_value_type(types, tool, out);
     hc_buffer_puts(out, types->notation == HC_NOTATION_TYPESCRIPT ? ">" : "");
     out->failed |= fields.failed;
     hc_fields_free(&fields);
@@ -114,54 +114,4 @@ void hc_signature_document(const hc_types *types, const hc_tool *tool, hc_buffer
                            is_python ? HC_PYTHON : HC_SH, out);
     hc_value_free(names);
     hc_fields_free(&fields);
-}
-
-/* Moves `text` into the JSON as a string. */
-static void quote(hc_buffer *json, hc_buffer *text)
-{
-    hc_append_quoted(json, hc_buffer_text(text), text->size);
-    json->failed |= text->failed;
-    hc_buffer_free(text);
-}
-
-/* [identifier, exact name, required, type] for each, then the name for further arguments. */
-static void list_parameters(hc_types *types, const hc_tool *tool, hc_buffer *json)
-{
-    hc_fields fields = parameters_of(tool);
-    hc_value *names = hc_signature_parameter_names(&fields);
-    json->failed |= !names;
-    hc_types_begin(types, hc_tool_input_schema(tool), true);
-    for (size_t i = 0; i < fields.count; i++) {
-        hc_buffer type = {0};
-        hc_buffer_printf(json, "%s[\"%s\",", i ? "," : "", text_at(names, i));
-        hc_append_quoted(json, fields.items[i].name, fields.items[i].size);
-        hc_buffer_puts(json, fields.items[i].required ? ",1," : ",0,");
-        hc_types_write(types, fields.items[i].schema, &type);
-        quote(json, &type);
-        hc_buffer_putc(json, ']');
-    }
-    hc_buffer_printf(json, "],\"%s\",", fields.open ? text_at(names, fields.count) : "");
-    hc_value_free(names);
-    hc_fields_free(&fields);
-}
-
-hc_value *hc_signature_python_entry(const hc_tool *tool)
-{
-    hc_types types = {.notation = HC_NOTATION_PYTHON_BRIEF, .prefix = ""};
-    hc_buffer entry = {0};
-    hc_buffer text = {0};
-    hc_buffer_printf(&entry, "%s\n[[", hc_tool_name(tool));
-    list_parameters(&types, tool, &entry);
-    write_value_type(&types, tool, &text);
-    quote(&entry, &text);
-    hc_buffer_putc(&entry, ',');
-    hc_signature_document(&types, tool, &text);
-    hc_buffer_puts(&text, types.declarations.size ? "\n\n" : "");
-    hc_append_buffer(&text, &types.declarations);
-    quote(&entry, &text);
-    hc_buffer_putc(&entry, ']');
-    hc_value *value = entry.failed ? NULL : hc_value_new_string_n(entry.data, entry.size);
-    hc_buffer_free(&entry);
-    hc_buffer_free(&types.declarations);
-    return value;
 }

@@ -9,12 +9,11 @@
 /* In the notation of `types`: `(*, id: int) -> str`, `(args: {id: number}): Promise<string>` or
  * `{id: number} -> string`. */
 void hc_signature_write(hc_types *types, const hc_tool *tool, hc_buffer *out);
+/* The type of what the tool returns. */
+void hc_signature_write_value_type(hc_types *types, const hc_tool *tool, hc_buffer *out);
 /* The description, then a line for each parameter that has a description or a default. */
 void hc_signature_document(const hc_types *types, const hc_tool *tool, hc_buffer *out);
 /* The Python identifiers of the fields, then one for further arguments. NULL means no memory. */
 hc_value *hc_signature_parameter_names(const hc_fields *fields);
-/* A string for the Python shim's table: the exact name, a newline, and JSON that the shim reads
- * when the tool is first used. NULL means no memory. */
-hc_value *hc_signature_python_entry(const hc_tool *tool);
 
 #endif

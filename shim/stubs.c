@@ -1,9 +1,11 @@
-#include "shim/stubs.h"
-
+/* hc_registry_stubs */
+#include <hostcall/stubs.h>
 #include <stdlib.h>
 
 #include "registry/catalog.h"
+#include "shim/language.h"
 #include "shim/names.h"
+#include "shim/prompt.h"
 
 static void list_level(const hc_registry *registry, const hc_value *level, const char *server,
                        const hc_tool *only, hc_wrappers *wrappers)
@@ -18,37 +20,37 @@ static void list_level(const hc_registry *registry, const hc_value *level, const
     }
 }
 
-static void write_stubs(const hc_wrappers *wrappers, hc_language language, hc_stub_format format,
-                        hc_buffer *out)
+static void write_stubs(const hc_wrappers *wrappers, const hc_generator *generator,
+                        hc_stub_format format, hc_buffer *out)
 {
     if (format == HC_STUB_PROMPT)
-        hc_write_prompt(wrappers, language, out);
+        hc_write_prompt(wrappers, generator, out);
     else if (format == HC_STUB_SIGNATURES)
-        hc_write_signatures(wrappers, language, out);
-    else if (language == HC_PYTHON)
-        hc_write_pyi(wrappers, out);
+        hc_write_signatures(wrappers, generator, out);
     else
-        hc_write_dts(wrappers, out);
+        generator->write_declarations(wrappers, out);
 }
 
 hc_status hc_registry_stubs(hc_registry *registry, hc_language language, hc_stub_format format,
                             const char *only, char **text, hc_error **error)
 {
     *text = NULL;
-    if ((unsigned)language > HC_SH || (unsigned)format > HC_STUB_SIGNATURES)
+    const hc_language_info *info = hc_language_lookup(language);
+    if (!info || (unsigned)format > HC_STUB_SIGNATURES)
         return hc_fail(error, HC_ERR_INVALID, "pass an hc_language and an hc_stub_format");
-    if (language == HC_SH && format == HC_STUB_DECLARATIONS)
-        return hc_fail(error, HC_ERR_INVALID, "sh has no type declarations; ask for the prompt");
+    if (!info->generator->write_declarations && format == HC_STUB_DECLARATIONS)
+        return hc_fail(error, HC_ERR_INVALID, "%s has no type declarations; ask for the prompt",
+                       info->name);
     const hc_tool *chosen = NULL;
     hc_status status = hc_registry_choose(registry, only, &chosen, error);
     if (status != HC_OK)
         return status;
-    hc_value *names = hc_names_of_wrappers(registry, language);
+    hc_value *names = hc_names_of_wrappers(registry, info->generator->syntax);
     hc_wrappers wrappers = {calloc(hc_registry_count(registry) + 1, sizeof(hc_wrapper)), 0};
     if (names && wrappers.items) {
         hc_buffer out = {0};
         list_level(registry, names, NULL, chosen, &wrappers);
-        write_stubs(&wrappers, language, format, &out);
+        write_stubs(&wrappers, info->generator, format, &out);
         *text = hc_buffer_take(&out, NULL);
     }
     free(wrappers.items);

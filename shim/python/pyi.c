@@ -1,8 +1,8 @@
-/* host_tools.pyi and host_tools.d.ts */
+/* host_tools.pyi, for type checkers and editors. */
 #include <string.h>
 
+#include "shim/generator.h"
 #include "shim/signature.h"
-#include "shim/stubs.h"
 #include "shim/text.h"
 
 static const struct {
@@ -35,7 +35,8 @@ static bool hides_a_type(const char *name, const hc_buffer *prefix)
     return strncmp(name + prefix->size, "_T", 2) == 0;
 }
 
-/* Empty unless a tool has a name such as `list`. */
+/* A tool named `list` would hide that type in the stub file, so then every type is imported under
+ * a prefix. Otherwise the prefix is empty. */
 static void choose_prefix(const hc_wrappers *wrappers, hc_buffer *prefix)
 {
     for (size_t i = 0; i < wrappers->count && !prefix->failed;) {
@@ -59,12 +60,6 @@ static void write_imports(const hc_buffer *prefix, hc_buffer *out)
     }
 }
 
-static bool opens_server(const hc_wrappers *wrappers, size_t index)
-{
-    const char *server = wrappers->items[index].server;
-    return server && (index == 0 || wrappers->items[index - 1].server != server);
-}
-
 /* The last `depth` levels of this are a margin. */
 static const char *margin(size_t depth)
 {
@@ -77,7 +72,7 @@ static void write_function(hc_types *types, const hc_wrappers *wrappers, size_t 
 {
     const hc_wrapper *wrapper = &wrappers->items[index];
     size_t depth = (size_t)is_async + (wrapper->server != NULL);
-    if (opens_server(wrappers, index))
+    if (hc_wrapper_opens_server(wrappers, index))
         hc_buffer_printf(out, "\n%sclass %s:\n", margin(depth - 1), wrapper->server);
     if (depth)
         hc_buffer_printf(out, "%s@%sstaticmethod\n", margin(depth), types->prefix);
@@ -93,7 +88,7 @@ static void write_function(hc_types *types, const hc_wrappers *wrappers, size_t 
 }
 
 /* Appends `part` and frees it. */
-static void pour(hc_buffer *out, hc_buffer *part)
+static void move_into(hc_buffer *out, hc_buffer *part)
 {
     hc_append_buffer(out, part);
     hc_buffer_free(part);
@@ -120,46 +115,8 @@ void hc_write_pyi(const hc_wrappers *wrappers, hc_buffer *out)
     }
     write_imports(&prefix, out);
     hc_buffer_puts(out, types.declarations.size ? "\n" : "");
-    pour(out, &types.declarations);
-    pour(out, &plain);
-    pour(out, &awaited);
+    move_into(out, &types.declarations);
+    move_into(out, &plain);
+    move_into(out, &awaited);
     hc_buffer_free(&prefix);
-}
-
-static void write_method(hc_types *types, const hc_wrapper *wrapper, hc_buffer *out)
-{
-    const char *indent = margin(wrapper->server ? 2 : 1);
-    hc_buffer about = {0};
-    hc_signature_document(types, wrapper->tool, &about);
-    if (about.size)
-        hc_buffer_printf(out, "%s/**\n", indent);
-    hc_append_prose(out, HC_PROSE_COMMENT, wrapper->server ? "         * " : "     * ", &about);
-    if (about.size)
-        hc_buffer_printf(out, "%s */\n", indent);
-    hc_buffer_printf(out, "%s%s", indent, wrapper->name);
-    hc_signature_write(types, wrapper->tool, out);
-    hc_buffer_puts(out, ";\n");
-    hc_buffer_free(&about);
-}
-
-void hc_write_dts(const hc_wrappers *wrappers, hc_buffer *out)
-{
-    hc_types types = {.notation = HC_NOTATION_TYPESCRIPT, .prefix = ""};
-    hc_buffer_puts(out, "declare module \"host_tools\" {\n"
-                        "  export class HostToolError extends Error { code: string }\n"
-                        "  const tools: {\n"
-                        "    HostToolError: typeof HostToolError;\n"
-                        "    call(name: string, args?: object): Promise<any>;\n");
-    for (size_t i = 0; i < wrappers->count; i++) {
-        const hc_wrapper *wrapper = &wrappers->items[i];
-        if (opens_server(wrappers, i))
-            hc_buffer_printf(out, "    %s: {\n", wrapper->server);
-        write_method(&types, wrapper, out);
-        if (wrapper->server && (i + 1 == wrappers->count || wrapper[1].server != wrapper->server))
-            hc_buffer_puts(out, "    };\n");
-    }
-    hc_buffer_puts(out, "  };\n  export default tools;\n");
-    hc_append_prose(out, HC_PROSE_PLAIN, "  ", &types.declarations);
-    hc_buffer_puts(out, "}\n");
-    hc_buffer_free(&types.declarations);
 }

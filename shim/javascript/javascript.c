@@ -1,0 +1,60 @@
+/* The JavaScript client: its files, its table of tools and its prompt. */
+#include "registry/catalog.h"
+#include "shim/generator.h"
+
+extern const char hc_embedded_host_tools_cjs[];
+extern const char hc_embedded_calls_cjs[];
+extern const char hc_embedded_values_cjs[];
+extern const char hc_embedded_preload_cjs[];
+extern const char hc_embedded_package_json[];
+extern const char hc_embedded_example_mjs[];
+
+static hc_value *exact_name(const hc_tool *tool)
+{
+    return hc_value_new_string(hc_tool_name(tool));
+}
+
+static void embed(hc_buffer *source, const hc_buffer *json)
+{
+    hc_buffer_putc(source, '\'');
+    for (size_t i = 0; i < json->size; i++) {
+        if (json->data[i] == '\'' || json->data[i] == '\\')
+            hc_buffer_putc(source, '\\');
+        hc_buffer_putc(source, json->data[i]);
+    }
+    hc_buffer_putc(source, '\'');
+}
+
+static const hc_shim_companion companions[] = {
+    {"node_modules/host_tools/calls.cjs", hc_embedded_calls_cjs},
+    {"node_modules/host_tools/values.cjs", hc_embedded_values_cjs},
+    {"node_modules/host_tools/preload.cjs", hc_embedded_preload_cjs},
+    {"node_modules/host_tools/package.json", hc_embedded_package_json},
+    {0},
+};
+
+const hc_generator hc_javascript_generator = {
+    .syntax = HC_JAVASCRIPT,
+    .shim =
+        {
+            .source = hc_embedded_host_tools_cjs,
+            .placeholder = "\"{}\"",
+            .embed = embed,
+            .entry = exact_name,
+            .companions = companions,
+        },
+    .prompt =
+        {
+            .notation = HC_NOTATION_TYPESCRIPT,
+            .style = HC_CALL_OBJECT,
+            .module = "tools",
+            .fence = "js",
+            .example = hc_embedded_example_mjs,
+            .first_word = "import",
+            .placeholder = "tools.call(\"TOOL\")",
+            .advice = "Write a JavaScript module for Node. Only what it prints comes back.\n"
+                      "Tools take one object and return a promise, so calls can run concurrently. "
+                      "A refusal rejects with a HostToolError, which says how to mend the call.\n",
+        },
+    .write_declarations = hc_write_dts,
+};
