@@ -10,9 +10,15 @@ function(hc_embed target file symbol)
   target_sources(${target} PRIVATE "${output}")
 endfunction()
 
-# One folder of the library, and the folders that it may call. A script or JSON file NAME.EXT in
-# it is embedded as hc_embedded_NAME_EXT.
+# For scripts/check-structure: the project's root, and then a line for each layer.
+file(WRITE "${PROJECT_BINARY_DIR}/layers.txt" "${PROJECT_SOURCE_DIR}\n")
+
+# One folder of the library, and the folders that it may include and call. A script or JSON file
+# NAME.EXT in it is embedded as hc_embedded_NAME_EXT.
 function(hc_layer name)
+  string(JOIN " " line ${name} ${ARGN})
+  file(APPEND "${PROJECT_BINARY_DIR}/layers.txt" "${line}\n")
+
   set(folder "${PROJECT_SOURCE_DIR}/${name}")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.c")
   list(FILTER sources EXCLUDE REGEX "/sandbox/agent/[^/]*$")
