@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "sandbox/sandbox.h"
-#include "sandbox/turn.h"
+#include "sandbox/bounded_lock.h"
 
 struct hc_reply {
     hc_buffer bytes;

@@ -1,4 +1,4 @@
-#include "sandbox/turn.h"
+#include "sandbox/bounded_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
