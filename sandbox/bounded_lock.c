@@ -8,35 +8,35 @@
 #include "base/bound.h"
 #include "base/error.h"
 
-hc_status hc_turn_open(hc_turn *turn, hc_error **error)
+hc_status hc_bounded_lock_open(hc_bounded_lock *lock, hc_error **error)
 {
-    if (pipe2(turn->ends, O_CLOEXEC | O_NONBLOCK) != 0)
+    if (pipe2(lock->ends, O_CLOEXEC | O_NONBLOCK) != 0)
         return hc_fail_errno(error, errno, "cannot make a sandbox's queue");
-    turn->open = true;
-    hc_turn_end(turn);
+    lock->open = true;
+    hc_bounded_lock_release(lock);
     return HC_OK;
 }
 
-void hc_turn_close(hc_turn *turn)
+void hc_bounded_lock_close(hc_bounded_lock *lock)
 {
-    if (!turn->open)
+    if (!lock->open)
         return;
-    close(turn->ends[0]);
-    close(turn->ends[1]);
-    turn->open = false;
+    close(lock->ends[0]);
+    close(lock->ends[1]);
+    lock->open = false;
 }
 
-hc_status hc_turn_take(const hc_turn *turn, hc_bound bound, hc_error **error)
+hc_status hc_bounded_lock_acquire(const hc_bounded_lock *lock, hc_bound bound, hc_error **error)
 {
     hc_status status = HC_OK;
     char token;
-    while (turn->open && status == HC_OK && read(turn->ends[0], &token, 1) != 1)
-        status = hc_bound_wait(bound, turn->ends[0], POLLIN, error);
+    while (lock->open && status == HC_OK && read(lock->ends[0], &token, 1) != 1)
+        status = hc_bound_wait(bound, lock->ends[0], POLLIN, error);
     return status;
 }
 
-void hc_turn_end(const hc_turn *turn)
+void hc_bounded_lock_release(const hc_bounded_lock *lock)
 {
-    if (turn->open && write(turn->ends[1], "", 1) != 1)
-        hc_log(HC_LOG_WARNING, "cannot end a turn in a sandbox's queue");
+    if (lock->open && write(lock->ends[1], "", 1) != 1)
+        hc_log(HC_LOG_WARNING, "cannot release the lock of a sandbox's queue");
 }

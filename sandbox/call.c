@@ -53,7 +53,7 @@ static hc_status call_back(const hc_sandbox *root, hc_backend_call *call, hc_bou
     hc_status status =
         (call->op == HC_OP_EXEC ? ops->exec : ops->run_code)(root->self, &exec, bound, error);
     if (call->op == HC_OP_RUN_CODE)
-        hc_turn_end(&root->turn);
+        hc_bounded_lock_release(&root->run_code_lock);
     call->exit_code = exec.exit_code;
     return status;
 }
@@ -114,8 +114,7 @@ static watched_call *new_watched(hc_sandbox *root, const hc_backend_call *call, 
     watched->call.text = watched->arguments.data;
     watched->call.input = watched->arguments.data + text_size;
     watched->bound = (hc_bound){bound.deadline_ms, hc_cancel_retain(bound.cancel)};
-    atomic_fetch_add(&root->owners, 1);
-    watched->sandbox = root;
+    watched->sandbox = hc_sandbox_retain(root);
     return watched;
 }
 

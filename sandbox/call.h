@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "sandbox/sandbox.h"
 #include "sandbox/bounded_lock.h"
+#include "sandbox/sandbox.h"
 
 struct hc_reply {
     hc_buffer bytes;
@@ -23,7 +23,9 @@ typedef struct hc_claims {
 } hc_claims;
 
 struct hc_sandbox {
-    atomic_int owners;
+    /* Held by the handle's owner, each meter made from it, and each callback still on a worker.
+     * When the root's reaches zero, the backend's `release` is called. */
+    atomic_int refcount;
     atomic_uint_fast64_t op_count;
     hc_sandbox *metered; /* in a meter, the handle that it was made from */
     hc_claims claims;
@@ -34,8 +36,8 @@ struct hc_sandbox {
     void *self;
     char *work_root;
     atomic_bool disposed;
-    atomic_bool died; /* a callback said so */
-    hc_turn turn;     /* to run code, with HC_SERIAL_RUN_CODE */
+    atomic_bool died;              /* a callback said so */
+    hc_bounded_lock run_code_lock; /* open only with HC_SERIAL_RUN_CODE */
 };
 
 typedef enum hc_backend_op {

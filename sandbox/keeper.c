@@ -1,238 +1,269 @@
-/* A backend's warm sandboxes, by key and kind. No callback runs under the table's lock, so a slow
- * provider delays only callers of the same key and kind. */
+#include "sandbox/keeper.h"
+
+#include <assert.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/bound.h"
+#include "base/lock.h"
 #include "sandbox/call.h"
-#include "sandbox/router/backend.h"
-#include "sandbox/router/spec.h"
 
-/* Members from `next` on are under the table's lock. Only the holder of `turn` sets `sandbox` and
- * `shape`, so that one may read them without it. */
-struct hc_warm {
-    hc_buffer name; /* scope, thread, agent directory and kind, each with its NUL */
-    hc_turn turn;   /* open only while there are visitors: an idle entry holds no descriptor */
-    hc_warm *next;
-    size_t visitors;
+/* The place of one key and kind. Members from `next` on are under the keeper's mutex. Only the
+ * holder of `opening` sets those from `sandbox` on, so it may read them without the mutex. */
+typedef struct slot {
+    hc_buffer name;          /* scope, thread, agent directory and kind, each with its NUL */
+    hc_bounded_lock opening; /* open only while refcount > 0: an idle slot holds no descriptor */
+    struct slot *next;
+    size_t refcount; /* calls in progress; at zero, a slot that is empty or evicted is freed */
     bool evicted;
     hc_sandbox *sandbox;
-    hc_buffer shape; /* what in a spec cannot change once the sandbox exists */
+    uint64_t generation; /* counts openings, so that two callers do not both replace one sandbox */
+    hc_buffer shape;
+} slot;
+
+struct hc_keeper {
+    pthread_mutex_t mutex;
+    slot *slots;
 };
 
-static void append_part(hc_buffer *parts, const char *text)
+hc_keeper *hc_keeper_new(void)
 {
-    text = text ? text : "";
-    hc_buffer_append(parts, text, strlen(text) + 1);
+    hc_keeper *keeper = malloc(sizeof *keeper);
+    if (keeper)
+        *keeper = (hc_keeper){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    return keeper;
 }
 
-static hc_buffer name_of(const hc_key *key, const char *kind)
+static void free_slot(slot *entry)
 {
-    hc_buffer name = {0};
-    append_part(&name, key->scope);
-    append_part(&name, key->thread);
-    append_part(&name, key->agent_dir);
-    append_part(&name, kind);
-    return name;
-}
-
-/* Needs no memory, as disposal must not fail. */
-static bool belongs_to(const hc_warm *entry, const hc_key *key)
-{
-    const char *scope = entry->name.data;
-    const char *thread = scope + strlen(scope) + 1;
-    const char *agent_dir = thread + strlen(thread) + 1;
-    return strcmp(scope, key->scope) == 0 && strcmp(thread, key->thread) == 0 &&
-           (!key->agent_dir || strcmp(agent_dir, key->agent_dir) == 0);
-}
-
-static hc_buffer shape_of(const hc_spec *spec)
-{
-    hc_buffer shape = {0};
-    append_part(&shape, spec->image);
-    append_part(&shape, spec->work_dir);
-    append_part(&shape, hc_egress_name(spec->egress));
-    for (size_t i = 0; i < spec->host_count; i++)
-        append_part(&shape, spec->hosts[i]);
-    return shape;
-}
-
-static bool same_bytes(const hc_buffer *one, const hc_buffer *other)
-{
-    return one->size == other->size && memcmp(one->data, other->data, one->size) == 0;
-}
-
-static void free_entry(hc_warm *entry)
-{
+    assert(entry->refcount == 0 && !entry->opening.open);
     hc_sandbox_free(entry->sandbox);
     hc_buffer_free(&entry->name);
     hc_buffer_free(&entry->shape);
     free(entry);
 }
 
-/* Under the lock. Takes `name` if it adds an entry. */
-static hc_warm *find_or_add(hc_backend *backend, hc_buffer *name)
+void hc_keeper_free(hc_keeper *keeper)
 {
-    for (hc_warm *entry = backend->warm; entry; entry = entry->next)
+    if (!keeper)
+        return;
+    while (keeper->slots) {
+        slot *entry = keeper->slots;
+        keeper->slots = entry->next;
+        free_slot(entry);
+    }
+    pthread_mutex_destroy(&keeper->mutex);
+    free(keeper);
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static hc_buffer name_of(const hc_keeper_request *request)
+{
+    const hc_key *key = &request->key;
+    const char *parts[] = {key->scope, key->thread, key->agent_dir, request->kind};
+    hc_buffer name = {0};
+    for (size_t i = 0; i < HC_COUNT(parts); i++)
+        hc_buffer_append(&name, or_empty(parts[i]), strlen(or_empty(parts[i])) + 1);
+    return name;
+}
+
+/* Needs no memory, as disposal must not fail. */
+static bool belongs_to(const slot *entry, const hc_key *key)
+{
+    const char *scope = entry->name.data;
+    const char *thread = scope + strlen(scope) + 1;
+    const char *agent_dir = thread + strlen(thread) + 1;
+    return strcmp(scope, or_empty(key->scope)) == 0 && strcmp(thread, or_empty(key->thread)) == 0 &&
+           (!key->agent_dir || strcmp(agent_dir, key->agent_dir) == 0);
+}
+
+static bool same_bytes(const hc_buffer *one, const hc_buffer *other)
+{
+    return one->size == other->size &&
+           memcmp(hc_buffer_text(one), hc_buffer_text(other), one->size) == 0;
+}
+
+/* Takes `name` if it adds a slot. */
+static slot *find_or_add(hc_keeper *keeper, hc_buffer *name)
+{
+    HC_ASSERT_LOCKED(&keeper->mutex);
+    for (slot *entry = keeper->slots; entry; entry = entry->next)
         if (same_bytes(&entry->name, name))
             return entry;
-    hc_warm *added = malloc(sizeof *added);
+    slot *added = malloc(sizeof *added);
     if (added) {
-        *added = (hc_warm){.name = hc_buffer_move(name), .next = backend->warm};
-        backend->warm = added;
+        *added = (slot){.name = hc_buffer_move(name), .next = keeper->slots};
+        keeper->slots = added;
     }
     return added;
 }
 
-/* Sets `entry`, to be left again, if it returns HC_OK and perhaps if it does not. */
-static hc_status visit(hc_backend *backend, const hc_key *key, const char *kind, hc_warm **entry,
-                       hc_error **error)
+/* If this sets `entry`, release it, whatever the status. */
+static hc_status retain_slot(hc_keeper *keeper, const hc_keeper_request *request, slot **entry,
+                             hc_error **error)
 {
-    hc_buffer name = name_of(key, kind);
+    hc_buffer name = name_of(request);
     hc_status status = HC_OK;
-    pthread_mutex_lock(&backend->lock);
-    *entry = name.failed ? NULL : find_or_add(backend, &name);
+    pthread_mutex_lock(&keeper->mutex);
+    *entry = name.failed ? NULL : find_or_add(keeper, &name);
     if (*entry) {
-        (*entry)->visitors++;
-        if (!(*entry)->turn.open)
-            status = hc_turn_open(&(*entry)->turn, error);
+        (*entry)->refcount++;
+        if (!(*entry)->opening.open)
+            status = hc_bounded_lock_open(&(*entry)->opening, error);
     }
-    pthread_mutex_unlock(&backend->lock);
+    pthread_mutex_unlock(&keeper->mutex);
     hc_buffer_free(&name);
     return *entry ? status : hc_fail_memory(error);
 }
 
-static void leave(hc_backend *backend, hc_warm *entry)
+static void release_slot(hc_keeper *keeper, slot *entry)
 {
-    pthread_mutex_lock(&backend->lock);
-    bool last = --entry->visitors == 0;
+    pthread_mutex_lock(&keeper->mutex);
+    assert(entry->refcount > 0);
+    bool last = --entry->refcount == 0;
     bool unused = last && (entry->evicted || !entry->sandbox);
     if (last)
-        hc_turn_close(&entry->turn);
-    for (hc_warm **link = &backend->warm; unused && *link; link = &(*link)->next) {
+        hc_bounded_lock_close(&entry->opening);
+    for (slot **link = &keeper->slots; unused && *link; link = &(*link)->next) {
         if (*link == entry) {
             *link = entry->next;
             break;
         }
     }
-    pthread_mutex_unlock(&backend->lock);
+    pthread_mutex_unlock(&keeper->mutex);
     if (unused)
-        free_entry(entry);
+        free_slot(entry);
 }
 
-/* Also shuts a sandbox that is not hostcall's to end, for all who hold it. */
+/* A sandbox that is not hostcall's to end lives on, but its handles stop working. */
 static void retire(hc_sandbox *sandbox)
 {
     if (!hc_sandbox_dispose(sandbox))
         atomic_store(&sandbox->root->disposed, true);
 }
 
-static bool is_known_gone(const hc_sandbox *sandbox)
+static hc_sandbox *swap_sandbox(hc_keeper *keeper, slot *entry, hc_sandbox *sandbox)
 {
-    return atomic_load(&sandbox->root->disposed) || atomic_load(&sandbox->root->died);
-}
-
-/* One that died while idle says so only when it is asked something. */
-static bool is_gone(hc_sandbox *sandbox, hc_bound bound)
-{
-    hc_file_info ignored;
-    if (!is_known_gone(sandbox))
-        (void)hc_sandbox_stat_raw(sandbox, hc_sandbox_work_root(sandbox), bound, &ignored, NULL);
-    return is_known_gone(sandbox);
-}
-
-/* Retires and frees the sandbox that the entry had. */
-static void replace_sandbox(hc_backend *backend, hc_warm *entry, hc_sandbox *sandbox)
-{
-    pthread_mutex_lock(&backend->lock);
+    pthread_mutex_lock(&keeper->mutex);
     hc_sandbox *old = entry->sandbox;
     entry->sandbox = sandbox;
-    pthread_mutex_unlock(&backend->lock);
-    if (old)
+    pthread_mutex_unlock(&keeper->mutex);
+    return old;
+}
+
+/* Under `opening`, so that a provider which names sandboxes by key has ended the old one before it
+ * is asked for the new one. */
+static void empty_slot(hc_keeper *keeper, slot *entry, bool retires)
+{
+    hc_sandbox *old = swap_sandbox(keeper, entry, NULL);
+    if (old && retires)
         retire(old);
     hc_sandbox_free(old);
 }
 
-static hc_status check_not_evicted(hc_backend *backend, hc_warm *entry, hc_error **error)
+static hc_status check_not_evicted(hc_keeper *keeper, slot *entry, hc_error **error)
 {
-    pthread_mutex_lock(&backend->lock);
+    pthread_mutex_lock(&keeper->mutex);
     bool evicted = entry->evicted;
-    pthread_mutex_unlock(&backend->lock);
+    pthread_mutex_unlock(&keeper->mutex);
     if (!evicted)
         return HC_OK;
-    replace_sandbox(backend, entry, NULL);
+    empty_slot(keeper, entry, true);
     return hc_fail(error, HC_ERR_SANDBOX_GONE,
                    "the sandbox was disposed of while it was being acquired");
 }
 
-static hc_status create(hc_backend *backend, hc_warm *entry, const hc_key *key, const hc_spec *spec,
-                        hc_bound bound, hc_error **error)
+/* Under `opening`. */
+static hc_status fill_slot(hc_keeper *keeper, slot *entry, const hc_keeper_request *request,
+                           hc_bound bound, hc_error **error)
 {
-    hc_sandbox *made = NULL;
-    hc_error *cause = NULL;
-    hc_status status = backend->ops.acquire(backend->self, key, spec, bound, &made, &cause);
-    if (status == HC_OK && made) {
-        hc_error_free(cause);
-        replace_sandbox(backend, entry, made);
-        return HC_OK;
-    }
-    if (cause)
-        return hc_error_pass(error, cause);
-    return hc_fail(error, status == HC_OK ? HC_ERR_BACKEND : status,
-                   "the %s backend gave no sandbox, and no reason", backend->name);
-}
-
-/* In the entry's turn. */
-static hc_status get_or_create(hc_backend *backend, hc_warm *entry, const hc_key *key,
-                               const hc_spec *spec, hc_bound bound, hc_error **error)
-{
-    if (entry->sandbox && is_gone(entry->sandbox, bound))
-        replace_sandbox(backend, entry, NULL);
-    hc_buffer shape = shape_of(spec);
-    hc_status status = shape.failed ? hc_fail_memory(error) : hc_bound_check(bound, error);
-    if (status == HC_OK)
-        status = check_not_evicted(backend, entry, error);
-    if (status == HC_OK && !entry->sandbox) {
-        hc_buffer_free(&entry->shape);
-        entry->shape = hc_buffer_move(&shape);
-        status = create(backend, entry, key, spec, bound, error);
-    } else if (status == HC_OK && !same_bytes(&shape, &entry->shape)) {
-        status = hc_fail(error, HC_ERR_EXISTS,
-                         "this key's %s sandbox was made for another image, work directory or "
-                         "egress; dispose of it, or give this spec a kind of its own",
-                         spec->kind);
-    }
-    hc_buffer_free(&shape);
-    return status == HC_OK ? check_not_evicted(backend, entry, error) : status;
-}
-
-hc_status hc_backend_acquire(hc_backend *backend, const hc_key *key, const hc_spec *spec,
-                             hc_bound bound, hc_sandbox **sandbox, hc_error **error)
-{
-    hc_warm *entry = NULL;
-    hc_status status = visit(backend, key, spec->kind, &entry, error);
-    if (!entry)
+    assert(!entry->sandbox);
+    hc_buffer_free(&entry->shape);
+    if (request->shape)
+        hc_buffer_append(&entry->shape, hc_buffer_text(request->shape), request->shape->size);
+    if (entry->shape.failed)
+        return hc_fail_memory(error);
+    hc_sandbox *opened = NULL;
+    hc_status status = request->open(request->user, bound, &opened, error);
+    if (status != HC_OK)
         return status;
-    if (status == HC_OK)
-        status = hc_turn_take(&entry->turn, bound, error);
-    if (status == HC_OK) {
-        status = get_or_create(backend, entry, key, spec, bound, error);
-        *sandbox = status == HC_OK ? hc_sandbox_meter(entry->sandbox) : NULL;
-        if (status == HC_OK && !*sandbox)
-            status = hc_fail_memory(error);
-        hc_turn_end(&entry->turn);
-    }
-    leave(backend, entry);
+    if (!opened)
+        return hc_fail_memory(error);
+    swap_sandbox(keeper, entry, opened);
+    entry->generation++;
+    return check_not_evicted(keeper, entry, error);
+}
+
+/* Under `opening`, which it gives up while it asks, as a health check may be a slow exec. It holds
+ * the lock again if it returns HC_OK, and only then. */
+static hc_status drop_if_unhealthy(hc_keeper *keeper, slot *entry, const hc_keeper_request *request,
+                                   hc_bound bound, hc_error **error)
+{
+    hc_sandbox *kept = hc_sandbox_retain(entry->sandbox);
+    uint64_t generation = entry->generation;
+    hc_bounded_lock_release(&entry->opening);
+    bool healthy = request->is_healthy ? request->is_healthy(request->user, kept, bound)
+                                       : !hc_sandbox_is_known_gone(kept);
+    bool gone = hc_sandbox_is_known_gone(kept);
+    hc_sandbox_free(kept);
+    hc_status status = hc_bounded_lock_acquire(&entry->opening, bound, error);
+    if (status == HC_OK && !healthy && entry->generation == generation)
+        empty_slot(keeper, entry, gone);
     return status;
 }
 
-/* Moves the key's entries from the table to a list of their own, and visits each. */
-static hc_warm *evict(hc_backend *backend, const hc_key *key)
+/* Under `opening`. */
+static hc_status share(hc_keeper *keeper, slot *entry, const hc_keeper_request *request,
+                       hc_bound bound, hc_sandbox **sandbox, hc_error **error)
 {
-    hc_warm *evicted = NULL;
-    pthread_mutex_lock(&backend->lock);
-    for (hc_warm **link = &backend->warm; *link;) {
-        hc_warm *entry = *link;
+    hc_status status = hc_bound_check(bound, error);
+    if (status == HC_OK)
+        status = check_not_evicted(keeper, entry, error);
+    if (status == HC_OK && !entry->sandbox)
+        status = fill_slot(keeper, entry, request, bound, error);
+    if (status != HC_OK)
+        return status;
+    if (request->shape && !same_bytes(&entry->shape, request->shape))
+        return hc_fail(error, HC_ERR_EXISTS,
+                       "this key's %s sandbox was made for another image, work directory or "
+                       "egress; dispose of it, or give this spec a kind of its own",
+                       or_empty(request->kind));
+    *sandbox = hc_sandbox_meter(entry->sandbox);
+    return *sandbox ? HC_OK : hc_fail_memory(error);
+}
+
+hc_status hc_keeper_acquire(hc_keeper *keeper, const hc_keeper_request *request, hc_bound bound,
+                            hc_sandbox **sandbox, hc_error **error)
+{
+    *sandbox = NULL;
+    slot *entry = NULL;
+    hc_status status = retain_slot(keeper, request, &entry, error);
+    if (!entry)
+        return status;
+    if (status == HC_OK)
+        status = hc_bounded_lock_acquire(&entry->opening, bound, error);
+    if (status == HC_OK && entry->sandbox)
+        status = drop_if_unhealthy(keeper, entry, request, bound, error);
+    if (status == HC_OK) {
+        status = share(keeper, entry, request, bound, sandbox, error);
+        hc_bounded_lock_release(&entry->opening);
+    }
+    release_slot(keeper, entry);
+    return status;
+}
+
+/* Moves the key's slots from the table to a list of their own, and retains each. */
+static slot *evict(hc_keeper *keeper, const hc_key *key)
+{
+    slot *evicted = NULL;
+    pthread_mutex_lock(&keeper->mutex);
+    for (slot **link = &keeper->slots; *link;) {
+        slot *entry = *link;
         if (!belongs_to(entry, key)) {
             link = &entry->next;
             continue;
@@ -240,63 +271,39 @@ static hc_warm *evict(hc_backend *backend, const hc_key *key)
         *link = entry->next;
         entry->next = evicted;
         entry->evicted = true;
-        entry->visitors++;
+        entry->refcount++;
         evicted = entry;
     }
-    pthread_mutex_unlock(&backend->lock);
+    pthread_mutex_unlock(&keeper->mutex);
     return evicted;
 }
 
-/* Says whether there was a live sandbox to end. One still being made is ended by its maker. */
-static bool retire_entry(hc_backend *backend, hc_warm *entry)
+/* Says whether there was a live sandbox to end. One still being opened is ended by its opener. */
+static bool retire_slot(hc_keeper *keeper, slot *entry)
 {
-    pthread_mutex_lock(&backend->lock);
-    hc_sandbox *sandbox = entry->sandbox;
-    if (sandbox)
-        atomic_fetch_add(&sandbox->owners, 1);
-    pthread_mutex_unlock(&backend->lock);
-    bool live = sandbox && !is_known_gone(sandbox);
-    if (sandbox)
-        retire(sandbox);
+    pthread_mutex_lock(&keeper->mutex);
+    hc_sandbox *sandbox = hc_sandbox_retain(entry->sandbox);
+    pthread_mutex_unlock(&keeper->mutex);
+    if (!sandbox)
+        return false;
+    bool live = !hc_sandbox_is_known_gone(sandbox);
+    retire(sandbox);
     hc_sandbox_free(sandbox);
     return live;
 }
 
-static size_t dispose_at_provider(const hc_backend *backend, const hc_key *key, hc_bound bound)
+size_t hc_keeper_dispose(hc_keeper *keeper, const hc_key *key, void (*at_provider)(void *user),
+                         void *user)
 {
-    const hc_backend_ops *ops = &backend->ops;
+    slot *evicted = evict(keeper, key);
+    if (at_provider)
+        at_provider(user);
     size_t count = 0;
-    hc_error *cause = NULL;
-    hc_status status = key->agent_dir ? ops->dispose(backend->self, key, bound, &count, &cause)
-                                      : ops->dispose_scope(backend->self, key->scope, key->thread,
-                                                           bound, &count, &cause);
-    if (status != HC_OK)
-        hc_log(HC_LOG_WARNING, "the %s backend may have left sandboxes of scope %s, thread %s: %s",
-               backend->name, key->scope, key->thread,
-               cause ? hc_error_message(cause) : hc_status_name(status));
-    hc_error_free(cause);
-    return count;
-}
-
-size_t hc_backend_dispose(hc_backend *backend, const hc_key *key, hc_bound bound)
-{
-    hc_warm *evicted = evict(backend, key);
-    size_t listed = backend->ops.dispose ? dispose_at_provider(backend, key, bound) : 0;
-    size_t held = 0;
     while (evicted) {
-        hc_warm *entry = evicted;
+        slot *entry = evicted;
         evicted = entry->next;
-        held += retire_entry(backend, entry);
-        leave(backend, entry);
+        count += retire_slot(keeper, entry);
+        release_slot(keeper, entry);
     }
-    return backend->ops.dispose ? listed : held;
-}
-
-void hc_backend_forget_all(hc_backend *backend)
-{
-    while (backend->warm) {
-        hc_warm *entry = backend->warm;
-        backend->warm = entry->next;
-        free_entry(entry);
-    }
+    return count;
 }

@@ -47,11 +47,11 @@ static hc_status run_code_in_turn(hc_sandbox *sandbox, const char *code, hc_boun
                             .text = code,
                             .out = {.limit = MAX_STDOUT_BYTES},
                             .err = {.limit = MAX_STDERR_BYTES, .drops_excess = true}};
-    hc_status status = hc_turn_take(&sandbox->root->turn, bound, error);
+    hc_status status = hc_bounded_lock_acquire(&sandbox->root->run_code_lock, bound, error);
     if (status == HC_OK) {
         status = hc_backend_invoke(sandbox, &call, bound, error);
         if (!call.reached)
-            hc_turn_end(&sandbox->root->turn);
+            hc_bounded_lock_release(&sandbox->root->run_code_lock);
     }
     *result = (hc_exec_result){call.exit_code, call.out.bytes, call.err.bytes};
     if (status != HC_ERR_TIMEOUT || call.reached)

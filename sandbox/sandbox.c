@@ -1,6 +1,7 @@
 /* The life of a sandbox and of the handles on it. */
 #include "sandbox/sandbox.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,27 +53,27 @@ hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work
 {
     hc_sandbox_ops table;
     hc_copy_table(&table, sizeof table, ops);
-    hc_turn turn = {0};
+    hc_bounded_lock run_code_lock = {0};
     hc_buffer clean = {0};
     hc_status status = check_ops(&table, error);
     if (status == HC_OK)
         status = hc_guest_path_clean(work_root, "the work root", &clean, error);
     if (status == HC_OK && table.flags & HC_SERIAL_RUN_CODE)
-        status = hc_turn_open(&turn, error);
+        status = hc_bounded_lock_open(&run_code_lock, error);
     hc_sandbox *made = status == HC_OK ? calloc(1, sizeof *made) : NULL;
     *sandbox = made;
     if (!made) {
-        hc_turn_close(&turn);
+        hc_bounded_lock_close(&run_code_lock);
         hc_buffer_free(&clean);
         if (table.release)
             table.release(self);
         return status == HC_OK ? hc_fail_memory(error) : status;
     }
-    atomic_init(&made->owners, 1);
+    atomic_init(&made->refcount, 1);
     made->root = made;
     made->claims =
         (hc_claims){.capabilities = capabilities_of(&table), .egress = HC_EGRESS_UNRESTRICTED};
-    made->turn = turn;
+    made->run_code_lock = run_code_lock;
     made->ops = table;
     made->self = self;
     made->work_root = clean.data;
@@ -81,11 +82,11 @@ hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work
 
 void hc_sandbox_free(hc_sandbox *sandbox)
 {
-    while (sandbox && atomic_fetch_sub(&sandbox->owners, 1) == 1) {
+    while (sandbox && atomic_fetch_sub(&sandbox->refcount, 1) == 1) {
         hc_sandbox *metered = sandbox->metered;
         if (sandbox->ops.release)
             sandbox->ops.release(sandbox->self);
-        hc_turn_close(&sandbox->turn);
+        hc_bounded_lock_close(&sandbox->run_code_lock);
         free(sandbox->work_root);
         free(sandbox);
         sandbox = metered;
@@ -154,14 +155,27 @@ bool hc_sandbox_dispose(hc_sandbox *sandbox)
     return true;
 }
 
+bool hc_sandbox_is_known_gone(const hc_sandbox *sandbox)
+{
+    return atomic_load(&sandbox->root->disposed) || atomic_load(&sandbox->root->died);
+}
+
+hc_sandbox *hc_sandbox_retain(hc_sandbox *sandbox)
+{
+    if (sandbox) {
+        assert(atomic_load(&sandbox->refcount) > 0);
+        atomic_fetch_add(&sandbox->refcount, 1);
+    }
+    return sandbox;
+}
+
 hc_sandbox *hc_sandbox_meter(hc_sandbox *sandbox)
 {
     hc_sandbox *meter = calloc(1, sizeof *meter);
     if (!meter)
         return NULL;
-    atomic_init(&meter->owners, 1);
-    atomic_fetch_add(&sandbox->owners, 1);
-    meter->metered = sandbox;
+    atomic_init(&meter->refcount, 1);
+    meter->metered = hc_sandbox_retain(sandbox);
     meter->root = sandbox->root;
     meter->claims = sandbox->claims;
     return meter;

@@ -62,6 +62,12 @@ int hc_sandbox_open_fifo(hc_sandbox *sandbox, const char *path, hc_bound bound);
  * with HC_ERR_SANDBOX_GONE. */
 bool hc_sandbox_dispose(hc_sandbox *sandbox);
 
+/* Whether it was disposed of, or a callback has reported it gone. Asks the backend nothing. */
+bool hc_sandbox_is_known_gone(const hc_sandbox *sandbox);
+
+/* Another reference to the same handle, to be dropped with hc_sandbox_free. Accepts NULL. */
+hc_sandbox *hc_sandbox_retain(hc_sandbox *sandbox);
+
 /* A handle on the same sandbox that counts the backend callbacks made through it. Free it with
  * hc_sandbox_free. NULL means no memory. */
 hc_sandbox *hc_sandbox_meter(hc_sandbox *sandbox);
