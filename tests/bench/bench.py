@@ -58,8 +58,10 @@ def main():
     if chosen.write:
         report.write_tables("figures", "scripts/bench --write", times, uses)
         report.write_headline(times)
-        drawing = chart.draw([(row, ratio) for row, ratio in ratios if ratio and row.must])
-        report.PAGE.with_suffix(".svg").write_text(drawing)
+        # The one row without a target compares hostcall with itself, slowed down on purpose.
+        charted = [(row, ratio) for row, ratio in ratios if ratio and row.must]
+        bars = {f"{row.name} / {row.baseline_name}": ratio for row, ratio in charted}
+        report.PAGE.with_suffix(".svg").write_text(chart.draw(bars))
     return int(times.missed() or uses.missed())
 
 

@@ -5,11 +5,14 @@ import platform
 import re
 import statistics
 import textwrap
+from itertools import compress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs/reference/performance.md"
 MISSED = "MISSED"
+# Columns that judge a figure. They are for whoever runs the benchmark, and stay out of the docs.
+TARGETS = {"Must", "Goal", "At most"}
 
 
 class Table:
@@ -36,7 +39,9 @@ class Table:
 
     def markdown(self):
         rule = ["--:" if width > 0 else "---" for width in self.widths]
-        return "\n".join(f"| {' | '.join(line)} |" for line in [self.titles, rule, *self.lines])
+        shown = [title not in TARGETS for title in self.titles]
+        lines = [self.titles, rule, *self.lines]
+        return "\n".join(f"| {' | '.join(compress(line, shown))} |" for line in lines)
 
 
 def duration(nanoseconds):
