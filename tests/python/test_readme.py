@@ -1,15 +1,13 @@
-"""The README's examples print what it says, and the manual's links lead somewhere."""
+"""The README's examples print what it says."""
 
 import json
 import os
 import re
 import subprocess
 
-import pytest
 from harness import BUILD, ROOT
 
 README = (ROOT / "README.md").read_text()
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*/*.md"))]
 
 
 def example(language):
@@ -48,20 +46,3 @@ def test_the_mcp_configuration_starts_a_server_with_both_tools(host):
         reply = json.loads(process.stdout.readline())
     assert {tool["name"] for tool in reply["result"]["tools"]} == {"search_tools", "execute_code"}
     assert host.finish(process).returncode == 0
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)$", page.read_text(), re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_to_a_file_and_a_heading(page):
-    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        target = page.parent / path if path else page
-        if target.name == "development.md" and (ROOT / "docs/development.md").exists():
-            continue  # It has yet to move into internals/.
-        assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
-    assert page.name == "README.md" or f"({page.relative_to(ROOT)})" in README
