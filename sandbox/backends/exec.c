@@ -1,18 +1,20 @@
 /* The `exec:COMMAND...` sandbox: whatever runs `sh -c SCRIPT` when that is appended to it. */
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/size.h"
 #include "sandbox/backends/builtin.h"
 #include "sandbox/backends/client.h"
 
-enum { MIN_CAP = 1024, MAX_CAP_DIGITS = 12 };
+enum { MIN_CAP = 1024 };
+#define MAX_CAP (UINT64_C(1) << 40)
 
 static hc_status set_max_output(hc_client *client, const char *value, hc_error **error)
 {
-    size_t digits = strspn(value, "0123456789");
-    client->max_output = digits <= MAX_CAP_DIGITS && !value[digits] ? strtoull(value, NULL, 10) : 0;
-    if (client->max_output >= MIN_CAP)
+    uint64_t bytes;
+    if (hc_parse_size(value, &bytes) && bytes >= MIN_CAP && bytes <= MAX_CAP) {
+        client->max_output = bytes;
         return HC_OK;
+    }
     return hc_fail(error, HC_ERR_INVALID,
                    "max-output must be a number of bytes, at least %d, not \"%s\"", MIN_CAP, value);
 }

@@ -1,12 +1,12 @@
 #include "sandbox/backends/settings.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/guest_path.h"
+#include "base/size.h"
 
 /* Past any machine, and short of what the kernel would overflow on. */
 #define MAX_BYTES (UINT64_C(1) << 50)
@@ -37,28 +37,10 @@ hc_status hc_setting_work_root(const char *path, hc_buffer *work_root, hc_error 
     return HC_OK;
 }
 
-/* 0 unless `text` is a number up to `most`, with at most one of `units`: 1024, 1024^2 and so on. */
-static uint64_t parse_amount(const char *text, const char *units, uint64_t most)
-{
-    if (!isdigit((unsigned char)text[0]))
-        return 0;
-    char *end = NULL;
-    uint64_t amount = strtoull(text, &end, 10);
-    unsigned shift = 0;
-    if (*end) {
-        const char *unit = strchr(units, tolower((unsigned char)*end));
-        if (!unit || end[1])
-            return 0;
-        shift = 10 * (unsigned)(unit - units + 1);
-    }
-    return amount <= most >> shift ? amount << shift : 0;
-}
-
 hc_status hc_setting_size(const char *backend, const hc_backend_setting *setting,
                           uint64_t least_mib, uint64_t *bytes, hc_error **error)
 {
-    *bytes = parse_amount(setting->value, "kmg", MAX_BYTES);
-    if (*bytes < least_mib * HC_MIB)
+    if (!hc_parse_size(setting->value, bytes) || *bytes < least_mib * HC_MIB || *bytes > MAX_BYTES)
         return hc_fail(error, HC_ERR_INVALID,
                        "the %s setting %s=%s is not a size of at least %um; write it like 512m "
                        "or 2g",
@@ -69,8 +51,7 @@ hc_status hc_setting_size(const char *backend, const hc_backend_setting *setting
 hc_status hc_setting_count(const char *backend, const hc_backend_setting *setting, uint64_t *count,
                            hc_error **error)
 {
-    *count = parse_amount(setting->value, "", INT_MAX);
-    if (*count == 0)
+    if (!hc_parse_count(setting->value, count) || *count == 0 || *count > INT_MAX)
         return hc_fail(error, HC_ERR_INVALID,
                        "the %s setting %s=%s must be a whole number from 1 to %d", backend,
                        setting->key, setting->value, INT_MAX);
