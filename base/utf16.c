@@ -1,31 +1,49 @@
 #include "base/utf16.h"
 
-#include <utf8proc.h>
+#include <errno.h>
+#include <iconv.h>
+#include <string.h>
 
-static int32_t unit_at(const char *text, size_t at, bool big_endian)
+/* NULL without a mark. */
+static const char *marked_encoding(const hc_buffer *text)
 {
-    const unsigned char *bytes = (const unsigned char *)text + at;
-    return bytes[!big_endian] << 8 | bytes[big_endian];
+    const char *start = hc_buffer_text(text);
+    if (strncmp(start, "\xFF\xFE", 2) == 0)
+        return "UTF-16LE";
+    return strncmp(start, "\xFE\xFF", 2) == 0 ? "UTF-16BE" : NULL;
 }
 
-bool hc_convert_utf16(const char *text, size_t size, hc_buffer *converted)
+static hc_status convert(iconv_t converter, hc_buffer *text, const char *subject, hc_error **error)
 {
-    if (size < 2 || size % 2 != 0)
-        return false;
-    /* Without a mark, UTF-16 shows by the zero byte of its first character, which is ASCII. */
-    int32_t first = unit_at(text, 0, true);
-    bool big_endian = first == 0xfeff || first < 0x100;
-    if (!big_endian && first != 0xfffe && (first & 0xff) != 0)
-        return false;
-    for (size_t at = 0; at < size; at += 2) {
-        int32_t character = unit_at(text, at, big_endian);
-        int32_t next = at + 2 < size ? unit_at(text, at + 2, big_endian) : 0;
-        if ((character & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            character = 0x10000 + ((character - 0xd800) << 10) + (next - 0xdc00);
-            at += 2;
-        }
-        utf8proc_uint8_t bytes[4];
-        hc_buffer_append(converted, bytes, (size_t)utf8proc_encode_char(character, bytes));
+    hc_buffer utf8 = {0};
+    size_t room = text->size / 2 * 3; /* two bytes of UTF-16 become at most three */
+    if (!hc_buffer_reserve(&utf8, room))
+        return hc_fail_memory(error);
+    char *in = text->data;
+    char *out = utf8.data;
+    size_t unread = text->size;
+    if (iconv(converter, &in, &unread, &out, &room) == (size_t)-1) {
+        hc_buffer_free(&utf8);
+        return hc_fail(error, HC_ERR_INVALID,
+                       "%s starts as UTF-16 but is not valid UTF-16 at byte %zu; save it as UTF-8",
+                       subject, text->size - unread);
     }
-    return true;
+    hc_buffer_commit(&utf8, (size_t)(out - utf8.data));
+    hc_buffer_free(text);
+    *text = utf8;
+    return HC_OK;
+}
+
+hc_status hc_convert_utf16(hc_buffer *text, const char *subject, hc_error **error)
+{
+    const char *encoding = marked_encoding(text);
+    if (!encoding)
+        return HC_OK;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return hc_fail_errno(error, errno, "%s is UTF-16, which iconv cannot convert here",
+                             subject);
+    hc_status status = convert(converter, text, subject, error);
+    iconv_close(converter);
+    return status;
 }

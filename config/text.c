@@ -31,13 +31,8 @@ static hc_status read_to_end(int fd, hc_bound bound, hc_buffer *text, hc_error *
     return hc_fail(error, HC_ERR_LIMIT, "it is larger than %d MiB; check the path", MAX_FILE_MIB);
 }
 
-static void convert_to_utf8(hc_buffer *text)
+static void drop_byte_order_mark(hc_buffer *text)
 {
-    hc_buffer converted = {0};
-    if (hc_convert_utf16(text->data, text->size, &converted)) {
-        hc_buffer_free(text);
-        *text = converted;
-    }
     size_t size = text->size;
     hc_skip_byte_order_mark(hc_buffer_text(text), &size);
     hc_buffer_drop_front(text, text->size - size);
@@ -65,14 +60,14 @@ hc_status hc_config_read_text(const char *path, hc_bound bound, hc_buffer *text,
         return hc_fail_errno(error, errno, "cannot open it");
     hc_status status = read_to_end(fd, bound, text, error);
     close(fd);
+    if (status == HC_OK)
+        status = hc_convert_utf16(text, "it", error);
     if (status != HC_OK)
         return status;
-    convert_to_utf8(text);
-    if (text->failed)
-        return hc_fail_memory(error);
+    drop_byte_order_mark(text);
     unify_line_ends(text);
     if (strlen(hc_buffer_text(text)) != text->size)
-        return hc_fail(error, HC_ERR_INVALID, "it is not UTF-8 or UTF-16 text; save it as UTF-8");
+        return hc_fail(error, HC_ERR_INVALID, "it " HC_ZERO_BYTE_ADVICE);
     return HC_OK;
 }
 
@@ -140,6 +135,7 @@ void hc_config_make_strict(hc_buffer *text)
 
 hc_position hc_config_locate(const char *json, size_t ordinal)
 {
+    /* Parsed values carry no positions. Each item follows one of "{[,", so count those. */
     const char *target = json;
     for (; ordinal > 0 && *target; target += token_size(target))
         ordinal -= strchr("{[,", *target) && !closes_next(target + 1);

@@ -1,4 +1,6 @@
-/* Settings files as editors save them. */
+/* Tools files are written by hand or copied from an editor's settings, so they come with comments,
+ * trailing commas and any line ends. This makes strict JSON of one, with every line and column left
+ * in place, so that an error can point into the file as its author sees it. */
 #ifndef HC_CONFIG_TEXT_H
 #define HC_CONFIG_TEXT_H
 

@@ -41,8 +41,8 @@ hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *co
     if (status == HC_OK)
         status = hc_host_tool_shim(registry, options->language, &shim, error);
     if (status == HC_OK) {
-        hc_language_append_program(options->language, code ? code : "", size, &program);
-        status = program.failed ? hc_fail_memory(error) : HC_OK;
+        hc_buffer_append(&program, code ? code : "", size);
+        status = hc_language_prepare_program(options->language, &program, error);
     }
     if (status == HC_OK) {
         const hc_guest_file files[] = {

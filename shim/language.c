@@ -1,5 +1,6 @@
 #include "shim/language.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -91,29 +92,36 @@ bool hc_language_of_file(const char *path, hc_language *language)
     return false;
 }
 
-static void append_utf8(hc_language language, const char *code, size_t size, hc_buffer *program)
+static void remove_carriage_returns(hc_buffer *program)
 {
-    if (!languages[language].reads_byte_order_mark)
-        code = hc_skip_byte_order_mark(code, &size);
-    const char *end = code + size;
     /* The first line decides, so that a script with plain line ends keeps a CR that it quotes. */
-    const char *newline = memchr(code, '\n', (size_t)(end - code));
-    if (!languages[language].reads_crlf && newline && newline > code && newline[-1] == '\r') {
-        for (const char *cr; (cr = memmem(code, (size_t)(end - code), "\r\n", 2)); code = cr + 1)
-            hc_buffer_append(program, code, (size_t)(cr - code));
-    }
-    hc_buffer_append(program, code, (size_t)(end - code));
+    const char *text = hc_buffer_text(program);
+    const char *newline = memchr(text, '\n', program->size);
+    if (!newline || newline == text || newline[-1] != '\r')
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < program->size; i++)
+        if (text[i] != '\r' || text[i + 1] != '\n')
+            program->data[kept++] = text[i];
+    hc_buffer_truncate(program, kept);
 }
 
-void hc_language_append_program(hc_language language, const char *code, size_t size,
-                                hc_buffer *program)
+hc_status hc_language_prepare_program(hc_language language, hc_buffer *program, hc_error **error)
 {
-    hc_buffer converted = {0};
-    if (!hc_convert_utf16(code, size, &converted))
-        append_utf8(language, code, size, program);
-    else if (converted.failed)
-        program->failed = true;
-    else
-        append_utf8(language, converted.data, converted.size, program);
-    hc_buffer_free(&converted);
+    assert(hc_language_lookup(language));
+    hc_status status =
+        program->failed ? hc_fail_memory(error) : hc_convert_utf16(program, "the program", error);
+    if (status != HC_OK)
+        return status;
+    size_t size = program->size;
+    const char *text = hc_skip_byte_order_mark(hc_buffer_text(program), &size);
+    /* Only the first character is checked: later on, a string or a script's payload may hold NUL.
+     */
+    if (memchr(text, '\0', size < 2 ? size : 2))
+        return hc_fail(error, HC_ERR_INVALID, "the program " HC_ZERO_BYTE_ADVICE);
+    if (!languages[language].reads_byte_order_mark && size < program->size)
+        hc_buffer_drop_front(program, program->size - size);
+    if (!languages[language].reads_crlf)
+        remove_carriage_returns(program);
+    return HC_OK;
 }

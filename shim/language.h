@@ -30,9 +30,7 @@ const hc_language_info *hc_language_lookup(hc_language language);
 /* By the extension of `path`. False, with *language untouched, if no language has it. */
 bool hc_language_of_file(const char *path, hc_language *language);
 
-/* Appends a program's text without the UTF-16, BOM or CRLF that its interpreter would stumble on.
- */
-void hc_language_append_program(hc_language language, const char *code, size_t size,
-                                hc_buffer *program);
+/* Rids a program's text of the UTF-16, byte order mark or CRLF that its interpreter cannot read. */
+hc_status hc_language_prepare_program(hc_language language, hc_buffer *program, hc_error **error);
 
 #endif

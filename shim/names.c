@@ -102,7 +102,8 @@ static bool is_exact(const candidate *entry)
            memcmp(entry->name, entry->identifier.data, entry->size) == 0;
 }
 
-/* By name, so that the order of registration changes no identifier. */
+/* A name that is already an identifier keeps it. The rest go by name, so that the order of
+ * registration changes no identifier. */
 static int by_claim(const void *left, const void *right)
 {
     const candidate *a = left;
@@ -138,6 +139,7 @@ static bool claim(hc_value *owners, const candidate *entry)
             hc_value_set(owners, word->data, hc_value_new_int((int64_t)entry->index)) == HC_OK);
 }
 
+/* Adds _2, _3 and so on until the identifier is one that `entry` owns. */
 static bool settle(hc_value *owners, candidate *entry)
 {
     hc_buffer *word = &entry->identifier;
@@ -151,6 +153,8 @@ static bool settle(hc_value *owners, candidate *entry)
     return true;
 }
 
+/* Every plain spelling is claimed before any is numbered, so that "a_2" is never given to a second
+ * "a" while a tool really has that name. */
 static bool resolve_collisions(candidate *entries, size_t count)
 {
     hc_value *owners = hc_value_new_object();

@@ -1,4 +1,5 @@
-/* The one rule that turns the names of tools, servers and parameters into identifiers. */
+/* The one rule that makes identifiers of the names of tools, servers and parameters. Shims, type
+ * declarations and prompts all use it, so a name that a model was shown is one that it can call. */
 #ifndef HC_SHIM_NAMES_H
 #define HC_SHIM_NAMES_H
 

@@ -25,7 +25,6 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "notepad": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode("utf-16-le"),
     "big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
-    "unmarked": lambda text: text.encode("utf-16-le"),
 }
 ODD = "-naïve 名前 'a' \"b\" $(c) `d` *\\;"
 ECHOES = {
@@ -92,6 +91,30 @@ def test_a_clash_between_files_is_placed_in_the_second(host):
 def test_a_program_in_utf16_runs(host, suffix, saved):
     result = run_file(host, f"program.{suffix}", SAVED[saved](ECHOES[suffix]))
     assert (result["stdout"], result["stderr"]) == ("é😀\n", ""), result
+
+
+UNREADABLE = {
+    "unmarked": (lambda text: text.encode("utf-16-le"), "UTF-16 without a byte order mark"),
+    "unmarked-be": (lambda text: text.encode("utf-16-be"), "UTF-16 without a byte order mark"),
+    "cut": (lambda text: text.encode("utf-16")[:11], "not valid UTF-16 at byte 10"),
+    "surrogate": (
+        lambda text: ("\ud800" + text).encode("utf-16", "surrogatepass"),
+        "not valid UTF-16 at byte 2",
+    ),
+}
+
+
+@pytest.mark.parametrize(("save", "cause"), UNREADABLE.values(), ids=UNREADABLE)
+def test_unreadable_utf16_is_refused_with_its_cause(host, save, cause):
+    for suffix, code in ECHOES.items():
+        assert cause in refusal(host, "run", host.write(f"program.{suffix}", save(code)))
+    host.config = save(CLEAN)
+    message = refusal_of_run(host)
+    assert "tools.json" in message and cause in message
+
+
+def test_a_zero_byte_within_a_program_is_kept(host):
+    assert run_file(host, "program.js", b"console.log('a\0b'.length)")["stdout"] == "3\n"
 
 
 @pytest.mark.parametrize("suffix", ECHOES)
