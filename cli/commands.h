@@ -1,4 +1,9 @@
-/* The subcommands. */
+/* The `hostcall` command lets a person, a script or an MCP client use the library without writing a
+ * host. It uses the public API alone, so a host can do whatever it does. It also does what a
+ * library must not: it prints, handles signals and chooses an exit status.
+ *
+ * main.c finds the subcommand, parse.c fills a cli_settings from the table in options.c, and the
+ * subcommand's `execute` does the work. */
 #ifndef HC_CLI_COMMANDS_H
 #define HC_CLI_COMMANDS_H
 

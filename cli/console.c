@@ -1,5 +1,6 @@
 #include "console.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -46,6 +47,7 @@ static int write_all(hc_output_stream stream, const char *bytes, size_t size)
             bytes += written;
             size -= (size_t)written;
         } else if (errno == EAGAIN) {
+            /* The descriptor is inherited, and another process may have made it non-blocking. */
             poll(&target, 1, -1);
         } else if (errno != EINTR) {
             return errno;
@@ -80,8 +82,8 @@ static void update_status(void (*update)(void))
     pthread_mutex_lock(&console.lock);
 }
 
-/* Needs the lock. */
-static void stand_aside(void)
+/* Needs the lock. Leaves the terminal to an approval question until console_release. */
+static void pause_writer(void)
 {
     update_status(status_erase);
     console.holding = true;
@@ -97,7 +99,7 @@ static void *write_queue(void *unused)
     while (console.first || !console.finishing) {
         chunk *next = console.first;
         if (console.hold_wanted) {
-            stand_aside();
+            pause_writer();
             continue;
         }
         if (!next) {
@@ -110,6 +112,7 @@ static void *write_queue(void *unused)
         int failure = write_all(next->stream, next->bytes, next->size);
         pthread_mutex_lock(&console.lock);
         record_outcome(next->stream, failure);
+        assert(console.first == next); /* others only append while the lock is released */
         console.first = next->next;
         console.chunks_written++;
         free(next);
@@ -124,6 +127,7 @@ static void *write_queue(void *unused)
 hc_status console_start(hc_cancel *cancel, hc_error **error)
 {
     pthread_mutex_lock(&console.lock);
+    assert(!console.cancel); /* one writer owns the queue */
     int failure = pthread_create(&console.writer, NULL, write_queue, NULL);
     if (!failure) {
         pthread_detach(console.writer);

@@ -1,11 +1,11 @@
 #include "options.h"
 
 #include <hostcall/policy.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "console.h"
-#include "numbers.h"
 #include "report.h"
 
 /* A handler uses only the parameters that it needs. */
@@ -13,7 +13,7 @@
 #define HANDLER(name)                                                                              \
     static hc_status name(cli_settings *settings, const char *value UNUSED, size_t detail UNUSED,  \
                           hc_error **error UNUSED)
-#define FIELD(member) offsetof(cli_settings, member)
+#define FIELD(member) .detail = offsetof(cli_settings, member)
 
 HANDLER(set_switch)
 {
@@ -38,17 +38,7 @@ HANDLER(add_tools_file)
 HANDLER(set_language)
 {
     settings->language_given = true;
-    hc_language language;
-    hc_status status = hc_language_parse(value, &language, error);
-    if (status == HC_OK)
-        hc_run_options_set_language(settings->run, language);
-    return status;
-}
-
-HANDLER(set_interpreter)
-{
-    hc_run_options_set_interpreter(settings->run, value);
-    return HC_OK;
+    return settings_set_run_option(settings, "language", value, error);
 }
 
 /* Splits NAME[=VALUE]. The caller frees `name`; `value` is NULL without an equals sign. */
@@ -137,53 +127,6 @@ HANDLER(set_work_root)
     return HC_OK;
 }
 
-HANDLER(set_channel)
-{
-    hc_channel channel;
-    hc_status status = hc_channel_parse(value, &channel, error);
-    if (status == HC_OK)
-        hc_run_options_set_channel(settings->run, channel);
-    return status;
-}
-
-static hc_status set_seconds(void (*set)(hc_run_options *, double), hc_run_options *options,
-                             const char *value, hc_error **error)
-{
-    double seconds;
-    hc_status status = parse_seconds(value, &seconds, error);
-    if (status == HC_OK)
-        set(options, seconds);
-    return status;
-}
-
-HANDLER(set_timeout)
-{
-    return set_seconds(hc_run_options_set_timeout, settings->run, value, error);
-}
-
-HANDLER(set_approval_timeout)
-{
-    return set_seconds(hc_run_options_set_approval_timeout, settings->run, value, error);
-}
-
-HANDLER(set_count_limit)
-{
-    uint64_t count;
-    hc_status status = parse_count(value, &count, error);
-    if (status == HC_OK)
-        hc_run_options_set_limit(settings->run, (hc_run_limit)detail, count);
-    return status;
-}
-
-HANDLER(set_size_limit)
-{
-    uint64_t bytes;
-    hc_status status = parse_size(value, &bytes, error);
-    if (status == HC_OK)
-        hc_run_options_set_limit(settings->run, (hc_run_limit)detail, bytes);
-    return status;
-}
-
 HANDLER(add_input)
 {
     return hc_run_options_add_input_path(settings->run, value, NULL, error);
@@ -196,16 +139,6 @@ HANDLER(add_output)
     if (!settings->out_dir)
         settings->out_dir = ".";
     return hc_run_options_add_output(settings->run, value, NULL, NULL, (unsigned)detail, error);
-}
-
-HANDLER(set_transfer_limit)
-{
-    uint64_t most;
-    hc_status status = detail == HC_TRANSFER_FILES ? parse_count(value, &most, error)
-                                                   : parse_size(value, &most, error);
-    if (status == HC_OK)
-        hc_run_options_set_transfer_limit(settings->run, (hc_transfer_limit)detail, most);
-    return status;
 }
 
 static hc_status add_suite(cli_settings *settings, const char *name, size_t length,
@@ -240,14 +173,21 @@ HANDLER(add_suites)
 
 HANDLER(set_probe_timeout)
 {
-    return parse_seconds(value, &settings->check.timeout, error);
+    char *end;
+    double seconds = strtod(value, &end);
+    if (*end || !isfinite(seconds) || seconds <= 0)
+        return hc_fail(error, HC_ERR_INVALID,
+                       "'%s' is not a finite number of seconds above zero; give one such as 30",
+                       value);
+    settings->check.timeout = seconds;
+    return HC_OK;
 }
 
 static const cli_option check[] = {
     {"--suite", "NAME[,NAME]",
      "files-in, files-out, files-delete, host-tools, egress, hardening or exec; may be repeated "
      "(all that apply)",
-     add_suites, 0},
+     .apply = add_suites},
     {"--measure-delete", NULL, "run files-delete even if it is not declared, with no verdict",
      set_switch, FIELD(check.measure)},
     {"--allowed-url", "URL", "for egress: a URL on the sandbox's allowlist", set_text,
@@ -255,7 +195,7 @@ static const cli_option check[] = {
     {"--denied-url", "URL", "for egress: a URL off it that would answer 2xx", set_text,
      FIELD(check.denied_url)},
     {"--interpreter", "PATH", "the guest's Python (python3)", set_text, FIELD(check.interpreter)},
-    {"--timeout", "SECONDS", "each probe (120)", set_probe_timeout, 0},
+    {"--timeout", "SECONDS", "each probe (120)", .apply = set_probe_timeout},
     {0},
 };
 
@@ -274,21 +214,22 @@ static const cli_option gc[] = {
 };
 
 static const cli_option tools[] = {
-    {"--tools", "FILE", "a JSON file of the tools to offer; may be repeated", add_tools_file, 0},
+    {"--tools", "FILE", "a JSON file of the tools to offer; may be repeated",
+     .apply = add_tools_file},
     {"--require-declared", NULL, "refuse a tool that omits its source, sink and identity",
      set_switch, FIELD(require_declared)},
     {0},
 };
 
 static const cli_option program[] = {
-    {"--lang", "LANGUAGE", "python, javascript or sh (by the extension, else python)", set_language,
-     0},
+    {"--lang", "LANGUAGE", "python, javascript or sh (by the extension, else python)",
+     .apply = set_language},
     {"--interpreter", "PATH", "a name on the guest's PATH, or an absolute guest path",
-     set_interpreter, 0},
+     .run_option = "interpreter"},
     {"--channel", "CHANNEL", "how calls travel: auto (default), stream, exchange or poll",
-     set_channel, 0},
+     .run_option = "channel"},
     {"--env", "NAME[=VALUE]", "set a variable, or pass on the host's; may be repeated",
-     add_variable, 0},
+     .apply = add_variable},
     {0},
 };
 
@@ -301,55 +242,52 @@ static const cli_option journal[] = {
 };
 
 static const cli_option files[] = {
-    {"--in", "PATH", "copy a file or folder to the working directory; may be repeated", add_input,
-     0},
-    {"--out", "NAME", "bring back a file that the program writes; may be repeated", add_output, 0},
+    {"--in", "PATH", "copy a file or folder to the working directory; may be repeated",
+     .apply = add_input},
+    {"--out", "NAME", "bring back a file that the program writes; may be repeated",
+     .apply = add_output},
     {"--out-optional", "NAME", "the same, for a file that it need not write", add_output,
-     HC_OUTPUT_OPTIONAL},
+     .detail = HC_OUTPUT_OPTIONAL},
     {"--out-dir", "DIR", "where those files land (the current folder)", set_text, FIELD(out_dir)},
-    {"--max-out-size", "BYTES", "one file brought back (8M)", set_transfer_limit,
-     HC_TRANSFER_FILE_BYTES},
-    {"--max-out-total", "BYTES", "all files brought back (32M)", set_transfer_limit,
-     HC_TRANSFER_TOTAL_BYTES},
-    {"--max-out-files", "N", "how many files are brought back (64)", set_transfer_limit,
-     HC_TRANSFER_FILES},
+    {"--max-out-size", "BYTES", "one file brought back (8M)", .run_option = "file_bytes"},
+    {"--max-out-total", "BYTES", "all files brought back (32M)", .run_option = "total_file_bytes"},
+    {"--max-out-files", "N", "how many files are brought back (64)", .run_option = "files"},
     {0},
 };
 
 static const cli_option sandbox[] = {
     {"--sandbox", "NAME", "bwrap (the default), local, ssh:HOST or 'exec:COMMAND...'", set_text,
      FIELD(sandbox_name)},
-    {"--sandbox-opt", "KEY=VALUE", "a setting of that sandbox; may be repeated", add_sandbox_option,
-     0},
+    {"--sandbox-opt", "KEY=VALUE", "a setting of that sandbox; may be repeated",
+     .apply = add_sandbox_option},
     {"--min-isolation", "RUNG",
      "the weakest sandbox to accept: none, runtime, os_process, container (the default), "
      "hardened_container, microvm or vm",
-     set_min_isolation, 0},
-    {"--egress", "MODE", "the guest's network: closed (the default) or unrestricted", set_egress,
-     0},
+     .apply = set_min_isolation},
+    {"--egress", "MODE", "the guest's network: closed (the default) or unrestricted",
+     .apply = set_egress},
     {"--declare-isolation", "RUNG", "what a sandbox gives that hostcall cannot verify (none)",
-     declare_isolation, 0},
-    {"--declare-egress", "MODE", "the network of such a sandbox (unrestricted)", declare_egress, 0},
-    {"--work-root", "GUEST_DIR", "the guest directory under which runs are made", set_work_root, 0},
+     .apply = declare_isolation},
+    {"--declare-egress", "MODE", "the network of such a sandbox (unrestricted)",
+     .apply = declare_egress},
+    {"--work-root", "GUEST_DIR", "the guest directory under which runs are made",
+     .apply = set_work_root},
     {0},
 };
 
 static const cli_option limits[] = {
-    {"--timeout", "SECONDS", "the whole run (120)", set_timeout, 0},
+    {"--timeout", "SECONDS", "the whole run (120)", .run_option = "timeout"},
     {"--approval-timeout", "SECONDS", "waiting for approvals, on top of that (600)",
-     set_approval_timeout, 0},
-    {"--max-calls", "N", "calls in a run, refused ones included (256)", set_count_limit,
-     HC_LIMIT_CALLS},
-    {"--max-parallel", "N", "calls running at once (16)", set_count_limit, HC_LIMIT_PARALLEL},
-    {"--max-message", "BYTES", "one request or response (8M)", set_size_limit,
-     HC_LIMIT_MESSAGE_BYTES},
-    {"--max-responses", "BYTES", "all responses of a run (32M)", set_size_limit,
-     HC_LIMIT_RESPONSE_BYTES},
-    {"--max-nesting", "N", "depth of a value (100)", set_count_limit, HC_LIMIT_NESTING},
-    {"--max-output", "BYTES", "output kept of each stream, as head and tail (1M)", set_size_limit,
-     HC_LIMIT_OUTPUT_KEPT},
+     .run_option = "approval_timeout"},
+    {"--max-calls", "N", "calls in a run, refused ones included (256)", .run_option = "calls"},
+    {"--max-parallel", "N", "calls running at once (16)", .run_option = "parallel"},
+    {"--max-message", "BYTES", "one request or response (8M)", .run_option = "message_bytes"},
+    {"--max-responses", "BYTES", "all responses of a run (32M)", .run_option = "response_bytes"},
+    {"--max-nesting", "N", "depth of a value (100)", .run_option = "nesting"},
+    {"--max-output", "BYTES", "output kept of each stream, as head and tail (1M)",
+     .run_option = "output_kept"},
     {"--stop-at-output", "BYTES", "output on one stream that stops the program (256M)",
-     set_size_limit, HC_LIMIT_OUTPUT_STOP},
+     .run_option = "output_stop"},
     {0},
 };
 

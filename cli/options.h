@@ -26,6 +26,8 @@ typedef struct cli_option {
     /* `value` is NULL for a switch. The parser puts the option's name before an error. */
     hc_status (*apply)(cli_settings *settings, const char *value, size_t detail, hc_error **error);
     size_t detail; /* tells apart the options that share an `apply` */
+    /* For a flag whose text goes straight to hc_run_options_set, in place of `apply`. */
+    const char *run_option;
 } cli_option;
 
 typedef struct cli_option_group {

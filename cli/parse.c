@@ -1,5 +1,6 @@
 #include "parse.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -43,7 +44,11 @@ static hc_status take_option(const cli_command *command, char ***cursor, cli_set
         return hc_fail(error, HC_ERR_INVALID, "%s needs a value; write %s %s", option->name,
                        option->name, option->value_name);
 
-    if (option->apply(settings, value, option->detail, error) == HC_OK)
+    assert(!option->apply != !option->run_option);
+    hc_status status = option->apply
+                           ? option->apply(settings, value, option->detail, error)
+                           : settings_set_run_option(settings, option->run_option, value, error);
+    if (status == HC_OK)
         return HC_OK;
     char prefix[64];
     snprintf(prefix, sizeof prefix, "%s: ", option->name);

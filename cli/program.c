@@ -55,13 +55,3 @@ hc_status program_read(const char *path, cli_program *program, hc_error **error)
     fclose(file);
     return status;
 }
-
-hc_language program_language(const char *path)
-{
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    if (!dot)
-        return HC_PYTHON;
-    if (strcmp(dot, ".js") == 0 || strcmp(dot, ".mjs") == 0 || strcmp(dot, ".cjs") == 0)
-        return HC_JAVASCRIPT;
-    return strcmp(dot, ".sh") == 0 ? HC_SH : HC_PYTHON;
-}

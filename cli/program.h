@@ -2,7 +2,7 @@
 #ifndef HC_CLI_PROGRAM_H
 #define HC_CLI_PROGRAM_H
 
-#include <hostcall/run.h>
+#include <hostcall/base.h>
 
 typedef struct cli_program {
     char *code; /* the caller frees it, also after a failure */
@@ -11,8 +11,5 @@ typedef struct cli_program {
 
 /* `path` is "-" for stdin, or NULL for a stdin that is not a terminal. */
 hc_status program_read(const char *path, cli_program *program, hc_error **error);
-
-/* By the extension of `path`, which may be NULL. Python is the default. */
-hc_language program_language(const char *path);
 
 #endif

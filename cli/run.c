@@ -24,13 +24,15 @@ static hc_status run_program(const cli_settings *settings, const cli_program *pr
     hc_sandbox *sandbox = NULL;
     hc_sink *sink = NULL;
     hc_journal *journal = NULL;
-    if (!settings->language_given)
-        hc_run_options_set_language(settings->run, program_language(settings->operand));
     if (!settings->json)
         hc_run_options_set_on_output(settings->run, show_output, NULL);
     approval_ask_on_terminal(settings->run);
 
-    hc_status status = cancel_on_signals(&cancel, error);
+    hc_status status = HC_OK;
+    if (!settings->language_given && settings->operand)
+        status = settings_set_run_option(settings, "language_of_file", settings->operand, error);
+    if (status == HC_OK)
+        status = cancel_on_signals(&cancel, error);
     if (status == HC_OK)
         status = console_start(cancel, error);
     if (status == HC_OK)

@@ -22,6 +22,15 @@ void settings_release(cli_settings *settings)
     hc_run_options_free(settings->run);
 }
 
+hc_status settings_set_run_option(const cli_settings *settings, const char *name, const char *text,
+                                  hc_error **error)
+{
+    hc_value *value = hc_value_new_string(text);
+    hc_status status = hc_run_options_set(settings->run, name, value, error);
+    hc_value_free(value);
+    return status;
+}
+
 hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
                               hc_registry **registry, hc_error **error)
 {

@@ -42,6 +42,10 @@ typedef struct cli_settings {
 hc_status settings_init(cli_settings *settings, hc_error **error);
 void settings_release(cli_settings *settings);
 
+/* hc_run_options_set, with text as it was typed. */
+hc_status settings_set_run_option(const cli_settings *settings, const char *name, const char *text,
+                                  hc_error **error);
+
 hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
                               hc_registry **registry, hc_error **error);
 /* Also sets it for the runs. *journal stays NULL if none is asked for. */

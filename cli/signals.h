@@ -1,4 +1,4 @@
-/* Turns the signals that would end the command into cancellation, so that it can clean up. */
+/* Signals that would end the command cancel its work instead, so that it can clean up. */
 #ifndef HC_CLI_SIGNALS_H
 #define HC_CLI_SIGNALS_H
 

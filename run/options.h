@@ -1,4 +1,6 @@
-/* The settings of a run. */
+/* The settings of a run. The struct is private so that it can grow without breaking the ABI. Most
+ * setters return nothing: the first bad setting is kept and reported when a run starts, so a host
+ * checks for errors in one place. Runs only read the options, which lets several share them. */
 #ifndef HC_RUN_OPTIONS_H
 #define HC_RUN_OPTIONS_H
 
@@ -16,7 +18,7 @@ struct hc_run_options {
     hc_error *fault; /* the first bad setting */
     hc_language language;
     char *interpreter;
-    hc_value *environment;
+    hc_value *environment; /* names to bytes that include their NUL; NULL if there are none */
     double timeout;
     double approval_timeout;
     hc_question_fn approver;

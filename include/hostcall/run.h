@@ -48,6 +48,20 @@ typedef void (*hc_output_fn)(hc_output_stream stream, const char *bytes, size_t 
 HC_API hc_run_options *hc_run_options_new(void);
 /* Call it only after the runs that use the options have returned. */
 HC_API void hc_run_options_free(hc_run_options *options);
+/* Sets an option by name, for a host that takes options from flags, a file or another language.
+ * Unlike the setters below, it reports a bad value at once and the options stay usable. It borrows
+ * `value`; NULL, as from a constructor that failed, is reported as a lack of memory.
+ *
+ *   language, channel, interpreter   a string
+ *   language_of_file                 a file's name; a known extension sets the language
+ *   env                              an object of strings, added to the environment
+ *   timeout, approval_timeout        seconds, as a number or as text such as "1.5"
+ *   calls, parallel, nesting, files  a count, as an integer or as text
+ *   message_bytes, response_bytes,   a size, as an integer or as text such as "4M" or "4MiB"
+ *   output_kept, output_stop,
+ *   file_bytes, total_file_bytes */
+HC_API hc_status hc_run_options_set(hc_run_options *options, const char *name,
+                                    const hc_value *value, hc_error **error);
 /* The default is HC_PYTHON. */
 HC_API void hc_run_options_set_language(hc_run_options *options, hc_language language);
 /* A name on the guest's PATH, or an absolute guest path. */

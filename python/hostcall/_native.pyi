@@ -36,15 +36,21 @@ def registry_load(registry: object, path: bytes, bound: _Bound, /) -> None: ...
 def registry_describe(registry: object, /) -> dict[str, Any]: ...
 def registry_stubs(registry: object, language: int, form: int, /) -> str: ...
 def run(
+    *,
     sandbox: object,
     registry: object,
     code: str,
     context: object,
     cancel: object,
-    program: _Packed,
-    files: _Packed,
-    oversight: _Packed,
-    /,
+    options: dict[str, object],
+    inputs: list[_Packed],
+    outputs: list[_Packed],
+    has_sink_function: bool,
+    sink_directory: bytes | None,
+    shows_output: bool,
+    has_approver: bool,
+    journal: bytes | None,
+    journal_payloads: bool,
 ) -> tuple[dict[str, Any], list[tuple[Any, ...]]]: ...
 def read_journal(path: bytes, /) -> list[dict[str, Any]]: ...
 def sandbox_open(name: str, options: _Packed, bound: _Bound, /) -> object: ...

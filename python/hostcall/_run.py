@@ -21,9 +21,8 @@ from ._terms import (
     Language,
     count,
     expect,
-    optional_text,
+    one_of,
     pairs,
-    position,
     raw,
     seconds,
     text,
@@ -31,17 +30,6 @@ from ._terms import (
 from .errors import NameCollisionError
 
 Path = str | os.PathLike[str]
-
-_RUN_LIMITS = (
-    "calls",
-    "parallel",
-    "message_bytes",
-    "response_bytes",
-    "nesting",
-    "output_kept",
-    "output_stop",
-)
-_TRANSFER_LIMITS = ("file_bytes", "total_file_bytes", "files")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -73,14 +61,16 @@ class Output:
     consume: bool = False
 
 
-def _pack_limits(limits: Limits | None) -> list[tuple[bool, int, int]]:
+def _limit_options(limits: Limits | None) -> dict[str, int]:
+    """The fields of Limits have the names of the library's options."""
     expect("limits", limits, Limits | None, "a hostcall.Limits")
-    return [
-        (names is _TRANSFER_LIMITS, number, count(f"the limit {name}", getattr(limits, name)))
-        for names in (_RUN_LIMITS, _TRANSFER_LIMITS)
-        for number, name in enumerate(names)
-        if limits is not None and getattr(limits, name) is not None
-    ]
+    given = {field.name: getattr(limits, field.name, None) for field in dataclasses.fields(Limits)}
+    return {name: count(f"the limit {name}", n) for name, n in given.items() if n is not None}
+
+
+def _utf8(value: str) -> str:
+    """Raises for a surrogate, which would otherwise reach the guest as other bytes."""
+    return value.encode().decode()
 
 
 def _as_output(given: str | Output) -> Output:
@@ -88,11 +78,18 @@ def _as_output(given: str | Output) -> Output:
     return dataclasses.replace(output, path=text("an output's path", output.path))
 
 
-def _pack_files(
+def _pack_inputs(
     inputs: Mapping[str, str | bytes | os.PathLike[str]] | None,
-    outputs: Iterable[str | Output],
-    sink: Path | Deliver | None,
-) -> tuple[object, ...]:
+) -> list[tuple[object, ...]]:
+    return [
+        (name, os.fsencode(given), True)
+        if isinstance(given, os.PathLike)
+        else (name, raw(given, f"the input {name!r}"), False)
+        for name, given in pairs("inputs", inputs)
+    ]
+
+
+def _pack_outputs(outputs: Iterable[str | Output], has_sink: bool) -> list[tuple[object, ...]]:
     if isinstance(outputs, str):
         raise TypeError(f"outputs takes a collection, such as [{outputs!r}]")
     declared = [_as_output(each) for each in outputs]
@@ -100,17 +97,7 @@ def _pack_files(
     for name, times in names.items():
         if times > 1:  # the result has one place for each name
             raise NameCollisionError(f"two outputs have the name {name!r}")
-    return (
-        [
-            (name, os.fsencode(given), True)
-            if isinstance(given, os.PathLike)
-            else (name, raw(given, f"the input {name!r}"), False)
-            for name, given in pairs("inputs", inputs)
-        ],
-        [(o.path, o.name, o.media_type, o.optional, o.consume or sink is None) for o in declared],
-        callable(sink),
-        None if sink is None or callable(sink) else os.fsencode(sink),
-    )
+    return [(o.path, o.name, o.media_type, o.optional, o.consume or not has_sink) for o in declared]
 
 
 @blocking
@@ -140,22 +127,25 @@ def run(
     expect("code", code, (str, bytes), "the program's text")
     for name, function in [("approver", approver), ("on_output", on_output)]:
         expect(name, function, Callable | None, "a function")
-    program = (
-        position("language", language, Language),
-        optional_text("interpreter", interpreter),
-        position("channel", channel, Channel),
-        seconds("timeout", timeout),
-        [(name, text(f"the variable {name!r}", value)) for name, value in pairs("env", env)],
-        _pack_limits(limits),
-    )
-    files = _pack_files(inputs, outputs, output_sink)
-    oversight = (
-        on_output is not None,
-        approver is not None,
-        seconds("approval_timeout", approval_timeout),
-        None if journal is None else os.fsencode(journal),
-        journal_payloads,
-    )
+    # By the names that hc_run_options_set takes. Types are checked here, before a sandbox is
+    # opened, and the library checks ranges.
+    options: dict[str, object] = {
+        "language": one_of("language", language, Language),
+        "channel": one_of("channel", channel, Channel),
+        "timeout": float(seconds("timeout", timeout)),
+        "approval_timeout": float(seconds("approval_timeout", approval_timeout)),
+        "env": {
+            _utf8(name): _utf8(text(f"the variable {name!r}", value))
+            for name, value in pairs("env", env)
+        },
+        **_limit_options(limits),
+    }
+    if interpreter is not None:
+        options["interpreter"] = _utf8(text("interpreter", interpreter))
+    packed_outputs = _pack_outputs(outputs, has_sink=output_sink is not None)
+    packed_inputs = _pack_inputs(inputs)
+    directory = None if output_sink is None or callable(output_sink) else os.fsencode(output_sink)
+    journal_path = None if journal is None else os.fsencode(journal)
     operation = current()
     with contextlib.ExitStack() as stack:
         if not isinstance(tools, Registry):
@@ -167,14 +157,20 @@ def run(
         deliver = output_sink if callable(output_sink) else None
         context = RunContext(operation, tools, approver, on_output, deliver)
         summary, artifacts = _native.run(
-            sandbox_handle,
-            registry_handle,
-            code,
-            context,
-            operation.cancel,
-            program,
-            files,
-            oversight,
+            sandbox=sandbox_handle,
+            registry=registry_handle,
+            code=code,
+            context=context,
+            cancel=operation.cancel,
+            options=options,
+            inputs=packed_inputs,
+            outputs=packed_outputs,
+            has_sink_function=deliver is not None,
+            sink_directory=directory,
+            shows_output=on_output is not None,
+            has_approver=approver is not None,
+            journal=journal_path,
+            journal_payloads=journal_payloads,
         )
     context.end_output(Bound(math.inf, _native.cancel_fd(operation.cancel)))
     return result_of(summary, artifacts)

@@ -37,11 +37,16 @@ FileType = Literal["absent", "regular", "directory", "link", "other"]
 MAX_COUNT = 2**63 - 1
 
 
-def position(what: str, word: str, words: object) -> int:
-    """Where `word` stands in the Literal `words`."""
+def one_of(what: str, word: str, words: object) -> str:
+    """`word`, if the Literal `words` has it."""
     if word not in get_args(words):
         raise InvalidError(f"unknown {what} {word!r}; use one of: {', '.join(get_args(words))}")
-    return get_args(words).index(word)
+    return word
+
+
+def position(what: str, word: str, words: object) -> int:
+    """Where `word` stands in the Literal `words`."""
+    return get_args(words).index(one_of(what, word, words))
 
 
 def position_or_unset(what: str, word: str | None, words: object) -> int:

@@ -1,13 +1,17 @@
 /* The way from the library's threads into Python, which is shut before the interpreter ends. */
 #include "native.h"
 
-#include <poll.h>
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
 static PyObject *hooks;
 static atomic_bool shut;
-static atomic_int entering;
+static atomic_int entering; /* threads that may have seen `shut` false and still await the GIL */
+
+/* Used only at exit, so that an ordinary callback takes no lock but the GIL. */
+static pthread_mutex_t exit_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t none_entering = PTHREAD_COND_INITIALIZER;
 
 /* A thread that asks for the GIL of a finalised interpreter crashes. */
 static bool enter_python(PyGILState_STATE *gil)
@@ -16,12 +20,17 @@ static bool enter_python(PyGILState_STATE *gil)
     bool open = !shut;
     if (open)
         *gil = PyGILState_Ensure();
-    entering--;
+    if (--entering == 0 && shut) {
+        pthread_mutex_lock(&exit_lock);
+        pthread_cond_broadcast(&none_entering);
+        pthread_mutex_unlock(&exit_lock);
+    }
     return open;
 }
 
 PyObject *call_hook(const char *name, const char *format, ...)
 {
+    assert(hooks); /* the package calls `start` as it is imported */
     va_list values;
     va_start(values, format);
     PyObject *arguments = Py_VaBuildValue(format, values);
@@ -124,9 +133,12 @@ static void forward_log(hc_log_level level, const char *message, void *user)
     PyGILState_Release(gil);
 }
 
+/* The child of a fork has only the thread that forked. */
 static void forget_other_threads(void)
 {
     entering = 0;
+    pthread_mutex_init(&exit_lock, NULL);
+    pthread_cond_init(&none_entering, NULL);
 }
 
 static PyObject *start(PyObject *module, PyObject *hooks_module)
@@ -142,8 +154,10 @@ static void shut_and_wait(void)
 {
     hc_set_log(NULL, NULL);
     shut = true;
+    pthread_mutex_lock(&exit_lock);
     while (entering > 0)
-        poll(NULL, 0, 1);
+        pthread_cond_wait(&none_entering, &exit_lock);
+    pthread_mutex_unlock(&exit_lock);
 }
 
 static PyObject *stop(PyObject *module, PyObject *nothing)

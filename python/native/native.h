@@ -1,5 +1,9 @@
-/* What the files of the extension share. Only the package calls the extension, and it has checked
- * that a handle is open. A function that returns false or NULL has set a Python exception. */
+/* hostcall._native joins the Python package to the library's public API. It is kept thin: the
+ * package checks types and holds the state, and this converts values, releases the GIL around the
+ * library, and takes it again when one of the library's threads calls a Python function.
+ *
+ * Only the package calls the extension, and it has checked that a handle is open. A function that
+ * returns false or NULL has set a Python exception. */
 #ifndef HOSTCALL_PYTHON_NATIVE_H
 #define HOSTCALL_PYTHON_NATIVE_H
 

@@ -1,6 +1,8 @@
 /* A run with its options, and the journal. */
 #include "native.h"
 
+#include <assert.h>
+
 /* A run's options, and what they borrow. */
 typedef struct plan {
     hc_run_options *options;
@@ -48,26 +50,22 @@ static hc_status deliver(hc_artifact *artifact, hc_bound bound, void *context, h
                       artifact_fields, artifact);
 }
 
-static bool set_env(PyObject *item, void *options)
+/* Reads the keyword argument `name` by one PyArg format unit. What it gives is borrowed from
+ * `keywords`, which lasts for the whole call. */
+static bool keyword(PyObject *keywords, const char *name, const char *unit, ...)
 {
-    const char *name, *value;
-    if (!PyArg_ParseTuple(item, "ss", &name, &value))
+    PyObject *value = keywords ? PyDict_GetItemString(keywords, name) : NULL;
+    if (!value) {
+        PyErr_Format(PyExc_TypeError, "the keyword argument %s is missing", name);
         return false;
-    hc_run_options_set_env(options, name, value);
-    return true;
-}
-
-static bool set_limit(PyObject *item, void *options)
-{
-    int of_transfer, limit;
-    unsigned long long value;
-    if (!PyArg_ParseTuple(item, "piK", &of_transfer, &limit, &value))
-        return false;
-    if (of_transfer)
-        hc_run_options_set_transfer_limit(options, (hc_transfer_limit)limit, value);
-    else
-        hc_run_options_set_limit(options, (hc_run_limit)limit, value);
-    return true;
+    }
+    PyObject *alone = PyTuple_Pack(1, value);
+    va_list targets;
+    va_start(targets, unit);
+    bool parsed = alone && PyArg_VaParse(alone, unit, targets);
+    va_end(targets);
+    Py_XDECREF(alone);
+    return parsed;
 }
 
 static bool add_input(PyObject *item, void *options)
@@ -95,32 +93,33 @@ static bool add_output(PyObject *item, void *options)
     return succeeded(error);
 }
 
-static bool plan_program(plan *run, PyObject *settings)
+/* The library knows the names, so a new option needs no change here. */
+static bool plan_options(plan *run, PyObject *keywords)
 {
-    int language, channel;
-    const char *interpreter;
-    double timeout;
-    PyObject *env, *limits;
-    if (!PyArg_ParseTuple(settings, "izidOO", &language, &interpreter, &channel, &timeout, &env,
-                          &limits))
+    PyObject *given;
+    hc_value *options = keyword(keywords, "options", "O", &given) ? value_of(given) : NULL;
+    if (!options)
         return false;
-    hc_run_options_set_language(run->options, (hc_language)language);
-    if (interpreter)
-        hc_run_options_set_interpreter(run->options, interpreter);
-    hc_run_options_set_channel(run->options, (hc_channel)channel);
-    hc_run_options_set_timeout(run->options, timeout);
-    return for_each(env, set_env, run->options) && for_each(limits, set_limit, run->options);
+    hc_error *error = NULL;
+    for (size_t i = 0; !error && i < hc_value_count(options); i++)
+        hc_run_options_set(run->options, hc_value_key_at(options, i, NULL), hc_value_at(options, i),
+                           &error);
+    hc_value_free(options);
+    return succeeded(error);
 }
 
-static bool plan_files(plan *run, PyObject *settings)
+static bool plan_files(plan *run, PyObject *keywords)
 {
     PyObject *inputs, *outputs;
     int has_function;
     const char *directory;
-    if (!PyArg_ParseTuple(settings, "OOpO&", &inputs, &outputs, &has_function, as_optional_path,
-                          &directory) ||
+    if (!keyword(keywords, "inputs", "O", &inputs) ||
+        !keyword(keywords, "outputs", "O", &outputs) ||
+        !keyword(keywords, "has_sink_function", "p", &has_function) ||
+        !keyword(keywords, "sink_directory", "O&", as_optional_path, &directory) ||
         !for_each(inputs, add_input, run->options) || !for_each(outputs, add_output, run->options))
         return false;
+    assert(run->context); /* the sink borrows the reference that the options hold */
     hc_error *error = NULL;
     if (directory)
         WITHOUT_GIL(hc_sink_new_directory(directory, &run->sink, &error));
@@ -130,19 +129,30 @@ static bool plan_files(plan *run, PyObject *settings)
     return succeeded(error);
 }
 
-static bool plan_oversight(plan *run, PyObject *settings)
+static bool plan_callbacks(plan *run, PyObject *keywords)
 {
-    int shows_output, has_approver, payloads;
-    double approval_timeout;
-    const char *journal;
-    if (!PyArg_ParseTuple(settings, "ppdO&p", &shows_output, &has_approver, &approval_timeout,
-                          as_optional_path, &journal, &payloads))
+    int shows_output, has_approver;
+    if (!keyword(keywords, "context", "O", &run->context) ||
+        !keyword(keywords, "cancel", "O&", as_cancel, &run->cancel) ||
+        !keyword(keywords, "shows_output", "p", &shows_output) ||
+        !keyword(keywords, "has_approver", "p", &has_approver))
         return false;
+    /* A tool may outlast the run, so the library holds a reference of its own. */
+    hc_run_options_set_context(run->options, Py_NewRef(run->context), release_object);
     if (shows_output)
         hc_run_options_set_on_output(run->options, show_output, run);
     if (has_approver)
         hc_run_options_set_approver(run->options, answer_question, "approve", NULL);
-    hc_run_options_set_approval_timeout(run->options, approval_timeout);
+    return true;
+}
+
+static bool plan_journal(plan *run, PyObject *keywords)
+{
+    int payloads;
+    const char *journal;
+    if (!keyword(keywords, "journal", "O&", as_optional_path, &journal) ||
+        !keyword(keywords, "journal_payloads", "p", &payloads))
+        return false;
     hc_error *error = NULL;
     if (journal)
         WITHOUT_GIL(
@@ -170,8 +180,8 @@ static PyObject *artifacts_of(void *result)
     return list;
 }
 
-static PyObject *carry_out(const plan *run, hc_sandbox *sandbox, hc_registry *registry,
-                           const char *code, size_t size)
+static PyObject *run_and_report(const plan *run, hc_sandbox *sandbox, hc_registry *registry,
+                                const char *code, size_t size)
 {
     hc_result *result = NULL;
     hc_value *summary = NULL;
@@ -187,26 +197,26 @@ static PyObject *carry_out(const plan *run, hc_sandbox *sandbox, hc_registry *re
     return account;
 }
 
-static PyObject *run_code(PyObject *module, PyObject *arguments)
+static PyObject *run_code(PyObject *module, PyObject *arguments, PyObject *keywords)
 {
     (void)module;
+    (void)arguments;
     plan run = {0};
     hc_sandbox *sandbox;
     hc_registry *registry;
     const char *code;
     Py_ssize_t size;
-    PyObject *program, *files, *oversight;
-    if (!PyArg_ParseTuple(arguments, "O&O&s#OO&OOO", as_sandbox, &sandbox, as_registry, &registry,
-                          &code, &size, &run.context, as_cancel, &run.cancel, &program, &files,
-                          &oversight))
+    if (!keyword(keywords, "sandbox", "O&", as_sandbox, &sandbox) ||
+        !keyword(keywords, "registry", "O&", as_registry, &registry) ||
+        !keyword(keywords, "code", "s#", &code, &size))
         return NULL;
     run.options = hc_run_options_new();
     if (!run.options)
         return PyErr_NoMemory();
-    hc_run_options_set_context(run.options, Py_NewRef(run.context), release_object);
     PyObject *account = NULL;
-    if (plan_program(&run, program) && plan_files(&run, files) && plan_oversight(&run, oversight))
-        account = carry_out(&run, sandbox, registry, code, (size_t)size);
+    if (plan_options(&run, keywords) && plan_callbacks(&run, keywords) &&
+        plan_files(&run, keywords) && plan_journal(&run, keywords))
+        account = run_and_report(&run, sandbox, registry, code, (size_t)size);
     WITHOUT_GIL(free_plan(&run));
     return account;
 }
@@ -232,7 +242,7 @@ static PyObject *read_journal(PyObject *module, PyObject *arguments)
 }
 
 PyMethodDef run_functions[] = {
-    {"run", run_code, METH_VARARGS, NULL},
+    {"run", (PyCFunction)(void (*)(void))run_code, METH_VARARGS | METH_KEYWORDS, NULL},
     {"read_journal", read_journal, METH_VARARGS, NULL},
     {0},
 };

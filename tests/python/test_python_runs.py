@@ -99,6 +99,7 @@ def test_language_interpreter_channel_and_environment_are_used(sandbox):
         ({"limits": {"calls": 1}}, TypeError, "hostcall.Limits"),
         ({"approver": True}, TypeError, "approver must be a function"),
         ({"env": {"A": "\0"}}, ValueError, "'A' .* null"),
+        ({"env": {"A": "\udcff"}}, UnicodeEncodeError, "surrogate"),
         ({"env": {"A": 1}}, TypeError, "'A' must be text"),
         ({"inputs": ["a"]}, TypeError, "inputs must be a dict"),
         ({"outputs": [7]}, TypeError, "an output's path"),
