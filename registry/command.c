@@ -53,7 +53,7 @@ static void return_output(hc_call *call, const hc_buffer *out)
 {
     hc_value *value = NULL;
     hc_error *error = NULL;
-    hc_status status = read_output(out, call->ledger->limits.nesting, &value, &error);
+    hc_status status = read_output(out, call->ledger->config.nesting, &value, &error);
     if (status == HC_OK) {
         hc_call_return(call, value);
     } else if (status == HC_ERR_LIMIT) {
@@ -116,7 +116,7 @@ static void log_stderr(const hc_call *call, const hc_buffer *err, bool succeeded
 static void run_command(hc_call *call, void *user)
 {
     (void)user;
-    uint64_t message = call->ledger->limits.message_bytes;
+    uint64_t message = call->ledger->config.message_bytes;
     hc_capture capture = {
         .max_out = message > SSIZE_MAX / STDOUT_MESSAGES ? SSIZE_MAX : message * STDOUT_MESSAGES,
         .max_err = MAX_STDERR_BYTES,

@@ -31,7 +31,7 @@ hc_tool *hc_tool_new(const char *name, hc_tool_fn body, void *user)
         return NULL;
     *tool = (hc_tool){
         .body = body, .user = user, .source = HC_SOURCE_UNTRUSTED, .identity = HC_IDENTITY_APP};
-    TAILQ_INIT(&tool->awaiting_turn);
+    TAILQ_INIT(&tool->queue);
     tool->name = hc_tool_copy_text(tool, name ? name : "");
     if (!body)
         tool->fault = "it has no function; pass one to hc_tool_new";

@@ -37,7 +37,7 @@ struct hc_tool {
 
     /* Under the registry's lock, and only for a tool that is not concurrent. */
     bool busy;
-    hc_call_queue awaiting_turn;
+    hc_call_queue queue;
 };
 
 struct hc_aggregate {

@@ -1,6 +1,6 @@
 /* The gate of a tool's input schema. Calls arrive on the thread that serves the whole run, so a
  * check that is not quick starts again on the call's own worker. */
-#include "registry/call/call.h"
+#include "registry/call/stages.h"
 #include "schema/schema.h"
 
 enum { QUICK_STEPS = 50000, FULL_STEPS = 10000000, FULL_STEPS_PER_BYTE = 16 };
@@ -31,10 +31,11 @@ static void check_within(hc_call *call, hc_schema_budget budget, bool may_put_of
     hc_error_free(error);
 }
 
-void hc_arguments_check(hc_call *call)
+bool hc_arguments_check(hc_call *call)
 {
     if (call->tool->schema)
         check_within(call, (hc_schema_budget){.steps = QUICK_STEPS}, true);
+    return !hc_call_is_refused(call);
 }
 
 bool hc_arguments_finish_check(hc_call *call)
@@ -42,5 +43,5 @@ bool hc_arguments_finish_check(hc_call *call)
     uint64_t steps = FULL_STEPS + (uint64_t)call->request.size * FULL_STEPS_PER_BYTE;
     if (call->check_put_off)
         check_within(call, (hc_schema_budget){steps, is_abandoned, call}, false);
-    return call->request.refusal == HC_REFUSAL_NONE;
+    return !hc_call_is_refused(call);
 }

@@ -1,22 +1,47 @@
-/* A call's way through a ledger: ledger.c receives it, gates.c admits it, schedule.c runs it and
- * call.c answers it. "The lock" is the registry's; of all callbacks only `respond` runs under it.
- */
+/* What the driver and the stages share: a call, and the ledger of its run. stages.h tells how a
+ * call moves.
+ *
+ * "The lock" in this folder is the registry's. One lock serves all of a registry's runs because
+ * they compete for its tools. Of the host's callbacks only `watcher` and `respond` run under it. */
 #ifndef HC_REGISTRY_CALL_CALL_H
 #define HC_REGISTRY_CALL_CALL_H
 
+#include "base/lock.h"
 #include "registry/call/ledger.h"
-#include "registry/call/review.h"
 #include "registry/journal/journal.h"
 #include "registry/tool.h"
 
 typedef LIST_HEAD(hc_call_list, hc_call) hc_call_list;
+
+struct hc_question {
+    hc_call *call;
+    bool for_approver;
+};
+
+typedef struct hc_tool_use {
+    uint64_t calls;
+    bool approved; /* for the rest of the run */
+} hc_tool_use;
+
+/* A run's calls that wait for the policy or the approver. */
+typedef struct hc_review {
+    hc_call_list open; /* undecided */
+    hc_call_queue awaiting_approver;
+    hc_call *with_approver; /* a person gets one question at a time */
+    int64_t asked_at_ms;
+    int64_t waited_ms;        /* for the questions before that one */
+    _Atomic int64_t grace_ms; /* waited_ms, or all that is allowed while a question is out */
+    uint64_t calls;           /* this and the next keep the ledger alive */
+    uint64_t callbacks;       /* that have not returned */
+    hc_tool_use *uses;        /* by the tool's index; NULL until one is needed */
+} hc_review;
 
 struct hc_ledger {
     hc_registry *registry;
     char *run_id;
     hc_journal *journal; /* may be NULL */
     int64_t journal_began_us;
-    hc_ledger_config limits;
+    hc_ledger_config config;
     hc_response_fn respond;
     void *user;
     atomic_bool closed; /* set under the lock */
@@ -29,7 +54,7 @@ struct hc_ledger {
     hc_call_list running;
     uint64_t running_count;
     pthread_cond_t idle;
-    hc_call_list waiting; /* for a slot, or for their tool's turn */
+    hc_call_list waiting; /* in `awaiting_slot`, or in their tool's queue */
     hc_call_queue awaiting_slot;
     uint64_t waiting_bytes;
     uint64_t waiting_with_timeout;
@@ -43,7 +68,7 @@ struct hc_call {
     hc_request request;
     hc_tool *tool;
     hc_question question;
-    void *span;
+    void *span;         /* the observer's */
     bool check_put_off; /* its arguments are still to be checked */
     bool deferred;
     atomic_bool started;
@@ -51,53 +76,34 @@ struct hc_call {
     atomic_bool answered; /* whoever sets it, the tool or its timeout, gives the answer */
 
     /* Under the lock. */
-    int holds;          /* on its slot and turn: the body, the call's end, and a timeout's answer */
+    /* In review: its open question or its place in the approver's queue, and a refusal for
+     * lateness while that is sent; zero moves it on. Running: the tool's function, the call's end,
+     * and a timeout's answer while that is sent; zero frees its slot, its tool and the call. */
+    int refcount;
     int64_t timeout_at; /* INT64_MAX if the tool has no timeout */
     hc_cancel *cancel;
-    LIST_ENTRY(hc_call) in_ledger;
-    hc_call_queue *queue; /* where it waits */
+    LIST_ENTRY(hc_call) in_ledger; /* in `review.open`, `waiting` or `running` */
+    hc_call_queue *queue;          /* where it waits */
     TAILQ_ENTRY(hc_call) in_queue;
 };
 
-/* ---- gates.c: each returns false after refusing the call's request ---- */
-
-/* On arrival. It finds the call's tool. */
-bool hc_gates_admit(hc_call *call);
-/* The gates that may shut while a call waits, passed again just before its tool runs. */
-bool hc_gates_allow_start(hc_call *call);
-/* Under the lock, for a call that cannot start yet. */
-bool hc_gates_allow_waiting(hc_call *call);
-
-/* ---- arguments.c ---- */
-
-/* On arrival: refuses the request, passes it, or puts a long check off. */
-void hc_arguments_check(hc_call *call);
-/* On the call's worker. Returns false after refusing the request. */
-bool hc_arguments_finish_check(hc_call *call);
-
-/* ---- schedule.c ---- */
-
-/* Runs or queues an admitted call and takes it, or returns false after refusing its request. */
-bool hc_schedule(hc_call *call);
-/* Under the lock: takes a waiting call out of its queue. */
-void hc_schedule_withdraw(hc_call *call);
-/* Lets go of one hold. The last frees the call and starts those that waited for it. */
-void hc_schedule_release(hc_call *call);
-
-/* ---- call.c ---- */
-
-/* True for the first to ask, who must then answer. */
+/* A tool and its timeout race to answer. True for the first to ask, who must then do so. */
 bool hc_call_claim_answer(hc_call *call);
-/* Tells the observer and the guest. `reason` may be NULL for want of memory. */
-void hc_call_answer_refusal(hc_call *call, hc_refusal refusal, const char *reason);
-void hc_call_answer_timeout(hc_call *call);
 void hc_call_free(hc_call *call);
 
-/* ---- ledger.c ---- */
+static inline bool hc_call_is_refused(const hc_call *call)
+{
+    return call->request.refusal != HC_REFUSAL_NONE;
+}
 
 void hc_ledger_lock(hc_ledger *ledger);
 void hc_ledger_unlock(hc_ledger *ledger);
-/* Unlocks, and destroys the ledger if it was freed and runs no call. */
+/* Unlocks, and destroys the ledger if it was freed and no call uses it any more. */
 void hc_ledger_unlock_and_collect(hc_ledger *ledger);
+
+static inline void hc_ledger_assert_locked(const hc_ledger *ledger)
+{
+    HC_ASSERT_LOCKED(&ledger->registry->lock);
+}
 
 #endif

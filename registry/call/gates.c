@@ -3,19 +3,15 @@
 #include <string.h>
 
 #include "base/nearest.h"
-#include "registry/call/call.h"
 #include "registry/call/response.h"
+#include "registry/call/stages.h"
 
 enum { QUOTED_NAME_BYTES = 80, LISTED_NAMES_BYTES = 400, WAITING_MESSAGES = 8 };
 
-static bool is_open(const hc_call *call)
-{
-    return call->request.refusal == HC_REFUSAL_NONE;
-}
-
+/* Refused calls count too, or a guest could keep the host busy with them for free. */
 static void check_call_cap(hc_call *call)
 {
-    uint64_t cap = call->ledger->limits.calls;
+    uint64_t cap = call->ledger->config.calls;
     if (call->ordinal > cap)
         hc_request_refuse(&call->request, HC_REFUSAL_LIMIT,
                           "this run has made its %" PRIu64 " calls, refused ones included; finish "
@@ -55,6 +51,7 @@ static void find_tool(hc_call *call)
 {
     size_t size = 0;
     const char *name = hc_value_string(hc_value_get(call->request.document, "name"), &size);
+    /* A name with a NUL in it must not match the tool that its first part names. */
     if (name && strlen(name) == size)
         call->tool = hc_registry_find(call->ledger->registry, name);
     if (call->tool)
@@ -82,45 +79,49 @@ static void check_identity(hc_call *call)
 
 static void check_run_is_live(hc_call *call)
 {
-    if (hc_review_is_past_deadline(call->ledger))
+    const hc_ledger *ledger = call->ledger;
+    if (hc_now_ms() - ledger->review.grace_ms >= ledger->config.deadline_ms)
         hc_request_refuse(&call->request, HC_REFUSAL_TIMEOUT,
                           "the run's deadline has passed, so the tool was not started");
-    else if (call->ledger->closed)
+    else if (ledger->closed)
         hc_request_refuse(&call->request, HC_REFUSAL_UNAVAILABLE,
                           "the run has ended, so the tool was not started");
 }
 
+/* A tool should not act if no value that it returns could be delivered. */
 static void check_response_budget(hc_call *call)
 {
     if (call->ledger->response_bytes_left < HC_SMALLEST_RESPONSE)
         hc_request_refuse(&call->request, HC_REFUSAL_LIMIT,
                           "this run has spent its %" PRIu64 " bytes of responses, so the tool was "
                           "not started; finish with what you have",
-                          call->ledger->limits.response_bytes);
+                          call->ledger->config.response_bytes);
 }
 
 bool hc_gates_allow_start(hc_call *call)
 {
     check_run_is_live(call);
     check_response_budget(call);
-    return is_open(call);
+    return !hc_call_is_refused(call);
 }
 
 bool hc_gates_admit(hc_call *call)
 {
     static void (*const gates[])(hc_call *) = {
-        check_call_cap,    check_complete,        find_tool,          check_identity,
-        check_run_is_live, check_response_budget, hc_arguments_check,
+        check_call_cap, check_complete,    find_tool,
+        check_identity, check_run_is_live, check_response_budget,
     };
-    for (size_t i = 0; i < HC_COUNT(gates) && is_open(call); i++)
+    for (size_t i = 0; i < HC_COUNT(gates) && !hc_call_is_refused(call); i++)
         gates[i](call);
-    return is_open(call);
+    return !hc_call_is_refused(call);
 }
 
 bool hc_gates_allow_waiting(hc_call *call)
 {
     const hc_ledger *ledger = call->ledger;
-    uint64_t message = ledger->limits.message_bytes;
+    hc_ledger_assert_locked(ledger);
+    /* A waiting call keeps its arguments in memory, and a guest can send any number of them. */
+    uint64_t message = ledger->config.message_bytes;
     uint64_t room =
         message > UINT64_MAX / WAITING_MESSAGES ? UINT64_MAX : message * WAITING_MESSAGES;
     /* A closed ledger has emptied its queues for the last time. */
@@ -130,5 +131,5 @@ bool hc_gates_allow_waiting(hc_call *call)
                           "the calls that wait to start would hold over %" PRIu64 " bytes; wait "
                           "for earlier calls to finish, then send this one again",
                           room);
-    return is_open(call);
+    return !hc_call_is_refused(call);
 }

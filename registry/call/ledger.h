@@ -1,4 +1,6 @@
-/* One run's passage through the door: its gates, budgets and calls in flight. */
+/* A ledger is one run's account of its calls: their budgets, their counts and those in flight. It
+ * is all that a transport sees of this folder. Requests go in and responses come out, so every
+ * channel gets the same checks and none can skip one. stages.h tells what happens in between. */
 #ifndef HC_REGISTRY_CALL_LEDGER_H
 #define HC_REGISTRY_CALL_LEDGER_H
 
@@ -47,7 +49,7 @@ typedef struct hc_response {
 typedef void (*hc_response_fn)(uint64_t number, hc_response response, void *user);
 
 /* Seals the registry and keeps it alive. */
-hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_config limits,
+hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_config config,
                         hc_response_fn respond, void *user, hc_ledger **ledger, hc_error **error);
 /* Takes `request` and never waits for a tool. Each number must be submitted only once. */
 void hc_ledger_submit(hc_ledger *ledger, uint64_t number, hc_request request);

@@ -34,22 +34,22 @@ void hc_response_free(hc_response *response)
 }
 
 hc_status hc_response_of_value(const hc_value *value, bool accepts_bytes,
-                               const hc_ledger_config *limits, hc_response *response,
+                               const hc_ledger_config *config, hc_response *response,
                                hc_error **error)
 {
     *response = (hc_response){0};
-    hc_json_format format = {.max_nesting = limits->nesting,
-                             .max_size = limits->message_bytes,
+    hc_json_format format = {.max_nesting = config->nesting,
+                             .max_size = config->message_bytes,
                              .attachment = accepts_bytes ? &response->attachment : NULL};
     hc_buffer_puts(&response->json, "{\"value\":");
     hc_status status = hc_json_write(value, format, &response->json, error);
     hc_buffer_puts(&response->json, response->attachment.size ? ",\"bytes\":true}" : "}");
     if (status == HC_OK && (response->json.failed || response->attachment.failed))
         status = hc_fail_memory(error);
-    if (status == HC_OK && hc_response_size(response) > limits->message_bytes)
+    if (status == HC_OK && hc_response_size(response) > config->message_bytes)
         status = hc_fail(error, HC_ERR_LIMIT,
                          "the response is larger than the limit of %" PRIu64 " bytes",
-                         limits->message_bytes);
+                         config->message_bytes);
     if (status != HC_OK)
         hc_response_free(response);
     return status;

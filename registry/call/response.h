@@ -8,7 +8,7 @@ enum { HC_SMALLEST_RESPONSE = sizeof "{\"value\":0}" - 1 };
 
 /* HC_ERR_LIMIT past the nesting or the size of one message, framing included. */
 hc_status hc_response_of_value(const hc_value *value, bool accepts_bytes,
-                               const hc_ledger_config *limits, hc_response *response,
+                               const hc_ledger_config *config, hc_response *response,
                                hc_error **error);
 /* A long `reason` is cut, and a NULL one stands for a lack of memory. */
 hc_response hc_response_of_refusal(hc_refusal refusal, const char *reason);

@@ -1,18 +1,18 @@
-/* When a call runs. It needs a slot of its run and its tool's turn, and takes both at once: while
- * it waits for either it holds neither, nor a thread. */
-#include "base/workers.h"
-#include "registry/call/call.h"
+/* When a call runs. It needs one of its run's slots and, unless its tool is concurrent, the tool to
+ * itself. It takes both at once, and while it waits for either it has neither, nor a thread. So a
+ * call that waits for a busy tool never delays calls to other tools. */
+#include "registry/call/stages.h"
 
 static bool has_slot(const hc_ledger *ledger)
 {
-    return ledger->running_count < ledger->limits.parallel;
+    return ledger->running_count < ledger->config.parallel;
 }
 
 /* NULL if the call can start now. */
 static hc_call_queue *queue_for(hc_call *call)
 {
     if (call->tool->busy)
-        return &call->tool->awaiting_turn;
+        return &call->tool->queue;
     return has_slot(call->ledger) ? NULL : &call->ledger->awaiting_slot;
 }
 
@@ -31,7 +31,7 @@ static void enqueue(hc_call *call, hc_call_queue *queue)
     }
 }
 
-void hc_schedule_withdraw(hc_call *call)
+static void dequeue(hc_call *call)
 {
     TAILQ_REMOVE(call->queue, call, in_queue);
     LIST_REMOVE(call, in_ledger);
@@ -40,13 +40,14 @@ void hc_schedule_withdraw(hc_call *call)
         call->ledger->waiting_with_timeout--;
 }
 
-static void take_slot_and_turn(hc_call *call, hc_call_queue *starting)
+static void take_slot_and_tool(hc_call *call, hc_call_queue *starting)
 {
     hc_tool *tool = call->tool;
+    assert(!tool->busy && has_slot(call->ledger) && call->refcount == 0);
     tool->busy = !tool->concurrent;
     call->ledger->running_count++;
     LIST_INSERT_HEAD(&call->ledger->running, call, in_ledger);
-    call->holds = 2; /* the body's return, and the call's end */
+    call->refcount = HC_STARTING_REFCOUNT;
     call->timeout_at = tool->timeout_ms ? hc_now_ms() + tool->timeout_ms : INT64_MAX;
     TAILQ_INSERT_TAIL(starting, call, in_queue);
 }
@@ -55,120 +56,83 @@ static void take_slot_and_turn(hc_call *call, hc_call_queue *starting)
 static void advance(hc_call_queue *queue, hc_call_queue *starting)
 {
     hc_call *call = TAILQ_FIRST(queue);
-    hc_schedule_withdraw(call);
+    dequeue(call);
     hc_call_queue *next = queue_for(call);
     if (next)
         enqueue(call, next);
     else
-        take_slot_and_turn(call, starting);
+        take_slot_and_tool(call, starting);
 }
 
-static void pass_on_slot_and_turn(hc_call *call, hc_call_queue *starting)
+static void pass_on_slot_and_tool(hc_call *call, hc_call_queue *starting)
 {
     hc_ledger *ledger = call->ledger;
     hc_tool *tool = call->tool;
     LIST_REMOVE(call, in_ledger);
     ledger->running_count--;
     tool->busy = false;
-    while (!tool->busy && !TAILQ_EMPTY(&tool->awaiting_turn))
-        advance(&tool->awaiting_turn, starting);
+    /* The tool's queue has calls of every run, so this may start a call of another ledger. */
+    while (!tool->busy && !TAILQ_EMPTY(&tool->queue))
+        advance(&tool->queue, starting);
     while (has_slot(ledger) && !TAILQ_EMPTY(&ledger->awaiting_slot))
         advance(&ledger->awaiting_slot, starting);
     if (ledger->running_count == 0)
         pthread_cond_broadcast(&ledger->idle);
 }
 
-static void release(hc_call *call, int holds, hc_call_queue *starting)
+hc_verdict hc_schedule_enter(hc_call *call, hc_call_queue *starting)
 {
-    hc_ledger *ledger = call->ledger;
-    hc_ledger_lock(ledger);
-    call->holds -= holds;
-    bool last = call->holds == 0;
-    if (last)
-        pass_on_slot_and_turn(call, starting);
-    hc_ledger_unlock_and_collect(ledger);
-    if (last)
-        hc_call_free(call);
-}
-
-static void end_unstarted(hc_call *call, hc_call_queue *starting)
-{
-    call->ended = true;
-    if (hc_call_claim_answer(call))
-        hc_call_answer_refusal(call, call->request.refusal, call->request.reason);
-    release(call, 2, starting);
-}
-
-static void run(hc_call *call, hc_call_queue *starting)
-{
-    if (call->answered || !hc_arguments_finish_check(call) || !hc_gates_allow_start(call) ||
-        !hc_journal_intent(call)) {
-        end_unstarted(call, starting);
-        return;
-    }
-    call->started = true;
-    call->tool->body(call, call->tool->user);
-    if (!call->deferred && !call->ended)
-        hc_call_fail(call, HC_REFUSAL_FAILED, NULL,
-                     "its function returned without hc_call_return, hc_call_fail or hc_call_defer");
-    release(call, 1, starting);
-}
-
-static hc_call *take_first(hc_call_queue *queue)
-{
-    hc_call *call = TAILQ_FIRST(queue);
-    if (call)
-        TAILQ_REMOVE(queue, call, in_queue);
-    return call;
-}
-
-static void work(void *argument);
-
-static void hand_to_workers(hc_call_queue *starting)
-{
-    for (hc_call *call = take_first(starting); call; call = take_first(starting)) {
-        hc_error *error = NULL;
-        if (hc_workers_run(work, call, &error) == HC_OK)
-            continue;
-        hc_log(HC_LOG_WARNING, "tool \"%s\" was not started: %s", call->tool->name,
-               hc_error_message(error));
-        hc_error_free(error);
-        hc_request_refuse(&call->request, HC_REFUSAL_UNAVAILABLE,
-                          "the host could not start the tool; try again");
-        end_unstarted(call, starting);
-    }
-}
-
-static void work(void *argument)
-{
-    for (hc_call *call = argument; call;) {
-        hc_call_queue starting = TAILQ_HEAD_INITIALIZER(starting);
-        run(call, &starting);
-        /* This thread is awake already, so it takes the next call itself. */
-        call = take_first(&starting);
-        hand_to_workers(&starting);
-    }
-}
-
-bool hc_schedule(hc_call *call)
-{
-    hc_call_queue starting = TAILQ_HEAD_INITIALIZER(starting);
-    hc_ledger *ledger = call->ledger;
-    hc_ledger_lock(ledger);
+    hc_ledger_assert_locked(call->ledger);
     hc_call_queue *queue = queue_for(call);
-    bool taken = !queue || hc_gates_allow_waiting(call);
-    if (!queue)
-        take_slot_and_turn(call, &starting);
-    else if (taken)
-        enqueue(call, queue);
-    hc_ledger_unlock(ledger);
-    hand_to_workers(&starting);
-    return taken;
+    if (!queue) {
+        take_slot_and_tool(call, starting);
+        return HC_VERDICT_PASS;
+    }
+    if (!hc_gates_allow_waiting(call))
+        return HC_VERDICT_REFUSE;
+    enqueue(call, queue);
+    return HC_VERDICT_WAIT;
 }
 
-void hc_schedule_release(hc_call *call)
+bool hc_schedule_release(hc_call *call, int count, hc_call_queue *starting)
 {
-    hc_call_queue starting = TAILQ_HEAD_INITIALIZER(starting);
-    release(call, 1, &starting);
-    hand_to_workers(&starting);
+    hc_ledger_assert_locked(call->ledger);
+    assert(call->refcount >= count);
+    call->refcount -= count;
+    if (call->refcount > 0)
+        return false;
+    pass_on_slot_and_tool(call, starting);
+    return true;
+}
+
+hc_call *hc_schedule_claim_overdue(hc_ledger *ledger, int64_t now_ms, int64_t *next_ms)
+{
+    hc_ledger_assert_locked(ledger);
+    /* A waiting call may start at any moment, without the caller hearing of it. */
+    *next_ms = ledger->waiting_with_timeout ? now_ms + ledger->shortest_timeout_ms : INT64_MAX;
+    for (hc_call *call = LIST_FIRST(&ledger->running); call; call = LIST_NEXT(call, in_ledger)) {
+        if (call->answered || call->timeout_at == INT64_MAX)
+            continue;
+        if (call->timeout_at > now_ms) {
+            if (call->timeout_at < *next_ms)
+                *next_ms = call->timeout_at;
+        } else if (hc_call_claim_answer(call)) {
+            call->refcount++;
+            hc_cancel_request(call->cancel);
+            return call;
+        }
+    }
+    return NULL;
+}
+
+void hc_schedule_cancel_all(hc_ledger *ledger, hc_call_queue *dropped)
+{
+    hc_ledger_assert_locked(ledger);
+    for (hc_call *call = LIST_FIRST(&ledger->running); call; call = LIST_NEXT(call, in_ledger))
+        hc_cancel_request(call->cancel);
+    while (!LIST_EMPTY(&ledger->waiting)) {
+        hc_call *call = LIST_FIRST(&ledger->waiting);
+        dequeue(call);
+        TAILQ_INSERT_HEAD(dropped, call, in_queue);
+    }
 }

@@ -108,8 +108,7 @@ bool hc_journal_intent(hc_call *call)
     hc_buffer record = begin_call_record(call, "intent");
     add_payload(&record, call->ledger->journal, "arguments", hc_call_arguments(call));
     if (append_for_call(call, &record, "intent"))
-        /* The run or the call may have ended during the wait for the file. */
-        return !call->answered && hc_gates_allow_start(call);
+        return true;
     hc_request_refuse(&call->request, HC_REFUSAL_UNAVAILABLE,
                       "the host cannot write its journal, so the tool was not started");
     return false;

@@ -1,0 +1,111 @@
+/* The last stage of a call: its outcome goes to the journal, the observer and the guest, in that
+ * order, so that the guest never acts on an answer before the host has had it. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "registry/call/response.h"
+#include "registry/call/stages.h"
+#include "registry/journal/journal.h"
+
+static void deliver(hc_call *call, hc_refusal refusal, hc_response response)
+{
+    assert(call->answered);
+    hc_ledger *ledger = call->ledger;
+    const hc_registry *registry = ledger->registry;
+    if (registry->observer.end)
+        registry->observer.end(call, refusal, call->span, registry->observer.user);
+
+    /* Responding under the lock is what keeps a response from following hc_ledger_close. */
+    hc_ledger_lock(ledger);
+    if (refusal != HC_REFUSAL_NONE && call->started)
+        ledger->counts.failed++;
+    else if (refusal != HC_REFUSAL_NONE)
+        ledger->counts.refused++;
+    if (!ledger->closed && ledger->config.watcher)
+        ledger->config.watcher(call, refusal, &response.json, ledger->config.watcher_user);
+    if (ledger->closed)
+        hc_response_free(&response);
+    else
+        ledger->respond(call->number, response, ledger->user);
+    hc_ledger_unlock(ledger);
+}
+
+void hc_answer_with_refusal(hc_call *call, hc_refusal refusal, const char *reason)
+{
+    hc_journal_outcome(call, NULL, refusal, reason);
+    deliver(call, refusal, hc_response_of_refusal(refusal, reason));
+}
+
+/* Takes `reason`, which is our own finding and not the tool's, and so also goes to the log. */
+static void answer_fault(hc_call *call, hc_refusal refusal, char *reason)
+{
+    if (reason)
+        hc_log(HC_LOG_WARNING, "call %04" PRIu64 ": %s", call->number, reason);
+    hc_answer_with_refusal(call, refusal, reason);
+    free(reason);
+}
+
+void hc_answer_with_timeout(hc_call *call)
+{
+    answer_fault(call, HC_REFUSAL_TIMEOUT,
+                 hc_format("tool \"%s\" did not finish within %g s, and may have acted already; "
+                           "ask it for less at a time",
+                           call->tool->name, (double)call->tool->timeout_ms / 1000));
+}
+
+static void answer_unfit_value(hc_call *call, const hc_error *error)
+{
+    bool past_limit = hc_error_status(error) == HC_ERR_LIMIT;
+    answer_fault(call, past_limit ? HC_REFUSAL_LIMIT : HC_REFUSAL_FAILED,
+                 hc_format("tool \"%s\" ran, but its value cannot be returned: %s%s",
+                           call->tool->name, hc_error_message(error),
+                           past_limit ? "; ask it for less at a time" : ""));
+}
+
+/* Takes all of `size` from the run's budget or none, so a smaller response may still fit. */
+static hc_status spend(hc_ledger *ledger, uint64_t size, hc_error **error)
+{
+    uint64_t left = ledger->response_bytes_left;
+    while (size <= left)
+        if (atomic_compare_exchange_weak(&ledger->response_bytes_left, &left, left - size))
+            return HC_OK;
+    return hc_fail(error, HC_ERR_LIMIT,
+                   "it needs %" PRIu64 " bytes, and this run has %" PRIu64 " left of its %" PRIu64
+                   " bytes of responses",
+                   size, left, ledger->config.response_bytes);
+}
+
+void hc_answer_with_value(hc_call *call, const hc_value *value)
+{
+    hc_response response = {0};
+    hc_error *error = NULL;
+    hc_status status = value ? hc_response_of_value(value, call->request.accepts_bytes,
+                                                    &call->ledger->config, &response, &error)
+                             : hc_fail_memory(&error);
+    if (status == HC_OK)
+        status = spend(call->ledger, hc_response_size(&response), &error);
+    if (status == HC_OK) {
+        hc_journal_outcome(call, value, HC_REFUSAL_NONE, NULL);
+        deliver(call, HC_REFUSAL_NONE, response);
+        return;
+    }
+    hc_response_free(&response);
+    answer_unfit_value(call, error);
+    hc_error_free(error);
+}
+
+void hc_answer_with_failure(hc_call *call, hc_refusal refusal, const char *message)
+{
+    if (refusal == HC_REFUSAL_NONE || (unsigned)refusal > HC_REFUSAL_UNAVAILABLE)
+        refusal = HC_REFUSAL_FAILED;
+    if (message) {
+        hc_answer_with_refusal(call, refusal, message);
+    } else if (refusal == HC_REFUSAL_TIMEOUT && hc_now_ms() >= call->timeout_at) {
+        hc_answer_with_timeout(call);
+    } else {
+        char *reason =
+            hc_format("tool \"%s\" failed; the cause is for the host to read", call->tool->name);
+        hc_answer_with_refusal(call, refusal, reason);
+        free(reason);
+    }
+}
