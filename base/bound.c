@@ -1,8 +1,8 @@
 #include "base/bound.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -54,7 +54,7 @@ void hc_cancel_request(hc_cancel *cancel)
 {
     if (!cancel || atomic_exchange(&cancel->requested, true))
         return;
-    int saved = errno;
+    int saved = errno; /* a signal handler may be the caller */
     eventfd_write(cancel->fd, 1);
     errno = saved;
 }
@@ -110,18 +110,33 @@ hc_bound hc_bound_at_most(hc_bound bound, int64_t milliseconds)
     return bound;
 }
 
+/* Not libuv, although it runs our event loops: a wait must be able to fail, and making a libuv loop
+ * aborts the host if memory or descriptors have run out. Closing one aborts it too, if the loop got
+ * descriptor 0, 1 or 2 because the host had closed that. poll needs no memory and no descriptor. */
+hc_status hc_bound_poll(hc_bound bound, struct pollfd *watched, size_t count, hc_error **error)
+{
+    assert(count <= HC_MAX_POLLED);
+    struct pollfd all[HC_MAX_POLLED + 1];
+    for (size_t i = 0; i < count; i++)
+        all[i] = (struct pollfd){watched[i].fd, watched[i].events, 0};
+    all[count] = (struct pollfd){hc_cancel_fd(bound.cancel), POLLIN, 0};
+    if (poll(all, count + 1, hc_bound_remaining_ms(bound)) < 0 && errno != EINTR)
+        return hc_fail_errno(error, errno, "cannot wait");
+    for (size_t i = 0; i < count; i++)
+        watched[i].revents = all[i].revents;
+    return HC_OK;
+}
+
 hc_status hc_bound_wait(hc_bound bound, int fd, short events, hc_error **error)
 {
-    for (;;) {
-        hc_status status = hc_bound_check(bound, error);
-        if (status != HC_OK)
-            return status;
-        struct pollfd watched[] = {{fd, events, 0}, {hc_cancel_fd(bound.cancel), POLLIN, 0}};
-        if (poll(watched, HC_COUNT(watched), hc_bound_remaining_ms(bound)) < 0 && errno != EINTR)
-            return hc_fail_errno(error, errno, "cannot wait");
-        if (watched[0].revents)
-            return HC_OK;
+    struct pollfd watched = {fd, events, 0};
+    hc_status status = HC_OK;
+    while (status == HC_OK && !watched.revents) {
+        status = hc_bound_check(bound, error);
+        if (status == HC_OK)
+            status = hc_bound_poll(bound, &watched, 1, error);
     }
+    return status;
 }
 
 hc_status hc_bound_sleep(hc_bound bound, int64_t milliseconds, hc_error **error)

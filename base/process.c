@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -152,6 +153,8 @@ static int spawn(const char *path, const hc_command *command, const child_fds *f
     return failure;
 }
 
+/* For a host that may take our child's exit code: a shell waits for the program, and writes its
+ * exit code to a pipe. */
 static int spawn_under_reporter(const char *path, const hc_command *command, const child_fds *fds,
                                 pid_t *id)
 {
@@ -290,6 +293,8 @@ static int read_report(int fd)
 
 static void reap(hc_process *process)
 {
+    /* Any other number could name one of the host's own children. */
+    assert(process->id > 0 && !process->reaped);
     int status = 0;
     pid_t found = 0;
     do
@@ -321,8 +326,11 @@ hc_status hc_process_collect(hc_process *process, bool ends_group, int *exit_cod
 
 hc_status hc_process_wait(hc_process *process, hc_bound bound, int *exit_code, hc_error **error)
 {
+    /* A child that has exited is collected even if the bound has passed. */
     struct pollfd exited = {process->exit_fd, POLLIN, 0};
-    if (!process->reaped && poll(&exited, 1, 0) <= 0) {
+    if (!process->reaped)
+        (void)hc_bound_poll(hc_within(0, NULL), &exited, 1, NULL);
+    if (!process->reaped && !exited.revents) {
         hc_status status = hc_bound_wait(bound, process->exit_fd, POLLIN, error);
         if (status != HC_OK)
             return status;

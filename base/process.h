@@ -1,5 +1,7 @@
-/* Child processes, without fork and without touching the host's signal handlers. A child leads its
- * own session, has default signal handling, and inherits no descriptor that it is not given. */
+/* Child processes, for a library that lives in somebody else's program. They start by posix_spawn,
+ * because fork is slow in a large host, and the host's signal handlers stay untouched; uv_spawn
+ * fails on both counts. A child leads its own session, so that it can be killed with its group. It
+ * has default signal handling, and inherits no descriptor that it is not given. */
 #ifndef HC_BASE_PROCESS_H
 #define HC_BASE_PROCESS_H
 

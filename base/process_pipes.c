@@ -1,4 +1,5 @@
-/* The pipes to and from a child. */
+/* The pipes to and from a child. All three are served together: a child that is blocked on a full
+ * stdout or stderr would never read the rest of its input. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -124,14 +125,15 @@ hc_status hc_capture_pump(hc_capture_pipes *state, int exit_fd, hc_bound bound, 
         struct pollfd watched[] = {{state->fds[STDIN_FILENO], POLLOUT, 0},
                                    {state->fds[STDOUT_FILENO], POLLIN, 0},
                                    {state->fds[STDERR_FILENO], POLLIN, 0},
-                                   {exit_fd, POLLIN, 0},
-                                   {hc_cancel_fd(bound.cancel), POLLIN, 0}};
-        if (poll(watched, HC_COUNT(watched), hc_bound_remaining_ms(bound)) < 0 && errno != EINTR)
-            return hc_fail_errno(error, errno, "cannot wait for a child");
+                                   {exit_fd, POLLIN, 0}};
+        hc_status status = hc_bound_poll(bound, watched, HC_COUNT(watched), error);
+        if (status != HC_OK)
+            return status;
+        /* The exit ends a capture, and not the end of the pipes, which a grandchild may keep open.
+         */
         bool exited = watched[STREAM_COUNT].revents != 0;
         if (watched[STDIN_FILENO].revents)
             feed(state);
-        hc_status status = HC_OK;
         size_t searched = state->capture->out.size;
         for (int stream = STDOUT_FILENO; stream < STREAM_COUNT && status == HC_OK; stream++)
             if (exited || watched[stream].revents)
