@@ -1,4 +1,5 @@
-/* Writing an attachment: MessagePack `[[path, bin], ...]`. hc_json_attach reads one. */
+/* An attachment carries a value's bytes beside its JSON, which would need base64 for them. It is
+ * MessagePack, `[[path, bin], ...]`. This writes one, and hc_json_attach reads one. */
 #ifndef HC_BASE_ATTACHMENT_H
 #define HC_BASE_ATTACHMENT_H
 

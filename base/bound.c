@@ -15,7 +15,7 @@
 #define MAX_SECONDS 1e9
 
 struct hc_cancel {
-    atomic_int owners;
+    atomic_int refcount;
     atomic_bool requested;
     int fd;
 };
@@ -25,7 +25,7 @@ hc_cancel *hc_cancel_new(void)
     hc_cancel *cancel = malloc(sizeof *cancel);
     if (!cancel)
         return NULL;
-    atomic_init(&cancel->owners, 1);
+    atomic_init(&cancel->refcount, 1);
     atomic_init(&cancel->requested, false);
     cancel->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (cancel->fd < 0) {
@@ -38,13 +38,13 @@ hc_cancel *hc_cancel_new(void)
 hc_cancel *hc_cancel_retain(hc_cancel *cancel)
 {
     if (cancel)
-        atomic_fetch_add(&cancel->owners, 1);
+        atomic_fetch_add(&cancel->refcount, 1);
     return cancel;
 }
 
 void hc_cancel_free(hc_cancel *cancel)
 {
-    if (!cancel || atomic_fetch_sub(&cancel->owners, 1) > 1)
+    if (!cancel || atomic_fetch_sub(&cancel->refcount, 1) > 1)
         return;
     close(cancel->fd);
     free(cancel);

@@ -1,4 +1,6 @@
-/* Making errors, and writing to the host's log. */
+/* Making errors, and writing to the host's log. The library runs in somebody else's process, so it
+ * never prints or exits. A function returns a status and fills in an error, and its callers add
+ * context on the way up. */
 #ifndef HC_BASE_ERROR_H
 #define HC_BASE_ERROR_H
 

@@ -1,4 +1,5 @@
-/* POSIX paths in a guest, as text. */
+/* POSIX paths in a guest, as text. The host's file system knows nothing of them, so nothing here
+ * looks at a file or follows a link. */
 #ifndef HC_BASE_GUEST_PATH_H
 #define HC_BASE_GUEST_PATH_H
 

@@ -1,4 +1,7 @@
-/* Strict JSON, both ways. Faults name their path in the value, such as `$.rows[3].name`. */
+/* Strict JSON, both ways. Faults name their path in the value, such as `$.rows[3].name`.
+ *
+ * It is our own because a value must reach a tool intact. Of the libraries that Debian packages,
+ * jansson refuses integers from 2^63, and json-c silently clamps them and cuts keys at a NUL. */
 #ifndef HC_BASE_JSON_H
 #define HC_BASE_JSON_H
 

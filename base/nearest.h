@@ -1,4 +1,4 @@
-/* The known name that an unknown one was most likely meant to be. */
+/* The known name that an unknown one was most likely meant to be, for an error to suggest. */
 #ifndef HC_BASE_NEAREST_H
 #define HC_BASE_NEAREST_H
 

@@ -1,4 +1,5 @@
-/* Who made a thing that can outlive its maker, and whether that process is gone. */
+/* Who made a thing that can outlive its maker, and whether that process is gone. With it, gc
+ * removes what a dead host left and spares what a live one uses. */
 #ifndef HC_BASE_OWNER_H
 #define HC_BASE_OWNER_H
 

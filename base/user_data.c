@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 struct hc_user_data {
-    atomic_size_t owners;
+    atomic_size_t refcount;
     void *user;
     hc_release_fn release;
 };
@@ -27,13 +27,13 @@ hc_status hc_user_data_new(void *user, hc_release_fn release, hc_user_data **dat
 hc_user_data *hc_user_data_retain(hc_user_data *data)
 {
     if (data)
-        atomic_fetch_add(&data->owners, 1);
+        atomic_fetch_add(&data->refcount, 1);
     return data;
 }
 
 void hc_user_data_free(hc_user_data *data)
 {
-    if (!data || atomic_fetch_sub(&data->owners, 1) > 1)
+    if (!data || atomic_fetch_sub(&data->refcount, 1) > 1)
         return;
     data->release(data->user);
     free(data);

@@ -1,4 +1,5 @@
-/* A callback's user data, which is released when the last that may call it lets go. */
+/* A callback's user data, with a reference count. A callback may outlast the run and the options
+ * that it came with, so the data is released only when nothing can call it any more. */
 #ifndef HC_BASE_USER_DATA_H
 #define HC_BASE_USER_DATA_H
 

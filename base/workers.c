@@ -33,6 +33,7 @@ static void unlock_pool(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* A forked child has none of the parent's threads, so a job given to one would never run. */
 static void forget_threads(void)
 {
     idle = NULL;
@@ -69,6 +70,7 @@ static bool await_job(worker *self)
         until.tv_sec += IDLE_SECONDS;
         if (sem_timedwait(&self->wake, &until) == 0)
             return true;
+        /* A worker that is no longer on the stack has just been chosen, and its job is coming. */
         if (errno == ETIMEDOUT && leave_idle_stack(self))
             return false;
     }

@@ -1,5 +1,7 @@
-/* Threads for blocking work, shared by the process. The pool grows so that no job waits for
- * another, idle threads end, and all signals are blocked on them. */
+/* Threads for blocking work, shared by the process. A tool may block for as long as it likes, so
+ * the pool grows and no job waits for another; libuv's pool has four threads, and `exit` waits for
+ * them. Idle threads end. All signals are blocked on them, so the host's handlers never run there.
+ */
 #ifndef HC_BASE_WORKERS_H
 #define HC_BASE_WORKERS_H
 

@@ -1,4 +1,5 @@
-/* The policy of a registry's whole surface. */
+/* What a registry's tools declare, summed up. A guest may call any of them and pass one's value to
+ * another, so a host has to judge the whole set as if it were one tool. */
 #include <string.h>
 
 #include "registry/tool.h"

@@ -1,7 +1,9 @@
+/* Adding tools and hooks to a registry, and finding a tool by name. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "registry/catalog.h"
 #include "registry/tool.h"
 
@@ -16,20 +18,20 @@ hc_registry *hc_registry_new(void)
     hc_registry *registry = calloc(1, sizeof *registry);
     if (!registry)
         return NULL;
-    atomic_init(&registry->owners, 1);
+    atomic_init(&registry->refcount, 1);
     pthread_mutex_init(&registry->lock, NULL);
     return registry;
 }
 
 hc_registry *hc_registry_retain(hc_registry *registry)
 {
-    atomic_fetch_add(&registry->owners, 1);
+    atomic_fetch_add(&registry->refcount, 1);
     return registry;
 }
 
 void hc_registry_free(hc_registry *registry)
 {
-    if (!registry || atomic_fetch_sub(&registry->owners, 1) > 1)
+    if (!registry || atomic_fetch_sub(&registry->refcount, 1) > 1)
         return;
     for (size_t i = 0; i < registry->count; i++)
         hc_tool_free(registry->tools[i]);
@@ -100,6 +102,7 @@ static hc_status reserve(hc_registry *registry, size_t extra, hc_error **error)
 
 static hc_status check_unsealed(const hc_registry *registry, hc_error **error)
 {
+    HC_ASSERT_LOCKED(&registry->lock);
     if (!registry->sealed)
         return HC_OK;
     return hc_fail(error, HC_ERR_SEALED,
@@ -160,6 +163,7 @@ static void remove_last(hc_registry *registry)
 static hc_status insert_all(hc_registry *registry, hc_tool *const *tools, size_t count,
                             bool require_declared, hc_tool **culprit, hc_error **error)
 {
+    HC_ASSERT_LOCKED(&registry->lock);
     size_t count_before = registry->count;
     hc_status status = check_unsealed(registry, error);
     if (status == HC_OK)

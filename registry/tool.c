@@ -1,3 +1,5 @@
+/* Describing a tool. Setters return nothing: the tool remembers a fault and registration reports
+ * it, so a host needs one check for each tool. */
 #include "registry/tool.h"
 
 #include <math.h>

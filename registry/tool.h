@@ -1,4 +1,8 @@
-/* A tool and the registry that holds it, as this folder sees them. */
+/* The registry is the list of what a guest may do on the host. A host fills it with tools, and its
+ * first run seals it, so that what was told to a model or checked against a policy stays true.
+ * call/ takes each request to its tool, and journal/ records what happened.
+ *
+ * This header is private to the folder. Other folders use catalog.h and call/ledger.h. */
 #ifndef HC_REGISTRY_TOOL_H
 #define HC_REGISTRY_TOOL_H
 
@@ -37,7 +41,7 @@ struct hc_tool {
 
     /* Under the registry's lock, and only for a tool that is not concurrent. */
     bool busy;
-    hc_call_queue queue;
+    hc_call_queue queue; /* the calls, of any run, that wait while it is busy */
 };
 
 struct hc_aggregate {
@@ -50,7 +54,6 @@ struct hc_aggregate {
     bool needs_approval;
 };
 
-/* Once sealed, all but the tools' turns may be read without the lock. */
 /* A policy has `ask`, and an observer `begin` and `end`. */
 typedef struct hc_hook {
     hc_question_fn ask;
@@ -60,9 +63,10 @@ typedef struct hc_hook {
     hc_release_fn release;
 } hc_hook;
 
+/* Once it is sealed, only a tool's `busy` and `queue` change, so the rest needs no lock. */
 struct hc_registry {
-    atomic_int owners;
-    /* It also guards every ledger of the registry, because runs share their tools' turns. */
+    atomic_int refcount; /* the host, and whatever may still call a tool; zero frees the tools */
+    /* It also guards every ledger of the registry, because runs share the tools' queues. */
     pthread_mutex_t lock;
     bool sealed;
     bool require_declared;
@@ -79,7 +83,7 @@ struct hc_registry {
 /* A copy of `text`, which may be NULL. The tool remembers a lack of memory. */
 char *hc_tool_copy_text(hc_tool *tool, const char *text);
 
-/* Another owner, to be let go with hc_registry_free. */
+/* Adds a reference, to be dropped with hc_registry_free. */
 hc_registry *hc_registry_retain(hc_registry *registry);
 hc_tool *hc_registry_find(const hc_registry *registry, const char *name);
 

@@ -1,4 +1,4 @@
-/* The words of a refusal. */
+/* The text that says why a value does not fit. A model reads it to correct its call. */
 #include <string.h>
 
 #include "base/json.h"

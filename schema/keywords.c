@@ -1,4 +1,4 @@
-/* The vocabulary. */
+/* The keywords that we know, and how each is compiled. */
 #include <math.h>
 #include <string.h>
 

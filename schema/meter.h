@@ -1,4 +1,5 @@
-/* The work that one check may still do. */
+/* The work that one check may still do. It is counted in steps and not in time, so that a value
+ * gets the same verdict on a loaded machine. */
 #ifndef HC_SCHEMA_METER_H
 #define HC_SCHEMA_METER_H
 

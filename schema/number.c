@@ -1,4 +1,4 @@
-/* Exact decimal arithmetic. */
+/* Exact decimal arithmetic. A schema's numbers are decimal, and binary floats would round them. */
 #include <math.h>
 #include <stdlib.h>
 

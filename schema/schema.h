@@ -1,4 +1,9 @@
-/* JSON Schema 2020-12 and draft-07: compiled once, then checked from any thread. */
+/* JSON Schema 2020-12 and draft-07, so that a tool gets only arguments that fit its schema and a
+ * model is told what to correct. It is our own because Debian packages no validator for C.
+ *
+ * A schema is compiled once (compile.c, keywords.c, link.c) and then checked from any thread
+ * (evaluate.c, rules_*.c). The guest chooses the value, and a small one can take very long to
+ * check, so every check has a budget of steps (meter.c). */
 #ifndef HC_SCHEMA_SCHEMA_H
 #define HC_SCHEMA_SCHEMA_H
 

@@ -20,8 +20,8 @@ typedef void (*hc_question_fn)(hc_question *question, void *user);
 HC_API const hc_call *hc_question_call(const hc_question *question);
 /* Once it is reached, the call is refused whatever the answer. */
 HC_API hc_bound hc_question_bound(hc_question *question);
-/* Ends the question, and the use of its call and bound. The guest may read `reason`, which is for
- * a denial and may be NULL. */
+/* Ends the question; it, its call and its bound must not be used afterwards. The guest may read
+ * `reason`, which is for a denial and may be NULL. */
 HC_API void hc_question_answer(hc_question *question, hc_answer answer, const char *reason);
 
 /* Asked about every call of every run. Takes `user` whatever it returns, and fails once the

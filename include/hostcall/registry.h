@@ -1,4 +1,5 @@
-/* The one door: the tools that a guest may call, and what the host declares about them. */
+/* The tools that a guest may call, and what the host declares about them. Every call, from any
+ * sandbox, is checked here on the host before its tool runs. */
 #ifndef HOSTCALL_REGISTRY_H
 #define HOSTCALL_REGISTRY_H
 
@@ -42,7 +43,7 @@ HC_API const char *hc_call_tool_name(const hc_call *call);
 HC_API const hc_value *hc_call_arguments(const hc_call *call);
 /* What hc_run_options_set_context gave the call's run, or NULL. */
 HC_API void *hc_call_context(const hc_call *call);
-/* When the tool should give up. It is told, never torn down. */
+/* When the tool should give up. The library never stops a tool function by force. */
 HC_API hc_bound hc_call_bound(hc_call *call);
 /* Keeps the call open after the tool function returns. */
 HC_API void hc_call_defer(hc_call *call);
@@ -74,7 +75,8 @@ HC_API void hc_tool_set_description(hc_tool *tool, const char *description);
 HC_API void hc_tool_set_input_schema(hc_tool *tool, const hc_value *schema);
 /* A JSON Schema that describes the tool's value in stubs. Values are not checked against it. */
 HC_API void hc_tool_set_output_schema(hc_tool *tool, const hc_value *schema);
-/* Answers all three questions. HC_SOURCE_NONE, a NULL sink and HC_IDENTITY_NONE are answers. */
+/* Says whether the tool's values can be trusted, where it sends data, and whose authority it uses.
+ * HC_SOURCE_NONE, a NULL sink and HC_IDENTITY_NONE each declare that there is none. */
 HC_API void hc_tool_declare(hc_tool *tool, hc_source source, const char *sink,
                             hc_identity identity);
 /* Otherwise a tool takes one call at a time, across all runs. */
@@ -92,15 +94,15 @@ HC_API void hc_tool_set_release(hc_tool *tool, hc_release_fn release);
 
 /* Empty: a guest can call nothing until a tool is added. */
 HC_API hc_registry *hc_registry_new(void);
-/* Lets go of the registry. Its tools are freed once no run or call uses them. */
+/* Drops the caller's reference. Its tools are freed once no run or call uses them. */
 HC_API void hc_registry_free(hc_registry *registry);
 /* Refuses tools without a declaration from now on, and fails if it holds one already. */
 HC_API hc_status hc_registry_require_declared(hc_registry *registry, hc_error **error);
 /* Takes `tool` whatever it returns. */
 HC_API hc_status hc_registry_add(hc_registry *registry, hc_tool *tool, hc_error **error);
 
-/* Brackets every call, refusals too, on any thread. What `begin` returns is handed to `end`,
- * which comes before the guest's answer. */
+/* Called before and after every call, refused ones too, on any thread. What `begin` returns is
+ * handed to `end`, which comes before the guest's answer. */
 typedef void *(*hc_call_begin_fn)(const hc_call *call, void *user);
 typedef void (*hc_call_end_fn)(const hc_call *call, hc_refusal refusal, void *span, void *user);
 /* `begin` or `end` may be NULL. Takes `user` whatever it returns, and fails once the registry is
@@ -109,7 +111,8 @@ HC_API hc_status hc_registry_set_observer(hc_registry *registry, hc_call_begin_f
                                           hc_call_end_fn end, void *user, hc_release_fn release,
                                           hc_error **error);
 
-/* Derives the policy of the whole surface and seals the registry, as its first run also does. */
+/* Sums up what the tools declare. This seals the registry, as its first run also does: no tool or
+ * hook can be added afterwards. */
 HC_API const hc_aggregate *hc_registry_aggregate(hc_registry *registry);
 /* The weakest source; HC_SOURCE_NONE if no tool is one. */
 HC_API hc_source hc_aggregate_result_integrity(const hc_aggregate *aggregate);

@@ -1,5 +1,5 @@
 /* Appending to a journal. No writer remembers the chain's head: each reads it from the end of the
- * file under a lock, so that any number of them can take turns. */
+ * file under a lock, so that any number of them can share the file. */
 #include "registry/journal/journal.h"
 
 #include <errno.h>
@@ -20,7 +20,7 @@
 enum { LOCK_SECONDS = 30, SCAN_BYTES = 4096, OPENING_SIZE = sizeof HC_RECORD_OPENING - 1 };
 
 struct hc_journal {
-    atomic_int owners;
+    atomic_int refcount;  /* the host and each run's ledger; zero closes the file */
     pthread_mutex_t lock; /* flock does not tell threads apart */
     int fd;
     bool payloads;
@@ -228,7 +228,7 @@ hc_status hc_journal_open(const char *path, unsigned flags, hc_journal **journal
 
 hc_journal *hc_journal_retain(hc_journal *journal)
 {
-    journal->owners++;
+    journal->refcount++;
     return journal;
 }
 
@@ -239,7 +239,7 @@ bool hc_journal_keeps_payloads(const hc_journal *journal)
 
 void hc_journal_free(hc_journal *journal)
 {
-    if (!journal || --journal->owners > 0)
+    if (!journal || --journal->refcount > 0)
         return;
     hc_descriptor_close(&journal->fd);
     pthread_mutex_destroy(&journal->lock);

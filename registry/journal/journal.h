@@ -1,4 +1,6 @@
-/* The journal's file, and the records that a run puts in it. */
+/* The journal tells a host afterwards what its guests did, even after a crash. A call's intent is
+ * written before its tool starts, so a tool that may have acted always has a record. Each record
+ * has the hash of the one before, so a line that was changed or removed breaks the chain. */
 #ifndef HC_REGISTRY_JOURNAL_JOURNAL_H
 #define HC_REGISTRY_JOURNAL_JOURNAL_H
 
@@ -40,7 +42,7 @@ bool hc_journal_keeps_payloads(const hc_journal *journal);
 hc_status hc_journal_append(hc_journal *journal, hc_buffer *record, hc_error **error);
 hc_status hc_journal_sync(hc_journal *journal, hc_error **error);
 
-/* ---- journal_records.c: each does nothing for a run without a journal ---- */
+/* ---- records.c: each does nothing for a run without a journal ---- */
 
 /* Before the first call. The ledger keeps `journal` alive. */
 hc_status hc_journal_start_run(hc_journal *journal, hc_ledger *ledger, hc_error **error);

@@ -279,15 +279,15 @@ static hc_status make_call(FILE *out, hc_error **error)
     hc_value *schema = value_from_text(text);
     hc_tool *tool = hc_tool_new("echo", echo_tool, &calls);
     hc_tool_set_input_schema(tool, schema);
-    ledger_fixture *way = fixture_with_tool(tool, fixture_config());
+    ledger_fixture *fixture = fixture_with_tool(tool, fixture_config());
     char *json = requote(subject);
     arm();
     hc_request request = hc_request_parse(1, json, strlen(json), 1 << 20, 100);
     if (request.awaits_attachment)
         hc_request_attach(&request, attachment, sizeof attachment - 1, 1 << 20);
-    const char *answer = fixture_await(way, fixture_submit(way, request));
+    const char *answer = fixture_await(fixture, fixture_submit(fixture, request));
     disarm();
-    const hc_response *response = &way->responses[1];
+    const hc_response *response = &fixture->responses[1];
     bool blames_host = response->json.failed || strstr(answer, "\"code\":\"unavailable\"") ||
                        strstr(answer, "\"code\":\"failed\"");
     const char *code = strstr(answer, "\"code\":");
@@ -295,7 +295,7 @@ static hc_status make_call(FILE *out, hc_error **error)
     for (size_t i = 0; i < response->attachment.size; i++)
         (void)fprintf(out, " %02x", response->attachment.data[i]);
     assert_true(is_valid ? calls == 1 || blames_host : calls == 0);
-    fixture_finish(way);
+    fixture_finish(fixture);
     hc_value_free(schema);
     free(json);
     free(text);
@@ -349,10 +349,11 @@ TEST(a_sound_journal_is_never_called_damaged)
 {
     hc_journal *journal = NULL;
     assert_ok(hc_journal_open("journal", HC_JOURNAL_PAYLOADS, &journal, &test_error));
-    ledger_fixture *way = fixture_with_tool(hc_tool_new("echo", echo_tool, NULL), fixture_config());
-    assert_ok(hc_journal_start_run(journal, way->ledger, &test_error));
-    fixture_call(way, "echo", "{\"a\": [1]}");
-    fixture_finish(way);
+    ledger_fixture *fixture =
+        fixture_with_tool(hc_tool_new("echo", echo_tool, NULL), fixture_config());
+    assert_ok(hc_journal_start_run(journal, fixture->ledger, &test_error));
+    fixture_call(fixture, "echo", "{\"a\": [1]}");
+    fixture_finish(fixture);
     hc_journal_free(journal);
     sweep(open_and_read_journal, HC_OK);
 }

@@ -40,7 +40,7 @@ typedef struct world {
     /* The guest and the channel. */
     uint64_t wanted, published, submitted, in_transit;
     message transit[MAX_IN_TRANSIT];
-    /* The door. Workers change it only while the schedule waits for them. */
+    /* The ledger. Workers change it only while the schedule waits for them. */
     hc_ledger *ledger;
     hc_ledger_config limits;
     uint64_t tool_cap, runs, running, answered, spent;
