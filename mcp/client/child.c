@@ -12,7 +12,7 @@
 #include "base/bound.h"
 #include "base/process_exit.h"
 
-extern const char hc_embedded_server_keeper_sh[];
+extern const char hc_embedded_watchdog_sh[];
 
 #define GRACE_SECONDS 0.4
 
@@ -60,7 +60,7 @@ static void add_program(const hc_server_config *config, hc_argv *argv)
 static hc_status start_keeper(hc_child *child, hc_error **error)
 {
     static const char *const environment[] = {"PATH=/usr/bin:/bin", NULL};
-    const char *const argv[] = {"/bin/sh", "-c", hc_embedded_server_keeper_sh, NULL};
+    const char *const argv[] = {"/bin/sh", "-c", hc_embedded_watchdog_sh, NULL};
     int ends[2];
     hc_status status = hc_pipe_open(ends, error);
     if (status != HC_OK)

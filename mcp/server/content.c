@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
-#include "mcp/server/execution.h"
+#include "mcp/server/content.h"
 #include "mcp/server/messages.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* execute_code */
 #include <string.h>
 
-#include "mcp/server/execution.h"
+#include "mcp/server/content.h"
 #include "mcp/server/messages.h"
 
 enum {

@@ -17,7 +17,7 @@ target_link_options(fuzz_launcher PRIVATE
 target_link_options(fuzz_tools_file PRIVATE
                     LINKER:--wrap=hc_servers_start,--wrap=hc_config_read_env_file)
 foreach(name peers replies)
-  target_sources(fuzz_${name} PRIVATE support/turns.c)
+  target_sources(fuzz_${name} PRIVATE support/one_thread.c)
   target_link_options(fuzz_${name} PRIVATE LINKER:--wrap=hc_workers_run,--wrap=hc_bound_sleep)
 endforeach()
 target_link_options(fuzz_peers PRIVATE LINKER:--wrap=hc_stdio_wire_open,--wrap=hc_run_code)

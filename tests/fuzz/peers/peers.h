@@ -2,7 +2,7 @@
 #ifndef HC_TESTS_FUZZ_PEERS_H
 #define HC_TESTS_FUZZ_PEERS_H
 
-#include "tests/fuzz/support/turns.h"
+#include "tests/fuzz/support/one_thread.h"
 
 void check_mcp_client(hc_span lines);
 void check_mcp_server(hc_span lines);

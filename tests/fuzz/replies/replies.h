@@ -4,7 +4,7 @@
 
 #include <hostcall/backend.h>
 
-#include "tests/fuzz/support/turns.h"
+#include "tests/fuzz/support/one_thread.h"
 
 typedef struct reply {
     hc_span out;

@@ -1,6 +1,6 @@
 /* One thread and no clock: work for the pool waits for its turn, and a sleep ends at once. */
-#ifndef HC_TESTS_FUZZ_TURNS_H
-#define HC_TESTS_FUZZ_TURNS_H
+#ifndef HC_TESTS_FUZZ_ONE_THREAD_H
+#define HC_TESTS_FUZZ_ONE_THREAD_H
 
 #include <hostcall/registry.h>
 

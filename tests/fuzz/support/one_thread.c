@@ -1,4 +1,4 @@
-#include "tests/fuzz/support/turns.h"
+#include "tests/fuzz/support/one_thread.h"
 
 enum { MAX_WAITING = 4096 };
 
