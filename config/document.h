@@ -1,4 +1,10 @@
-/* A parsed tools file that can say where each of its values stands. */
+/* The tools file lets a user offer commands and MCP servers as tools without writing a host. People
+ * write it by hand, or copy it from an MCP client's settings, so this folder accepts those clients'
+ * spellings and points every error at a line and a column.
+ *
+ * tools_file.c drives the loading. tool_entry.c and server_entry.c each read one entry,
+ * variables.c expands ${...}, and text.c turns the saved file into strict JSON. This header is
+ * what they share: the parsed file, which can say where each of its values stands. */
 #ifndef HC_CONFIG_DOCUMENT_H
 #define HC_CONFIG_DOCUMENT_H
 

@@ -315,7 +315,6 @@ static hc_status read_names(reader *in, const char *const *keys, hc_argv *names,
 
 static hc_status read_restrictions(reader *in)
 {
-    static const char *const keys[] = {HC_POLICY_KEYS};
     hc_server_config *server = in->server;
     const hc_value *confined = hc_value_get(in->entry, "sandboxEnabled");
     if (confined && (hc_value_type(confined) != HC_BOOL || hc_value_bool(confined)))
@@ -329,15 +328,7 @@ static hc_status read_restrictions(reader *in)
     hc_status status = read_names(in, WORDS(ALLOW_KEYS), &server->allow, &server->has_allow);
     if (status == HC_OK)
         status = read_names(in, WORDS(DISABLE_KEYS), &server->disabled, NULL);
-    if (status == HC_OK)
-        status = hc_config_read_policy(in->config, in->entry, NULL);
-    server->policy = hc_value_new_object();
-    for (size_t i = 0; i < HC_COUNT(keys); i++) {
-        const hc_value *value = hc_value_get(in->entry, keys[i]);
-        if (value)
-            server->policy = hc_rpc_with(server->policy, keys[i], hc_value_copy(value));
-    }
-    return status == HC_OK ? check_memory(in, server->policy != NULL) : status;
+    return status == HC_OK ? hc_config_read_policy(in->config, in->entry, &server->policy) : status;
 }
 
 static hc_status read_entry(reader *in, const char *name)

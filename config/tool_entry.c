@@ -64,7 +64,7 @@ static hc_status read_schema(const hc_value *entry, const char *key, hc_tool *to
     return HC_OK;
 }
 
-static hc_status read_timeout(const hc_value *entry, hc_tool *tool, hc_config *config)
+static hc_status read_timeout(const hc_value *entry, hc_tool_policy *policy, hc_config *config)
 {
     const hc_value *timeout = hc_value_get(entry, "timeout");
     if (!timeout)
@@ -73,11 +73,11 @@ static hc_status read_timeout(const hc_value *entry, hc_tool *tool, hc_config *c
     if (!isfinite(seconds) || seconds <= 0)
         return hc_config_refuse(config, timeout,
                                 "\"timeout\" must be a number of seconds above zero, such as 30");
-    hc_tool_set_timeout(tool, seconds);
+    policy->timeout_seconds = seconds;
     return HC_OK;
 }
 
-static hc_status read_restrictions(const hc_value *entry, hc_tool *tool, hc_config *config)
+static hc_status read_restrictions(const hc_value *entry, hc_tool_policy *policy, hc_config *config)
 {
     const hc_value *approve = hc_value_get(entry, "approve");
     const hc_value *cap = hc_value_get(entry, "maxCalls");
@@ -87,8 +87,8 @@ static hc_status read_restrictions(const hc_value *entry, hc_tool *tool, hc_conf
     if (cap && (!hc_value_int(cap, &max_calls) || max_calls < 1))
         return hc_config_refuse(config, cap,
                                 "\"maxCalls\" must be a whole number above zero, such as 50");
-    hc_tool_set_needs_approval(tool, hc_value_bool(approve));
-    hc_tool_set_max_calls(tool, (uint64_t)max_calls);
+    policy->needs_approval = hc_value_bool(approve);
+    policy->max_calls = (uint64_t)max_calls;
     return HC_OK;
 }
 
@@ -103,7 +103,7 @@ static int read_choice(const hc_value *value, const char *first, const char *sec
     return strcmp(word, second) == 0 ? 2 : -1;
 }
 
-static hc_status read_declaration(const hc_value *entry, hc_tool *tool, hc_config *config)
+static hc_status read_declaration(const hc_value *entry, hc_tool_policy *policy, hc_config *config)
 {
     static const char *const keys[] = {"source", "sink", "identity"};
     const char *missing = NULL;
@@ -134,21 +134,30 @@ static hc_status read_declaration(const hc_value *entry, hc_tool *tool, hc_confi
     if (hc_value_type(sink) != HC_NULL && !hc_config_string(sink))
         return hc_config_refuse(config, sink,
                                 "\"sink\" must be a label, such as \"email\", or null");
-    hc_tool_declare(tool, (hc_source)source, hc_config_string(sink), (hc_identity)identity);
-    return HC_OK;
+    policy->declared = true;
+    policy->source = (hc_source)source;
+    policy->identity = (hc_identity)identity;
+    const char *label = hc_config_string(sink);
+    policy->sink = label ? strdup(label) : NULL;
+    return label && !policy->sink ? hc_fail_memory(config->error) : HC_OK;
 }
 
-hc_status hc_config_read_policy(hc_config *config, const hc_value *entry, hc_tool *tool)
+hc_status hc_config_read_policy(hc_config *config, const hc_value *entry, hc_tool_policy *policy)
 {
-    hc_status status = read_timeout(entry, tool, config);
+    hc_status status = read_timeout(entry, policy, config);
     if (status == HC_OK)
-        status = read_restrictions(entry, tool, config);
-    return status == HC_OK ? read_declaration(entry, tool, config) : status;
+        status = read_restrictions(entry, policy, config);
+    return status == HC_OK ? read_declaration(entry, policy, config) : status;
 }
 
-hc_status hc_tool_read_policy(const hc_value *entry, hc_tool *tool, hc_error **error)
+static hc_status apply_policy(const hc_value *entry, hc_tool *tool, hc_config *config)
 {
-    return hc_config_read_policy(&(hc_config){.error = error}, entry, tool);
+    hc_tool_policy policy = {0};
+    hc_status status = hc_config_read_policy(config, entry, &policy);
+    if (status == HC_OK)
+        hc_tool_policy_apply(&policy, tool);
+    hc_tool_policy_clear(&policy);
+    return status;
 }
 
 static hc_status read_entry(const char *name, const hc_value *entry, hc_tool **tool,
@@ -171,7 +180,7 @@ static hc_status read_entry(const char *name, const hc_value *entry, hc_tool **t
         status = read_schema(entry, "inputSchema", *tool, hc_tool_set_input_schema, config);
     if (status == HC_OK)
         status = read_schema(entry, "outputSchema", *tool, hc_tool_set_output_schema, config);
-    return status == HC_OK ? hc_config_read_policy(config, entry, *tool) : status;
+    return status == HC_OK ? apply_policy(entry, *tool, config) : status;
 }
 
 /* Here the place is known, and no server has started yet. */

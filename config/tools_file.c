@@ -1,3 +1,5 @@
+/* Loading a tools file. The whole file is read and checked before any server starts, so a typing
+ * mistake costs no wait, and its tools enter the registry together or not at all. */
 #include <hostcall/tools_file.h>
 
 #include <stdlib.h>
@@ -48,7 +50,7 @@ static hc_status check_last_server(hc_config *config, const contents *file)
     for (const hc_server_config *other = file->servers; other < last; other++)
         if (strcmp(other->name, last->name) == 0)
             return hc_config_refuse(config, NULL, "another server has this name; rename one");
-    if (file->require_declared && !hc_value_get(last->policy, "source"))
+    if (file->require_declared && !last->policy.declared)
         return hc_fail(config->error, HC_ERR_UNDECLARED,
                        "it has no declaration, which \"requireDeclared\" asks for; give it "
                        "\"source\", \"sink\" and \"identity\"");

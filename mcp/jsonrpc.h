@@ -1,4 +1,10 @@
-/* JSON-RPC 2.0 as MCP uses it, without I/O: reading and building messages, and line framing. */
+/* hostcall is on both sides of the Model Context Protocol: client/ calls other servers' tools, and
+ * server/ lets a model run programs. This header is what they share: JSON-RPC 2.0 as MCP uses it,
+ * and line framing, without I/O.
+ *
+ * MCP has two eras, and both sides speak both. A "legacy" peer opens with `initialize`, and what it
+ * says there holds for the connection. A "modern" one has no handshake: each request carries the
+ * protocol version and the client's capabilities in `_meta`. */
 #ifndef HC_MCP_JSONRPC_H
 #define HC_MCP_JSONRPC_H
 

@@ -57,7 +57,7 @@ static void add_program(const hc_server_config *config, hc_argv *argv)
     hc_argv_add(argv, name);
 }
 
-static hc_status start_keeper(hc_child *child, hc_error **error)
+static hc_status start_watchdog(hc_child *child, hc_error **error)
 {
     static const char *const environment[] = {"PATH=/usr/bin:/bin", NULL};
     const char *const argv[] = {"/bin/sh", "-c", hc_embedded_watchdog_sh, NULL};
@@ -67,12 +67,12 @@ static hc_status start_keeper(hc_child *child, hc_error **error)
         return status;
     child->lifeline = ends[1];
     status =
-        hc_process_start(&(hc_command){argv, environment, "/"}, ends, 1, &child->keeper, error);
+        hc_process_start(&(hc_command){argv, environment, "/"}, ends, 1, &child->watchdog, error);
     close(ends[0]);
     return status;
 }
 
-static hc_status tell_keeper(const hc_child *child, hc_error **error)
+static hc_status tell_watchdog(const hc_child *child, hc_error **error)
 {
     char line[24];
     int size = snprintf(line, sizeof line, "%ld\n", (long)hc_process_id(child->process));
@@ -122,11 +122,11 @@ static hc_status start_server(const hc_server_config *config, hc_child *child, h
 hc_status hc_child_start(const hc_server_config *config, hc_child *child, hc_error **error)
 {
     *child = (hc_child){.lifeline = -1, .fds = {-1, -1, -1}, .exit_code = -1};
-    hc_status status = start_keeper(child, error);
+    hc_status status = start_watchdog(child, error);
     if (status == HC_OK)
         status = start_server(config, child, error);
     if (status == HC_OK)
-        status = tell_keeper(child, error);
+        status = tell_watchdog(child, error);
     if (status != HC_OK)
         hc_child_free(child);
     return status;
@@ -148,15 +148,15 @@ void hc_child_stop(hc_child *child)
         (void)exits_soon(child);
     }
     kill(-group, SIGKILL);
-    /* The keeper goes before the group's number is free for reuse. */
-    hc_process_free(child->keeper);
-    child->keeper = NULL;
+    /* The watchdog goes before the group's number is free for reuse. */
+    hc_process_free(child->watchdog);
+    child->watchdog = NULL;
     (void)hc_process_collect(child->process, false, exited ? &child->exit_code : NULL, NULL);
 }
 
 void hc_child_free(hc_child *child)
 {
-    hc_process_free(child->keeper);
+    hc_process_free(child->watchdog);
     hc_process_free(child->process);
     hc_descriptor_close(&child->lifeline);
     for (size_t i = 0; i < HC_COUNT(child->fds); i++)

@@ -7,7 +7,7 @@
 
 typedef struct hc_child {
     hc_process *process;
-    hc_process *keeper; /* ends the server if the host dies */
+    hc_process *watchdog; /* ends the server if the host dies */
     int lifeline;
     int fds[3];    /* our ends of its stdin, stdout and stderr, which do not block */
     int exit_code; /* after hc_child_stop; -1 if it had to be signalled */

@@ -251,16 +251,16 @@ bool hc_connection_has_ended(const hc_connection *connection)
     return connection->wire->ops->has_ended(connection->wire);
 }
 
-hc_status hc_connection_ask(hc_connection *connection, const hc_question *question, hc_bound bound,
+hc_status hc_connection_ask(hc_connection *connection, const hc_mcp_request *asked, hc_bound bound,
                             hc_rpc_message *response, hc_error **error)
 {
     int64_t id = ++connection->last_id;
-    hc_value *params = hc_value_copy(question->params);
+    hc_value *params = hc_value_copy(asked->params);
     if (!connection->legacy_version)
         params = with_modern_meta(params);
     hc_wire_request request = {.version = version_of(connection),
-                               .input_schema = question->input_schema};
-    hc_status status = send_request(connection, hc_rpc_new_request(id, question->method, params),
+                               .input_schema = asked->input_schema};
+    hc_status status = send_request(connection, hc_rpc_new_request(id, asked->method, params),
                                     request, bound, response, error);
     if (status == HC_ERR_TIMEOUT || status == HC_ERR_CANCELLED)
         (void)notify(connection, "notifications/cancelled",

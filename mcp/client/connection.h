@@ -6,11 +6,11 @@
 
 typedef struct hc_connection hc_connection;
 
-typedef struct hc_question {
+typedef struct hc_mcp_request {
     const char *method;
     const hc_value *params;
     const hc_value *input_schema; /* as in hc_wire_request */
-} hc_question;
+} hc_mcp_request;
 
 /* Starts or reaches the server and finds its era. `was_legacy` skips the probe. */
 hc_status hc_connection_open(const hc_server_config *config, bool was_legacy, hc_bound bound,
@@ -21,7 +21,7 @@ void hc_connection_free(hc_connection *connection);
 bool hc_connection_is_legacy(const hc_connection *connection);
 bool hc_connection_has_ended(const hc_connection *connection);
 /* Fails as a wire does, and tells the server of a request that is given up. */
-hc_status hc_connection_ask(hc_connection *connection, const hc_question *question, hc_bound bound,
+hc_status hc_connection_ask(hc_connection *connection, const hc_mcp_request *asked, hc_bound bound,
                             hc_rpc_message *response, hc_error **error);
 /* Fails with the error that a server sent for `method`. */
 hc_status hc_fail_refused(hc_error **error, const char *method, const hc_rpc_message *response);

@@ -12,6 +12,6 @@ void hc_server_config_free(hc_server_config *config)
     hc_argv_free(&config->headers);
     hc_argv_free(&config->allow);
     hc_argv_free(&config->disabled);
-    hc_value_free(config->policy);
+    hc_tool_policy_clear(&config->policy);
     *config = (hc_server_config){0};
 }

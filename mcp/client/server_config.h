@@ -1,10 +1,19 @@
-/* A server as the tools file describes it, and turning a set of them into tools. */
+/* The MCP client makes other servers' tools into tools of a registry, so that a program calls them
+ * like any other and passes the same gates. This header is its entrance. From the top down:
+ *
+ *   tools.c        lists a server's tools, and forwards each call; result.c converts the answer
+ *   upstream.c     keeps one server connected, and starts it again after it ends
+ *   connection.c   the handshake, and requests in the form of the agreed protocol revision
+ *   wire.h         how messages travel: stdio_wire.c or http_wire.c
+ *
+ * Only the wires do I/O. The client knows no file format: config/ fills in hc_server_config. */
 #ifndef HC_MCP_CLIENT_SERVER_CONFIG_H
 #define HC_MCP_CLIENT_SERVER_CONFIG_H
 
 #include <hostcall/registry.h>
 
 #include "base/argv.h"
+#include "registry/tool_policy.h"
 
 /* Start from {0}. It owns all that it points to, and its variables are already expanded. */
 typedef struct hc_server_config {
@@ -17,7 +26,7 @@ typedef struct hc_server_config {
     bool has_allow;  /* if so, only the tools in `allow` are offered */
     hc_argv allow;
     hc_argv disabled;
-    hc_value *policy; /* an object for hc_tool_read_policy, or NULL */
+    hc_tool_policy policy; /* for each of its tools */
 } hc_server_config;
 
 /* Leaves it as {0}. */

@@ -4,7 +4,6 @@
 
 #include "base/bound.h"
 #include "base/nearest.h"
-#include "config/tool_entry.h"
 #include "mcp/client/result.h"
 #include "mcp/client/upstream.h"
 #include "registry/catalog.h"
@@ -39,8 +38,8 @@ static const hc_value *state_to_resume(const hc_value *result)
 static hc_status ask_until_done(const remote_tool *remote, hc_value *params, hc_bound bound,
                                 hc_rpc_message *response, hc_error **error)
 {
-    hc_question question = {"tools/call", params, hc_tool_input_schema(remote->tool)};
-    hc_status status = hc_upstream_ask(remote->upstream, &question, bound, response, error);
+    hc_mcp_request asked = {"tools/call", params, hc_tool_input_schema(remote->tool)};
+    hc_status status = hc_upstream_ask(remote->upstream, &asked, bound, response, error);
     while (status == HC_OK && state_to_resume(response->result)) {
         hc_value *state = hc_value_copy(state_to_resume(response->result));
         hc_rpc_message_free(response);
@@ -49,7 +48,7 @@ static hc_status ask_until_done(const remote_tool *remote, hc_value *params, hc_
                      ? hc_bound_sleep(bound, ROUND_PAUSE_MS, error)
                      : hc_fail_memory(error);
         if (status == HC_OK)
-            status = hc_upstream_ask(remote->upstream, &question, bound, response, error);
+            status = hc_upstream_ask(remote->upstream, &asked, bound, response, error);
     }
     return status;
 }
@@ -128,16 +127,17 @@ static hc_status offer(hc_upstream *upstream, const hc_value *listed, tool_list 
     if (!tools)
         return hc_fail_memory(error);
     list->tools = tools;
-    hc_status status = HC_OK;
-    for (size_t i = 0; status == HC_OK && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const char *name = hc_value_key_at(listed, i, NULL);
         if ((config->has_allow && !holds(&config->allow, name)) || holds(&config->disabled, name))
             continue;
         hc_tool *tool = new_tool(upstream, name, hc_value_at(listed, i));
+        if (!tool)
+            return hc_fail_memory(error);
+        hc_tool_policy_apply(&config->policy, tool);
         tools[list->count++] = tool;
-        status = tool ? hc_tool_read_policy(config->policy, tool, error) : hc_fail_memory(error);
     }
-    return status;
+    return HC_OK;
 }
 
 static void report_missing(const hc_server_config *config, const hc_value *listed)
@@ -193,9 +193,9 @@ static hc_status list_page(hc_upstream *upstream, hc_value *params, hc_bound bou
                            hc_value *listed, bool *more, hc_error **error)
 {
     const char *server = hc_upstream_config(upstream)->name;
-    hc_question question = {.method = "tools/list", .params = params};
+    hc_mcp_request asked = {.method = "tools/list", .params = params};
     hc_rpc_message response;
-    hc_status status = hc_upstream_ask(upstream, &question, bound, &response, error);
+    hc_status status = hc_upstream_ask(upstream, &asked, bound, &response, error);
     if (status != HC_OK)
         return hc_error_context(error, status, "it cannot list its tools");
     if (response.kind == HC_RPC_RESULT)
@@ -203,7 +203,7 @@ static hc_status list_page(hc_upstream *upstream, hc_value *params, hc_bound bou
     else if (response.error_code == HC_RPC_METHOD_NOT_FOUND)
         hc_log(HC_LOG_NOTICE, "server \"%s\" has no tools", server);
     else
-        status = hc_fail_refused(error, question.method, &response);
+        status = hc_fail_refused(error, asked.method, &response);
     const hc_value *cursor = hc_value_get(response.result, "nextCursor");
     *more = hc_value_type(cursor) == HC_STRING && !hc_rpc_is_text(cursor, "");
     if (status == HC_OK && *more && hc_value_set(params, "cursor", hc_value_copy(cursor)) != HC_OK)

@@ -106,27 +106,27 @@ static hc_status acquire(hc_upstream *self, hc_bound bound, hc_connection **conn
     return status;
 }
 
-static hc_status ask_once(hc_upstream *self, const hc_question *question, hc_bound bound,
+static hc_status ask_once(hc_upstream *self, const hc_mcp_request *asked, hc_bound bound,
                           hc_rpc_message *response, hc_error **error)
 {
     hc_connection *connection = NULL;
     hc_status status = acquire(self, bound, &connection, error);
     if (status == HC_OK)
-        status = hc_connection_ask(connection, question, bound, response, error);
+        status = hc_connection_ask(connection, asked, bound, response, error);
     hc_connection_free(connection);
     return status;
 }
 
-hc_status hc_upstream_ask(hc_upstream *upstream, const hc_question *question, hc_bound bound,
+hc_status hc_upstream_ask(hc_upstream *upstream, const hc_mcp_request *asked, hc_bound bound,
                           hc_rpc_message *response, hc_error **error)
 {
     *response = (hc_rpc_message){0};
-    hc_status status = ask_once(upstream, question, bound, response, error);
+    hc_status status = ask_once(upstream, asked, bound, response, error);
     if (status != HC_ERR_NOT_FOUND)
         return status;
     /* The server had ended before the request reached it. */
     hc_error_clear(error);
-    return ask_once(upstream, question, bound, response, error);
+    return ask_once(upstream, asked, bound, response, error);
 }
 
 hc_status hc_upstream_await(hc_upstream *upstream, hc_cancel *cancel, hc_error **error)

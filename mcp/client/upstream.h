@@ -16,7 +16,7 @@ hc_upstream *hc_upstream_retain(hc_upstream *upstream);
 void hc_upstream_free(hc_upstream *upstream);
 const hc_server_config *hc_upstream_config(const hc_upstream *upstream);
 /* Waits for the server to be up, and asks it at most once. */
-hc_status hc_upstream_ask(hc_upstream *upstream, const hc_question *question, hc_bound bound,
+hc_status hc_upstream_ask(hc_upstream *upstream, const hc_mcp_request *asked, hc_bound bound,
                           hc_rpc_message *response, hc_error **error);
 
 #endif

@@ -106,7 +106,7 @@ TEST(restrictions_are_kept)
     assert_ok(read_keys("'serverUrl':'https://h/','allow':[],'disabledTools':['a'],'maxCalls':2"));
     assert_true(server.has_allow);
     assert_words(&server.disabled, "a|");
-    assert_non_null(hc_value_get(server.policy, "maxCalls"));
+    assert_int_equal(server.policy.max_calls, 2);
     assert_ok(read_keys("'type':'sse','url':'${input:x}','disabled':true"));
     assert_null(server.name);
 }

@@ -1,4 +1,4 @@
-/* One thread and no clock: work for the pool waits for its turn, and a sleep ends at once. */
+/* One thread and no clock: work for the pool waits for fuzz_do_work, and a sleep ends at once. */
 #ifndef HC_TESTS_FUZZ_ONE_THREAD_H
 #define HC_TESTS_FUZZ_ONE_THREAD_H
 
