@@ -1,19 +1,22 @@
-/* A server on pipes. One thread reads; writes never block, and queue behind a full pipe. */
+/* A server on pipes. A thread of the wire's own runs an event loop that reads them. Callers write
+ * their own requests, which saves a thread switch for each; what a full pipe does not take waits in
+ * a queue for the loop. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/bound.h"
 #include "base/byte_order_mark.h"
+#include "base/lock.h"
 #include "base/process_exit.h"
 #include "base/workers.h"
 #include "mcp/client/child.h"
 #include "mcp/client/pending.h"
 #include "mcp/client/secrets.h"
 #include "mcp/client/wire.h"
+#include "transport/loop.h"
 
 enum {
     READ_BYTES = 65536,
@@ -36,10 +39,13 @@ typedef struct stdio_wire {
     hc_child child;
     hc_lines lines;
     pthread_t reader;
-    int wake;
+    hc_loop loop;
+    uv_poll_t pipe_watches[3]; /* as child.fds */
+    uv_poll_t exit_watch;
+    uv_async_t wake;      /* for a change of `queue` or `ended` */
     pthread_mutex_t lock; /* guards the rest, and writing to the server */
-    bool ended;
-    bool reaped;
+    bool ended;           /* nothing more is written */
+    bool reaped;          /* nothing more is read either, so no answer can come */
     outgoing *queue;
     hc_pending *pending;
     hc_buffer stderr_tail;
@@ -57,6 +63,7 @@ static void drop_outgoing(outgoing **link)
 
 static void flush(stdio_wire *self)
 {
+    HC_ASSERT_LOCKED(&self->lock);
     while (self->queue && !self->ended) {
         outgoing *first = self->queue;
         ssize_t sent =
@@ -76,6 +83,7 @@ static void flush(stdio_wire *self)
 static hc_status enqueue(stdio_wire *self, hc_buffer *line, const hc_pending *request,
                          hc_error **error)
 {
+    HC_ASSERT_LOCKED(&self->lock);
     size_t count = 0;
     outgoing **link = &self->queue;
     for (; *link; link = &(*link)->next)
@@ -88,13 +96,14 @@ static hc_status enqueue(stdio_wire *self, hc_buffer *line, const hc_pending *re
     **link = (outgoing){.request = request, .line = hc_buffer_move(line)};
     flush(self);
     if (self->queue)
-        eventfd_write(self->wake, 1);
+        uv_async_send(&self->wake);
     return HC_OK;
 }
 
 /* True if no byte of the request had left. One that is partly written must be finished. */
 static bool withdraw(stdio_wire *self, const hc_pending *request)
 {
+    HC_ASSERT_LOCKED(&self->lock);
     for (outgoing **link = &self->queue; *link; link = &(*link)->next) {
         if ((*link)->request != request)
             continue;
@@ -111,6 +120,7 @@ static bool withdraw(stdio_wire *self, const hc_pending *request)
 static hc_status fail_with_stderr(const stdio_wire *self, hc_status status, const char *what,
                                   hc_error **error)
 {
+    HC_ASSERT_LOCKED(&self->lock);
     const hc_buffer *tail = &self->stderr_tail;
     size_t size = tail->size;
     while (size > 0 && tail->data[size - 1] == '\n')
@@ -215,39 +225,88 @@ static bool read_some(stdio_wire *self, int stream)
 {
     char bytes[READ_BYTES];
     int *fd = &self->child.fds[stream];
-    ssize_t size = *fd < 0 ? 0 : read(*fd, bytes, sizeof bytes);
-    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+    if (*fd < 0)
+        return false;
+    ssize_t size = read(*fd, bytes, sizeof bytes);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR)) {
+        uv_poll_stop(&self->pipe_watches[stream]);
         hc_descriptor_close(fd);
-    else if (size > 0 && stream == STDOUT_FILENO)
+    } else if (size > 0 && stream == STDOUT_FILENO) {
         hc_lines_feed(&self->lines, bytes, (size_t)size, take_line, self);
-    else if (size > 0)
+    } else if (size > 0) {
         take_stderr(self, bytes, (size_t)size);
+    }
     return size > 0;
 }
 
-/* False once the server or the wire has ended. */
-static bool pump(stdio_wire *self)
+/* ---- The loop, which runs until the server or the wire has ended ---- */
+
+static void on_writable(uv_poll_t *watch, int status, int events);
+
+static void write_queued(stdio_wire *self)
 {
-    enum { EXIT = 3, WAKE };
-    const int *fds = self->child.fds;
     pthread_mutex_lock(&self->lock);
     flush(self);
     bool ended = self->ended;
-    struct pollfd watched[] = {{self->queue ? fds[STDIN_FILENO] : -1, POLLOUT, 0},
-                               {fds[STDOUT_FILENO], POLLIN, 0},
-                               {fds[STDERR_FILENO], POLLIN, 0},
-                               [EXIT] = {hc_process_exit_fd(self->child.process), POLLIN, 0},
-                               [WAKE] = {self->wake, POLLIN, 0}};
+    bool is_full = self->queue != NULL;
     pthread_mutex_unlock(&self->lock);
-    if (ended || (poll(watched, HC_COUNT(watched), -1) < 0 && errno != EINTR))
-        return false;
-    eventfd_t count = 0;
-    if (watched[WAKE].revents)
-        eventfd_read(self->wake, &count);
-    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
-        if (watched[stream].revents)
-            read_some(self, stream);
-    return !watched[EXIT].revents && fds[STDOUT_FILENO] >= 0;
+    if (ended)
+        hc_loop_stop(&self->loop);
+    else if (is_full)
+        uv_poll_start(&self->pipe_watches[STDIN_FILENO], UV_WRITABLE, on_writable);
+    else
+        uv_poll_stop(&self->pipe_watches[STDIN_FILENO]);
+}
+
+/* A failed `status` needs no handling here or below: the write or read then fails too. */
+static void on_writable(uv_poll_t *watch, int status, int events)
+{
+    (void)status, (void)events;
+    write_queued(watch->data);
+}
+
+static void on_wake(uv_async_t *wake)
+{
+    write_queued(wake->data);
+}
+
+static void on_readable(uv_poll_t *watch, int status, int events)
+{
+    (void)status, (void)events;
+    stdio_wire *self = watch->data;
+    read_some(self, (int)(watch - self->pipe_watches));
+    if (self->child.fds[STDOUT_FILENO] < 0)
+        hc_loop_stop(&self->loop);
+}
+
+/* The end of stdout is not enough, since a descendant may hold the pipe open. */
+static void on_exited(uv_poll_t *watch, int status, int events)
+{
+    (void)status, (void)events;
+    stdio_wire *self = watch->data;
+    hc_loop_stop(&self->loop);
+}
+
+static hc_status open_loop(stdio_wire *self, hc_error **error)
+{
+    hc_status status = hc_loop_open(&self->loop, (hc_loop_callbacks){0}, self, NULL, error);
+    if (status != HC_OK)
+        return status;
+    uv_loop_t *loop = &self->loop.uv;
+    int failure = uv_async_init(loop, &self->wake, on_wake);
+    for (size_t i = 0; !failure && i < HC_COUNT(self->pipe_watches); i++) {
+        failure = uv_poll_init(loop, &self->pipe_watches[i], self->child.fds[i]);
+        self->pipe_watches[i].data = self;
+    }
+    if (!failure)
+        failure = uv_poll_init(loop, &self->exit_watch, hc_process_exit_fd(self->child.process));
+    if (failure)
+        return hc_fail_errno(error, -failure, "cannot watch its pipes");
+    self->wake.data = self->exit_watch.data = self;
+    uv_poll_start(&self->pipe_watches[STDOUT_FILENO], UV_READABLE, on_readable);
+    uv_poll_start(&self->pipe_watches[STDERR_FILENO], UV_READABLE, on_readable);
+    uv_poll_start(&self->exit_watch, UV_READABLE, on_exited);
+    return HC_OK;
 }
 
 static void mark_ended(stdio_wire *self)
@@ -260,10 +319,13 @@ static void mark_ended(stdio_wire *self)
 static void *read_until_end(void *argument)
 {
     stdio_wire *self = argument;
-    while (pump(self))
-        continue;
+    hc_loop_run(&self->loop);
     mark_ended(self);
+    /* libuv must let go of a descriptor before it is closed. */
+    uv_poll_stop(&self->pipe_watches[STDIN_FILENO]);
+    uv_poll_stop(&self->exit_watch);
     hc_child_stop(&self->child);
+    /* Its last words may be an answer, or say why it ended. */
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         for (int i = 0; i < MAX_LAST_READS && read_some(self, stream); i++)
             continue;
@@ -340,10 +402,11 @@ static bool has_ended(hc_wire *wire)
 
 static void free_wire(stdio_wire *self)
 {
+    assert(!self->pending);
     while (self->queue)
         drop_outgoing(&self->queue);
+    hc_loop_close(&self->loop);
     hc_child_free(&self->child);
-    hc_descriptor_close(&self->wake);
     hc_lines_free(&self->lines);
     hc_buffer_free(&self->stderr_tail);
     pthread_mutex_destroy(&self->lock);
@@ -354,7 +417,7 @@ static void close_wire(hc_wire *wire)
 {
     stdio_wire *self = (stdio_wire *)wire;
     mark_ended(self);
-    eventfd_write(self->wake, 1);
+    uv_async_send(&self->wake);
     pthread_join(self->reader, NULL);
     free_wire(self);
 }
@@ -376,9 +439,9 @@ hc_status hc_stdio_wire_open(const hc_server_config *config, hc_wire **wire, hc_
         return status;
     }
     pthread_mutex_init(&self->lock, NULL);
-    self->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    status = self->wake < 0 ? hc_fail_errno(error, errno, "cannot make an event")
-                            : hc_thread_start(read_until_end, self, &self->reader, error);
+    status = open_loop(self, error);
+    if (status == HC_OK)
+        status = hc_thread_start(read_until_end, self, &self->reader, error);
     if (status == HC_OK)
         *wire = &self->wire;
     else

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/bound.h"
+#include "base/lock.h"
 #include "base/workers.h"
 
 enum { START_MS = 60000 };
@@ -13,7 +14,8 @@ enum { START_MS = 60000 };
  * server from ever coming back. */
 struct hc_upstream {
     hc_server_config config;
-    atomic_int owners;
+    atomic_int
+        owners; /* each of its tools, and whoever started it; at zero the server is stopped */
     hc_cancel *closing;
     pthread_mutex_t lock; /* guards the rest */
     pthread_t starter;
@@ -56,9 +58,9 @@ static void join_starter(hc_upstream *self)
     self->started = NULL;
 }
 
-/* No start may be under way. */
 static hc_status begin_start(hc_upstream *self, int64_t deadline_ms, hc_error **error)
 {
+    assert(!self->started || hc_cancel_requested(self->started));
     join_starter(self);
     self->start_deadline_ms = deadline_ms;
     self->started = hc_cancel_new();
@@ -75,6 +77,7 @@ static hc_status begin_start(hc_upstream *self, int64_t deadline_ms, hc_error **
 /* The caller holds the lock, which is let go meanwhile. */
 static hc_status await_start(hc_upstream *self, hc_bound bound, hc_error **error)
 {
+    HC_ASSERT_LOCKED(&self->lock);
     hc_cancel *started = hc_cancel_retain(self->started);
     pthread_mutex_unlock(&self->lock);
     hc_status status = hc_bound_wait(bound, hc_cancel_fd(started), POLLIN, error);
@@ -85,6 +88,7 @@ static hc_status await_start(hc_upstream *self, hc_bound bound, hc_error **error
 
 static bool is_starting(const hc_upstream *self)
 {
+    HC_ASSERT_LOCKED(&self->lock);
     return self->started && !hc_cancel_requested(self->started);
 }
 

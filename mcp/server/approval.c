@@ -1,5 +1,5 @@
-/* Approval by elicitation. A client with a session gets a request of ours. A modern one gets an
- * input-required result and repeats its call, while the program waits: it is never run again. */
+#include "mcp/server/approval.h"
+
 #include <poll.h>
 #include <string.h>
 
@@ -58,29 +58,30 @@ static bool require_input(hc_job *job, hc_value *form)
 {
     hc_value *request = hc_rpc_with(hc_pair("method", hc_value_new_string(method)), "params", form);
     hc_value *result = hc_pair("inputRequests", hc_pair(input_key, request));
-    result = hc_with_text(result, "requestState", job->ticket);
+    result = hc_with_text(result, "requestState", job->question_id);
     result = hc_with_text(result, "resultType", "input_required");
     if (!result)
         return false;
-    hc_server_reply(job->server, job->id, true, result);
+    hc_client_reply(job->client, job->id, true, result);
     hc_job_detach(job);
     return true;
 }
 
 static bool send_request(hc_job *job, hc_value *form)
 {
-    hc_value *request = hc_with_text(hc_rpc_new_notification(method, form), "id", job->ticket);
-    return hc_server_post(job->server, request);
+    hc_value *request = hc_with_text(hc_rpc_new_notification(method, form), "id", job->question_id);
+    return hc_client_send(job->client, request);
 }
 
-/* Under the lock. Returns why the question cannot be put, or NULL. */
+/* Returns why the question cannot be put, or NULL. */
 static const char *ask(hc_job *job, const hc_call *call)
 {
+    HC_ASSERT_LOCKED(&job->server->lock);
     if (!job->can_elicit)
         return "this MCP client cannot ask its user, as it lacks elicitation";
     if (!job->id || job->answered)
         return "the MCP client has not answered an earlier question";
-    hc_token_make(job->ticket, sizeof job->ticket);
+    hc_token_make(job->question_id, sizeof job->question_id);
     job->answer = HC_DENY;
     job->answered = hc_cancel_new();
     bool (*put)(hc_job *, hc_value *) = job->modern ? require_input : send_request;
@@ -88,7 +89,7 @@ static const char *ask(hc_job *job, const hc_call *call)
         return NULL;
     hc_cancel_free(job->answered);
     job->answered = NULL;
-    job->ticket[0] = '\0';
+    job->question_id[0] = '\0';
     return "the host is out of memory";
 }
 
@@ -96,10 +97,12 @@ static hc_answer await_answer(hc_job *job, hc_bound bound)
 {
     hc_bound_wait(bound, hc_cancel_fd(job->answered), POLLIN, NULL);
     hc_server_lock(job->server);
-    if (!job->modern && job->ticket[0]) {
-        hc_value *params = hc_pair("requestId", hc_value_new_string(job->ticket));
-        hc_server_post(job->server, hc_rpc_new_notification("notifications/cancelled", params));
-        job->ticket[0] = '\0';
+    /* A legacy client is told to close its dialog. A modern one has yet to retry, and needs the id
+     * to find the job, though its answer comes too late. */
+    if (!job->modern && job->question_id[0]) {
+        hc_value *params = hc_pair("requestId", hc_value_new_string(job->question_id));
+        hc_client_send(job->client, hc_rpc_new_notification("notifications/cancelled", params));
+        job->question_id[0] = '\0';
     }
     hc_answer answer = job->answer;
     hc_cancel_free(job->answered);
@@ -121,17 +124,19 @@ void hc_job_approve(hc_question *question, void *user)
                            "the user did not approve it");
 }
 
-static hc_job *find_asker(hc_server *server, const hc_value *ticket, bool modern)
+static hc_job *find_asker(hc_client *client, const hc_value *question_id, bool modern)
 {
-    hc_job *job = LIST_FIRST(&server->jobs);
-    while (job && !(job->modern == modern && job->ticket[0] && hc_rpc_is_text(ticket, job->ticket)))
-        job = LIST_NEXT(job, in_server);
+    HC_ASSERT_LOCKED(&client->server->lock);
+    hc_job *job = LIST_FIRST(&client->jobs);
+    while (job && !(job->modern == modern && job->question_id[0] &&
+                    hc_rpc_is_text(question_id, job->question_id)))
+        job = LIST_NEXT(job, in_client);
     return job;
 }
 
 static void take_answer(hc_job *job, const hc_value *result)
 {
-    job->ticket[0] = '\0';
+    job->question_id[0] = '\0';
     if (!job->answered)
         return;
     bool always = hc_value_bool(hc_value_get(hc_value_get(result, "content"), "always"));
@@ -140,21 +145,21 @@ static void take_answer(hc_job *job, const hc_value *result)
     hc_cancel_request(job->answered);
 }
 
-void hc_approval_take_response(hc_server *server, const hc_rpc_message *message)
+void hc_approval_take_response(hc_client *client, const hc_rpc_message *message)
 {
-    hc_job *job = find_asker(server, message->id, false);
+    hc_job *job = find_asker(client, message->id, false);
     if (job)
         take_answer(job, message->result);
 }
 
-void hc_approval_take_retry(hc_server *server, const hc_incoming *request)
+void hc_approval_take_retry(hc_client *client, const hc_incoming *request)
 {
-    hc_job *job = find_asker(server, hc_value_get(request->params, "requestState"), true);
+    hc_job *job = find_asker(client, hc_value_get(request->params, "requestState"), true);
     if (!job)
-        hc_server_refuse(server, request->id, HC_RPC_INVALID_PARAMS,
+        hc_client_refuse(client, request->id, HC_RPC_INVALID_PARAMS,
                          "this requestState is unknown, used or expired", NULL);
     else if (!hc_job_attach(job, request))
-        hc_server_reply(server, request->id, true, NULL);
+        hc_client_reply(client, request->id, true, NULL);
     else
         take_answer(job, hc_value_get(hc_value_get(request->params, "inputResponses"), input_key));
 }

@@ -1,11 +1,10 @@
-/* What the model sees of an execution. The first block is the program's stdout if it has any; its
- * stderr, the host's remarks and each file have blocks of their own. */
+#include "mcp/server/content.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/utf8.h"
-#include "mcp/server/content.h"
 #include "mcp/server/messages.h"
 
 enum {
@@ -16,12 +15,10 @@ enum {
     ALL_TEXT_FILES_BYTES = 32 << 10
 };
 
-void hc_execution_watch_call(const hc_call *call, hc_refusal refusal, const hc_buffer *response,
-                             void *user)
+void hc_content_note_failure(hc_buffer *failed_calls, const hc_call *call, hc_refusal refusal,
+                             const hc_buffer *response)
 {
-    hc_execution *execution = user;
-    execution->job->calls_answered++;
-    if (refusal == HC_REFUSAL_NONE || execution->failures.size > ENOUGH_FAILURE_BYTES)
+    if (failed_calls->size > ENOUGH_FAILURE_BYTES)
         return;
     hc_value *answer = NULL;
     hc_value_from_json(hc_buffer_text(response), response->size, &answer, NULL);
@@ -36,8 +33,8 @@ void hc_execution_watch_call(const hc_call *call, hc_refusal refusal, const hc_b
     if (reason)
         hc_buffer_append_printable(&line, reason, size, REASON_BYTES);
     hc_buffer_putc(&line, '\n');
-    if (!line.failed && !strstr(hc_buffer_text(&execution->failures), line.data))
-        hc_buffer_puts(&execution->failures, line.data);
+    if (!line.failed && !strstr(hc_buffer_text(failed_calls), line.data))
+        hc_buffer_puts(failed_calls, line.data);
     hc_buffer_free(&line);
     hc_value_free(answer);
 }
@@ -65,12 +62,12 @@ static void write_line(hc_buffer *text, const char *line)
     hc_buffer_putc(text, '\n');
 }
 
-static void write_missing_outputs(const hc_execution *execution, hc_buffer *text)
+static void write_missing_outputs(const hc_content_source *source, hc_buffer *text)
 {
-    const hc_outputs *declared = &execution->options.outputs;
+    const hc_outputs *declared = source->outputs;
     for (size_t i = 0, found = 0; i < declared->count; i++) {
         const char *name = declared->items[i].name;
-        const hc_artifact *artifact = hc_result_artifact(execution->result, found);
+        const hc_artifact *artifact = hc_result_artifact(source->result, found);
         if (artifact && strcmp(hc_artifact_name(artifact), name) == 0)
             found++;
         else
@@ -80,27 +77,26 @@ static void write_missing_outputs(const hc_execution *execution, hc_buffer *text
     }
 }
 
-static hc_value *remarks(const hc_execution *execution)
+static hc_value *remarks(const hc_content_source *source)
 {
-    const hc_result *result = execution->result;
+    const hc_result *result = source->result;
     hc_buffer text = {0};
     hc_buffer_puts(&text, "[hostcall] ");
     if (hc_result_error(result)) {
         write_line(&text, hc_error_message(hc_result_error(result)));
     } else {
         hc_buffer_printf(&text, "exit code %d\n", hc_result_exit_code(result));
-        write_missing_outputs(execution, &text);
+        write_missing_outputs(source, &text);
     }
     uint64_t failed =
         hc_result_calls(result, HC_CALLS_REFUSED) + hc_result_calls(result, HC_CALLS_FAILED);
     if (failed)
         hc_buffer_printf(&text, "%" PRIu64 " of %" PRIu64 " tool calls failed:\n%s", failed,
-                         hc_result_calls(result, HC_CALLS_TOTAL),
-                         hc_buffer_text(&execution->failures));
+                         hc_result_calls(result, HC_CALLS_TOTAL), source->failed_calls);
     for (size_t i = 0; hc_result_note(result, i); i++)
         write_line(&text, hc_result_note(result, i));
-    if (execution->workspace)
-        hc_buffer_printf(&text, "workspace: %s\n", execution->workspace->handle);
+    if (source->workspace)
+        hc_buffer_printf(&text, "workspace: %s\n", source->workspace);
     return hc_text_block(&text);
 }
 
@@ -166,13 +162,13 @@ static hc_value *file_block(const hc_artifact *artifact, size_t text_bytes)
     return hc_with_text(hc_pair("resource", block), "type", "resource");
 }
 
-hc_value *hc_execution_report(const hc_execution *execution)
+hc_value *hc_content_new_result(const hc_content_source *source)
 {
-    const hc_result *result = execution->result;
+    const hc_result *result = source->result;
     hc_value *content = with_stream(hc_value_new_array(), result, HC_STDOUT);
-    content = hc_with_item(with_stream(content, result, HC_STDERR), remarks(execution));
+    content = hc_with_item(with_stream(content, result, HC_STDERR), remarks(source));
     for (size_t i = 0; hc_result_artifact(result, i); i++) {
-        size_t share = ALL_TEXT_FILES_BYTES / execution->options.outputs.count;
+        size_t share = ALL_TEXT_FILES_BYTES / source->outputs->count;
         content = hc_with_item(content, file_block(hc_result_artifact(result, i), share));
     }
     return hc_tool_result(content, hc_result_error(result) || hc_result_exit_code(result) != 0);

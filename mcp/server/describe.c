@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "mcp/server/messages.h"
+#include "mcp/server/tools.h"
 #include "registry/catalog.h"
+#include "shim/language.h"
 
 enum {
     /* Clients give up on a listing after 30 to 60 s, and one without the tools still serves. */
@@ -11,13 +13,6 @@ enum {
     MAX_INLINE_BYTES = 2200,
     MAX_NAMES_BYTES = 1000,
     NAME_BYTES = 64
-};
-
-static const char *const usages[] = {
-    [HC_PYTHON] = "python: `import host_tools`, then `host_tools.TOOL(name=value)`",
-    [HC_JAVASCRIPT] = ("javascript: `import tools from \"host_tools\"`, then "
-                       "`await tools.TOOL({name: value})`"),
-    [HC_SH] = "sh: `host_tools TOOL '{\"name\": value}'`",
 };
 
 /* SERVER.TOOL counts as SERVER.*, so that one large server hides no other. */
@@ -43,11 +38,11 @@ static void write_names(const hc_registry *registry, hc_buffer *text)
 static void write_tools(hc_job *job, hc_buffer *text)
 {
     hc_server *server = job->server;
-    int64_t deadline = hc_within(PATIENCE_SECONDS, NULL).deadline_ms;
-    bool loaded = hc_supplies_await_tools(job, deadline, NULL) == HC_OK;
+    hc_bound patience = hc_within(PATIENCE_SECONDS, job->cancel);
+    bool loaded = hc_server_await_tools(server, patience, NULL) == HC_OK;
     char *prompt = NULL;
-    if (loaded && hc_registry_stubs(server->registry, server->options->language, HC_STUB_PROMPT,
-                                    NULL, &prompt, NULL) != HC_OK)
+    if (loaded && hc_registry_stubs(server->registry, server->host.options->language,
+                                    HC_STUB_PROMPT, NULL, &prompt, NULL) != HC_OK)
         text->failed = true;
     if (prompt && strlen(prompt) <= MAX_INLINE_BYTES) {
         hc_buffer_puts(text, prompt);
@@ -74,9 +69,10 @@ hc_value *hc_job_list_tools(hc_job *job)
                      "Runs a program in a sandbox, from which it can call the host's tools. Only "
                      "what it prints comes back, so filter and combine data in the program. The "
                      "default language is %s.\n",
-                     hc_language_name(job->server->options->language));
-    for (size_t i = 0; i < HC_COUNT(usages); i++)
-        hc_buffer_printf(&text, "- %s\n", usages[i]);
+                     hc_language_name(job->server->host.options->language));
+    for (hc_language each = 0; hc_language_lookup(each); each++)
+        hc_buffer_printf(&text, "- %s: %s\n", hc_language_name(each),
+                         hc_language_lookup(each)->usage);
     hc_buffer_putc(&text, '\n');
     write_tools(job, &text);
     hc_value *execute = text.failed ? NULL : listed(job->server, "execute_code", text.data);

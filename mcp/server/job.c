@@ -1,16 +1,17 @@
-/* A request that runs on a worker, from its start to its result. */
+#include "mcp/server/job.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bound.h"
 #include "mcp/server/messages.h"
 
 enum { MAX_JOBS = 128, RESULT_KEPT_SECONDS = 600 };
 
 void hc_job_detach(hc_job *job)
 {
+    HC_ASSERT_LOCKED(&job->server->lock);
     hc_value_free(job->id);
     hc_value_free(job->progress_token);
     job->id = job->progress_token = NULL;
@@ -18,6 +19,8 @@ void hc_job_detach(hc_job *job)
 
 bool hc_job_attach(hc_job *job, const hc_incoming *request)
 {
+    HC_ASSERT_LOCKED(&job->server->lock);
+    assert(!job->id && !job->progress_token);
     const hc_value *token = hc_value_get(hc_value_get(request->params, "_meta"), "progressToken");
     job->id = hc_value_copy(request->id);
     job->can_elicit = request->can_elicit;
@@ -38,16 +41,18 @@ static bool is_same_id(const hc_value *own, const hc_value *other)
     return texts[0] && texts[1] && sizes[0] == sizes[1] && !memcmp(texts[0], texts[1], sizes[0]);
 }
 
-hc_job *hc_job_find(hc_server *server, const hc_value *id)
+hc_job *hc_job_find(hc_client *client, const hc_value *id)
 {
-    hc_job *job = LIST_FIRST(&server->jobs);
+    HC_ASSERT_LOCKED(&client->server->lock);
+    hc_job *job = LIST_FIRST(&client->jobs);
     while (job && !is_same_id(job->id, id))
-        job = LIST_NEXT(job, in_server);
+        job = LIST_NEXT(job, in_client);
     return job;
 }
 
 void hc_job_report_progress(hc_job *job)
 {
+    HC_ASSERT_LOCKED(&job->server->lock);
     if (!job->progress_token)
         return;
     char message[64];
@@ -56,20 +61,30 @@ void hc_job_report_progress(hc_job *job)
     hc_value *params = hc_pair("progressToken", hc_value_copy(job->progress_token));
     params = hc_rpc_with(params, "progress", hc_value_new_int(++job->progress));
     params = hc_with_text(params, "message", message);
-    hc_server_post(job->server, hc_rpc_new_notification("notifications/progress", params));
+    hc_client_send(job->client, hc_rpc_new_notification("notifications/progress", params));
 }
 
-bool hc_job_wait(hc_job *job, int64_t deadline_ms)
+void hc_jobs_report_progress(hc_client *client)
 {
-    if (hc_bound_check((hc_bound){deadline_ms, job->cancel}, NULL) != HC_OK)
-        return false;
-    pthread_cond_wait(&job->server->changed, &job->server->lock);
-    return true;
+    hc_server_lock(client->server);
+    for (hc_job *job = LIST_FIRST(&client->jobs); job; job = LIST_NEXT(job, in_client))
+        hc_job_report_progress(job);
+    hc_server_unlock(client->server);
+}
+
+void hc_jobs_cancel(hc_client *client)
+{
+    hc_server_lock(client->server);
+    for (hc_job *job = LIST_FIRST(&client->jobs); job; job = LIST_NEXT(job, in_client))
+        hc_cancel_request(job->cancel);
+    hc_server_unlock(client->server);
 }
 
 static void free_job(hc_job *job)
 {
-    hc_job_detach(job);
+    assert(!job->answered);
+    hc_value_free(job->id);
+    hc_value_free(job->progress_token);
     hc_value_free(job->arguments);
     hc_cancel_free(job->cancel);
     free(job);
@@ -78,28 +93,30 @@ static void free_job(hc_job *job)
 static void run_job(void *argument)
 {
     hc_job *job = argument;
+    hc_client *client = job->client;
     hc_server *server = job->server;
     hc_value *result = job->work(job);
     hc_server_lock(server);
     /* A program may end while its client still holds a question. The retry gets the result. */
-    int64_t deadline = hc_within(RESULT_KEPT_SECONDS, NULL).deadline_ms;
-    while (!job->id && hc_job_wait(job, deadline))
+    hc_bound kept = hc_within(RESULT_KEPT_SECONDS, job->cancel);
+    while (!job->id && hc_server_wait(server, kept))
         continue;
     if (job->id)
-        hc_server_reply(server, job->id, job->modern, result);
+        hc_client_reply(client, job->id, job->modern, result);
     else
         hc_value_free(result);
-    LIST_REMOVE(job, in_server);
-    server->job_count--;
+    LIST_REMOVE(job, in_client);
+    client->job_count--;
     hc_server_unlock(server);
+    /* From here on the client may have been freed. */
     free_job(job);
-    hc_server_thread_done(server);
+    hc_server_worker_done(server);
 }
 
-static hc_status start(hc_server *server, const hc_incoming *request, hc_job_fn work,
+static hc_status start(hc_client *client, const hc_incoming *request, hc_job_fn work,
                        hc_error **error)
 {
-    if (server->job_count == MAX_JOBS)
+    if (client->job_count == MAX_JOBS)
         return hc_fail(error, HC_ERR_LIMIT, "%d requests are in progress; wait for one to end",
                        MAX_JOBS);
     hc_job *job = malloc(sizeof *job);
@@ -107,28 +124,29 @@ static hc_status start(hc_server *server, const hc_incoming *request, hc_job_fn 
         return hc_fail_memory(error);
     const hc_value *arguments = hc_value_get(request->params, "arguments");
     *job = (hc_job){
-        .server = server,
+        .client = client,
+        .server = client->server,
         .work = work,
         .arguments = hc_value_count(arguments) ? hc_value_copy(arguments) : hc_value_new_object(),
         .cancel = hc_cancel_new(),
         .modern = request->modern,
     };
     hc_status status = job->arguments && job->cancel && hc_job_attach(job, request)
-                           ? hc_server_spawn(server, run_job, job, error)
+                           ? hc_server_spawn(client->server, run_job, job, error)
                            : hc_fail_memory(error);
     if (status != HC_OK) {
         free_job(job);
         return status;
     }
-    LIST_INSERT_HEAD(&server->jobs, job, in_server);
-    server->job_count++;
+    LIST_INSERT_HEAD(&client->jobs, job, in_client);
+    client->job_count++;
     return HC_OK;
 }
 
-void hc_job_start(hc_server *server, const hc_incoming *request, hc_job_fn work)
+void hc_job_start(hc_client *client, const hc_incoming *request, hc_job_fn work)
 {
     hc_error *cause = NULL;
-    if (start(server, request, work, &cause) != HC_OK)
-        hc_server_refuse(server, request->id, HC_RPC_INTERNAL_ERROR, hc_error_message(cause), NULL);
+    if (start(client, request, work, &cause) != HC_OK)
+        hc_client_refuse(client, request->id, HC_RPC_INTERNAL_ERROR, hc_error_message(cause), NULL);
     hc_error_free(cause);
 }

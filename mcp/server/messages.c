@@ -64,30 +64,3 @@ hc_value *hc_tool_failure(hc_error *cause)
     hc_error_free(cause);
     return hc_tool_result(hc_with_item(hc_value_new_array(), hc_text_block(&text)), true);
 }
-
-bool hc_server_post(hc_server *server, hc_value *message)
-{
-    hc_status status = hc_rpc_write_line(message, &server->outbox, NULL);
-    hc_value_free(message);
-    /* The earlier messages are whole, and a smaller one may still fit. */
-    server->outbox.failed = false;
-    hc_server_wake(server);
-    return status == HC_OK;
-}
-
-void hc_server_reply(hc_server *server, const hc_value *id, bool modern, hc_value *result)
-{
-    if (modern && !hc_value_get(result, "resultType"))
-        result = hc_with_text(result, "resultType", "complete");
-    if (modern)
-        result = hc_rpc_with(result, "_meta", hc_pair(HC_MCP_META("serverInfo"), hc_server_info()));
-    if (!hc_server_post(server, hc_rpc_new_result(id, result)))
-        hc_server_refuse(server, id, HC_RPC_INTERNAL_ERROR, "out of memory", NULL);
-}
-
-void hc_server_refuse(hc_server *server, const hc_value *id, int code, const char *message,
-                      hc_value *data)
-{
-    if (!hc_server_post(server, hc_rpc_new_error(id, code, message, data)))
-        hc_log(HC_LOG_WARNING, "out of memory; a request goes unanswered");
-}

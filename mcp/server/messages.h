@@ -1,9 +1,9 @@
-/* What the server sends. Every function takes the values that are not const, and treats a NULL
- * one as a want of memory. Those with a server need its lock. */
+/* Building the values that the server sends. Every function takes the values that are not const,
+ * and returns NULL if one is NULL or memory runs out, so calls nest with one check at the end. */
 #ifndef HC_MCP_SERVER_MESSAGES_H
 #define HC_MCP_SERVER_MESSAGES_H
 
-#include "mcp/server/server.h"
+#include "mcp/jsonrpc.h"
 
 /* As hc_rpc_with. */
 hc_value *hc_with_text(hc_value *object, const char *key, const char *text);
@@ -19,13 +19,7 @@ hc_value *hc_with_cache_hints(hc_value *result);
 /* Leaves `text` empty. */
 hc_value *hc_text_block(hc_buffer *text);
 hc_value *hc_tool_result(hc_value *content, bool is_error);
+/* A result rather than a JSON-RPC error, since clients show only results to the model. */
 hc_value *hc_tool_failure(hc_error *cause);
-
-/* False for want of memory. */
-bool hc_server_post(hc_server *server, hc_value *message);
-void hc_server_reply(hc_server *server, const hc_value *id, bool modern, hc_value *result);
-/* `id` and `data` may be NULL. */
-void hc_server_refuse(hc_server *server, const hc_value *id, int code, const char *message,
-                      hc_value *data);
 
 #endif

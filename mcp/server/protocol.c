@@ -1,7 +1,10 @@
-/* Telling messages apart, and the methods of both eras. */
+#include "mcp/server/protocol.h"
+
 #include <string.h>
 
+#include "mcp/server/approval.h"
 #include "mcp/server/messages.h"
+#include "mcp/server/tools.h"
 
 static hc_value *modern_versions(void)
 {
@@ -24,80 +27,80 @@ static bool has_forms(const hc_value *capabilities)
            (hc_value_get(modes, "form") || !hc_value_get(modes, "url"));
 }
 
-static void refuse_params(hc_server *server, const hc_incoming *request, const char *message)
+static void refuse_params(hc_client *client, const hc_incoming *request, const char *message)
 {
-    hc_server_refuse(server, request->id, HC_RPC_INVALID_PARAMS, message, NULL);
+    hc_client_refuse(client, request->id, HC_RPC_INVALID_PARAMS, message, NULL);
 }
 
-static void initialize(hc_server *server, const hc_incoming *request)
+static void initialize(hc_client *client, const hc_incoming *request)
 {
     const char *wanted = hc_value_string(hc_value_get(request->params, "protocolVersion"), NULL);
     if (!wanted) {
-        refuse_params(server, request, "initialize needs a protocolVersion");
+        refuse_params(client, request, "initialize needs a protocolVersion");
         return;
     }
     const char *version = hc_mcp_is_legacy_version(wanted) ? wanted : HC_MCP_LEGACY_VERSION;
-    server->session_can_elicit = has_forms(hc_value_get(request->params, "capabilities"));
+    client->can_elicit = has_forms(hc_value_get(request->params, "capabilities"));
     hc_value *result = hc_with_text(introduction(), "protocolVersion", version);
-    hc_server_reply(server, request->id, false,
+    hc_client_reply(client, request->id, false,
                     hc_rpc_with(result, "serverInfo", hc_server_info()));
 }
 
-static void discover(hc_server *server, const hc_incoming *request)
+static void discover(hc_client *client, const hc_incoming *request)
 {
     if (!request->modern) {
-        refuse_params(server, request, "server/discover needs the protocol version in _meta");
+        refuse_params(client, request, "server/discover needs the protocol version in _meta");
         return;
     }
     hc_value *result = hc_rpc_with(introduction(), "supportedVersions", modern_versions());
-    hc_server_reply(server, request->id, true, hc_with_cache_hints(result));
+    hc_client_reply(client, request->id, true, hc_with_cache_hints(result));
 }
 
-static void ping(hc_server *server, const hc_incoming *request)
+static void ping(hc_client *client, const hc_incoming *request)
 {
-    hc_server_reply(server, request->id, request->modern, hc_value_new_object());
+    hc_client_reply(client, request->id, request->modern, hc_value_new_object());
 }
 
-static void list_tools(hc_server *server, const hc_incoming *request)
+static void list_tools(hc_client *client, const hc_incoming *request)
 {
-    hc_job_start(server, request, hc_job_list_tools);
+    hc_job_start(client, request, hc_job_list_tools);
 }
 
-static void call_tool(hc_server *server, const hc_incoming *request)
+static void call_tool(hc_client *client, const hc_incoming *request)
 {
     const hc_value *name = hc_value_get(request->params, "name");
     hc_type arguments = hc_value_type(hc_value_get(request->params, "arguments"));
     if (arguments != HC_OBJECT && arguments != HC_NULL)
-        refuse_params(server, request, "arguments must be an object");
+        refuse_params(client, request, "arguments must be an object");
     else if (hc_rpc_is_text(name, "search_tools"))
-        hc_job_start(server, request, hc_job_search_tools);
+        hc_job_start(client, request, hc_job_search_tools);
     else if (!hc_rpc_is_text(name, "execute_code"))
-        refuse_params(server, request, "unknown tool; there are execute_code and search_tools");
+        refuse_params(client, request, "unknown tool; there are execute_code and search_tools");
     else if (request->modern && hc_value_get(request->params, "requestState"))
-        hc_approval_take_retry(server, request);
+        hc_approval_take_retry(client, request);
     else
-        hc_job_start(server, request, hc_job_execute_code);
+        hc_job_start(client, request, hc_job_execute_code);
 }
 
 static const struct {
     const char *name;
-    void (*handle)(hc_server *server, const hc_incoming *request);
+    void (*handle)(hc_client *client, const hc_incoming *request);
 } methods[] = {
     {"initialize", initialize}, {"server/discover", discover}, {"ping", ping},
     {"tools/list", list_tools}, {"tools/call", call_tool},
 };
 
 /* Returns false after refusing the request. */
-static bool settle_era(hc_server *server, hc_incoming *request)
+static bool settle_era(hc_client *client, hc_incoming *request)
 {
     const hc_value *meta = hc_value_get(request->params, "_meta");
     const hc_value *version = hc_value_get(meta, HC_MCP_META("protocolVersion"));
     const hc_value *capabilities = hc_value_get(meta, HC_MCP_META("clientCapabilities"));
     request->modern = version != NULL;
-    request->can_elicit = version ? has_forms(capabilities) : server->session_can_elicit;
+    request->can_elicit = version ? has_forms(capabilities) : client->can_elicit;
     if (hc_value_type(version) == HC_STRING && !hc_rpc_is_text(version, HC_MCP_MODERN_VERSION)) {
         hc_value *data = hc_pair("supported", modern_versions());
-        hc_server_refuse(server, request->id, HC_RPC_UNSUPPORTED_VERSION,
+        hc_client_refuse(client, request->id, HC_RPC_UNSUPPORTED_VERSION,
                          "unsupported protocol version",
                          hc_rpc_with(data, "requested", hc_value_copy(version)));
         return false;
@@ -105,62 +108,76 @@ static bool settle_era(hc_server *server, hc_incoming *request)
     if (!version ||
         (hc_value_type(version) == HC_STRING && hc_value_type(capabilities) == HC_OBJECT))
         return true;
-    refuse_params(server, request, "_meta needs a protocol version and the client's capabilities");
+    refuse_params(client, request, "_meta needs a protocol version and the client's capabilities");
     return false;
 }
 
-static void take_request(hc_server *server, const char *method, hc_incoming *request)
+static void take_request(hc_client *client, const char *method, hc_incoming *request)
 {
     size_t i = 0;
     while (i < HC_COUNT(methods) && strcmp(method, methods[i].name) != 0)
         i++;
     if (i == HC_COUNT(methods))
-        hc_server_refuse(server, request->id, HC_RPC_METHOD_NOT_FOUND, "method not found", NULL);
+        hc_client_refuse(client, request->id, HC_RPC_METHOD_NOT_FOUND, "method not found", NULL);
     else if (request->params && hc_value_type(request->params) != HC_OBJECT)
-        refuse_params(server, request, "params must be an object");
-    else if (hc_job_find(server, request->id))
-        hc_server_refuse(server, request->id, HC_RPC_INVALID_REQUEST, "this id is still in use",
+        refuse_params(client, request, "params must be an object");
+    else if (hc_job_find(client, request->id))
+        hc_client_refuse(client, request->id, HC_RPC_INVALID_REQUEST, "this id is still in use",
                          NULL);
-    else if (settle_era(server, request))
-        methods[i].handle(server, request);
+    else if (settle_era(client, request))
+        methods[i].handle(client, request);
 }
 
-static void take_cancellation(hc_server *server, const hc_value *params)
+/* MCP wants no response to a cancelled request, so the job is detached from it. */
+static void take_cancellation(hc_client *client, const hc_value *params)
 {
-    hc_job *job = hc_job_find(server, hc_value_get(params, "requestId"));
+    hc_job *job = hc_job_find(client, hc_value_get(params, "requestId"));
     if (!job)
         return;
     hc_job_detach(job);
     hc_cancel_request(job->cancel);
 }
 
-static void take_message(hc_server *server, const hc_rpc_message *message)
+static void take_message(hc_client *client, const hc_rpc_message *message)
 {
     if (message->kind == HC_RPC_MALFORMED)
-        hc_server_refuse(server, message->id, HC_RPC_INVALID_REQUEST,
+        hc_client_refuse(client, message->id, HC_RPC_INVALID_REQUEST,
                          "a request is one object with \"jsonrpc\": \"2.0\", a method, and a "
                          "string or integer id",
                          NULL);
     else if (message->kind == HC_RPC_REQUEST)
-        take_request(server, message->method,
+        take_request(client, message->method,
                      &(hc_incoming){.id = message->id, .params = message->params});
     else if (message->kind != HC_RPC_NOTIFICATION)
-        hc_approval_take_response(server, message);
+        hc_approval_take_response(client, message);
     else if (strcmp(message->method, "notifications/cancelled") == 0)
-        take_cancellation(server, message->params);
+        take_cancellation(client, message->params);
 }
 
-void hc_server_receive(hc_server *server, const char *line, size_t size)
+void hc_client_receive(hc_client *client, const char *text, size_t size)
 {
     hc_rpc_message message;
     hc_error *cause = NULL;
-    hc_status status = hc_rpc_read(line, size, &message, &cause);
+    hc_status status = hc_rpc_read(text, size, &message, &cause);
+    hc_server_lock(client->server);
     if (status == HC_OK)
-        take_message(server, &message);
+        take_message(client, &message);
     else
-        hc_server_refuse(server, NULL,
+        hc_client_refuse(client, NULL,
                          status == HC_ERR_NO_MEMORY ? HC_RPC_INTERNAL_ERROR : HC_RPC_PARSE_ERROR,
                          hc_error_message(cause), NULL);
+    hc_server_unlock(client->server);
     hc_error_free(cause);
     hc_rpc_message_free(&message);
+}
+
+void hc_client_receive_failure(hc_client *client, hc_status status)
+{
+    hc_server_lock(client->server);
+    if (status == HC_ERR_LIMIT)
+        hc_client_refuse(client, NULL, HC_RPC_INVALID_REQUEST, "a message holds at most 16 MiB",
+                         NULL);
+    else
+        hc_client_refuse(client, NULL, HC_RPC_INTERNAL_ERROR, "out of memory", NULL);
+    hc_server_unlock(client->server);
 }

@@ -1,10 +1,13 @@
-/* search_tools */
+/* search_tools: the signatures of the best matches, within a size that spares the model's context.
+ */
 #include <hostcall/stubs.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "mcp/server/messages.h"
 #include "mcp/server/ranking.h"
+#include "mcp/server/schemas.h"
+#include "mcp/server/tools.h"
 #include "registry/catalog.h"
 
 enum { DEFAULT_LIMIT = 8, MAX_SIGNATURE_BYTES = 8 << 10, ENOUGH_BYTES = 24 << 10 };
@@ -46,9 +49,11 @@ hc_value *hc_job_search_tools(hc_job *job)
 {
     hc_error *cause = NULL;
     hc_buffer text = {0};
-    hc_language language;
-    if (hc_job_check_arguments(job, "search_tools", &language, &cause) == HC_OK &&
-        hc_supplies_await_tools(job, INT64_MAX, &cause) == HC_OK &&
+    hc_server *server = job->server;
+    const hc_value *schema = hc_value_get(server->schemas, "search_tools");
+    hc_language language = server->host.options->language;
+    if (hc_server_check_arguments(schema, job->arguments, &language, &cause) == HC_OK &&
+        hc_server_await_tools(server, (hc_bound){INT64_MAX, job->cancel}, &cause) == HC_OK &&
         write_matches(job, language, &text, &cause) == HC_OK)
         return hc_tool_result(hc_with_item(hc_value_new_array(), hc_text_block(&text)), false);
     hc_buffer_free(&text);

@@ -1,240 +1,266 @@
-/* The server's life, and its I/O. */
+/* The stdio wire: a server with one client, a message per line on two descriptors.
+ *
+ * The descriptors are the host's. They may be pipes, sockets, terminals or regular files, and other
+ * processes may share their flags, so they are never made non-blocking. That rules out libuv's
+ * streams: the loop only learns when a descriptor is ready, and we read and write it ourselves. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/bound.h"
-#include "base/token.h"
+#include "base/process.h"
 #include "base/workers.h"
-#include "mcp/server/messages.h"
-#include "mcp/server/workspace.h"
-
-extern const char hc_embedded_server_tools_json[];
+#include "mcp/jsonrpc.h"
+#include "mcp/server/job.h"
+#include "mcp/server/protocol.h"
+#include "transport/loop.h"
 
 enum {
     READ_BYTES = 64 << 10,
-    MAX_LINE_BYTES = 16 << 20,
     /* A client that does not read is not read from either. */
     MAX_UNSENT_BYTES = 16 << 20,
-    TICK_MS = 1000,
-    LAST_WRITE_SECONDS = 2
+    PROGRESS_MS = 1000,
+    LAST_WRITE_MS = 2000
 };
 
-typedef struct connection {
-    hc_server *server;
-    int input;
-    int output;
-    hc_cancel *cancel;
+/* One of the host's descriptors. */
+typedef struct stream {
+    int fd;
+    int proxy; /* readable while `fd` is ready */
+    uv_poll_t watch;
+} stream;
+
+typedef struct stdio_wire {
+    hc_client *client;
+    hc_loop loop;
+    uv_async_t outbox_grew;
+    stream input;
+    stream output;
     hc_lines lines;
-    hc_buffer sending;
+    hc_buffer sending; /* taken from the outbox, so that writing needs no lock */
     size_t sent;
-    bool over;
+    bool closing;          /* nothing more is read */
+    int64_t last_write_ms; /* once closing: when what is still unsent is given up */
     hc_error *failure;
-} connection;
 
-void hc_server_lock(hc_server *server)
+    pthread_mutex_t lock; /* guards the outbox; taken inside the server's lock, never around it */
+    hc_buffer outbox;
+} stdio_wire;
+
+/* ---- Watching the host's descriptors ---- */
+
+/* uv_poll makes what it watches non-blocking, so it gets an epoll instance that holds `fd`. */
+static int open_proxy(int fd, uint32_t events)
 {
-    pthread_mutex_lock(&server->lock);
+    int proxy = epoll_create1(EPOLL_CLOEXEC);
+    if (proxy < 0 ||
+        epoll_ctl(proxy, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = events}) == 0)
+        return proxy;
+    int cause = errno;
+    close(proxy);
+    errno = cause;
+    /* epoll refuses regular files and /dev/null, which are always ready. */
+    return cause == EPERM ? eventfd(1, EFD_CLOEXEC) : -1;
 }
 
-void hc_server_unlock(hc_server *server)
+static hc_status open_stream(stdio_wire *self, stream *host, uint32_t events, hc_error **error)
 {
-    pthread_cond_broadcast(&server->changed);
-    pthread_mutex_unlock(&server->lock);
+    host->proxy = open_proxy(host->fd, events);
+    int cause = host->proxy < 0 ? errno : -uv_poll_init(&self->loop.uv, &host->watch, host->proxy);
+    host->watch.data = self;
+    return cause ? hc_fail_errno(error, cause, "cannot wait for the MCP client") : HC_OK;
 }
 
-void hc_server_wake(hc_server *server)
+static void watch_stream(stream *host, bool wanted, uv_poll_cb on_ready)
 {
-    /* A full pipe wakes the loop just as well. */
-    ssize_t written = write(server->wake[1], "", 1);
-    (void)written;
+    if (!wanted)
+        uv_poll_stop(&host->watch);
+    else if (!uv_is_active((uv_handle_t *)&host->watch))
+        uv_poll_start(&host->watch, UV_READABLE, on_ready);
 }
 
-hc_status hc_server_spawn(hc_server *server, void (*body)(void *), void *argument, hc_error **error)
+/* ---- The outbox ---- */
+
+static bool queue_message(const hc_value *message, void *wire)
 {
-    hc_status status = hc_workers_run(body, argument, error);
-    server->thread_count += status == HC_OK;
-    return status;
+    stdio_wire *self = wire;
+    pthread_mutex_lock(&self->lock);
+    hc_status status = hc_rpc_write_line(message, &self->outbox, NULL);
+    /* The earlier messages are whole, and a smaller one may still fit. */
+    self->outbox.failed = false;
+    pthread_mutex_unlock(&self->lock);
+    uv_async_send(&self->outbox_grew);
+    return status == HC_OK;
 }
 
-void hc_server_thread_done(hc_server *server)
+/* Refills `sending` if it is used up, and returns the bytes that wait there and in the outbox. */
+static size_t collect_unsent(stdio_wire *self)
 {
-    hc_server_lock(server);
-    server->thread_count--;
-    hc_server_unlock(server);
-}
-
-static void take_line(hc_status status, const char *line, size_t size, void *server)
-{
-    hc_server_lock(server);
-    if (status == HC_OK)
-        hc_server_receive(server, line, size);
-    else if (status == HC_ERR_LIMIT)
-        hc_server_refuse(server, NULL, HC_RPC_INVALID_REQUEST, "a message holds at most 16 MiB",
-                         NULL);
-    else
-        hc_server_refuse(server, NULL, HC_RPC_INTERNAL_ERROR, "out of memory", NULL);
-    hc_server_unlock(server);
-}
-
-static void take_failure(connection *peer, const char *action)
-{
-    if (errno == EINTR || errno == EAGAIN)
-        return;
-    peer->over = true;
-    if (errno != EPIPE && errno != ECONNRESET)
-        hc_fail_errno(&peer->failure, errno, "cannot %s the MCP client", action);
-}
-
-static void read_some(connection *peer)
-{
-    char bytes[READ_BYTES];
-    ssize_t size = read(peer->input, bytes, sizeof bytes);
-    if (size < 0) {
-        take_failure(peer, "read from");
-        return;
+    pthread_mutex_lock(&self->lock);
+    if (self->sent == self->sending.size) {
+        hc_buffer_free(&self->sending);
+        self->sending = hc_buffer_move(&self->outbox);
+        self->sent = 0;
     }
-    if (size == 0) {
-        /* The last message may lack its newline. */
-        bytes[size++] = '\n';
-        peer->over = true;
-    }
-    hc_lines_feed(&peer->lines, bytes, (size_t)size, take_line, peer->server);
-}
-
-/* The descriptor may be a blocking one, which is sure to take only PIPE_BUF bytes. */
-static void write_some(connection *peer)
-{
-    size_t left = peer->sending.size - peer->sent;
-    ssize_t size =
-        write(peer->output, peer->sending.data + peer->sent, left < PIPE_BUF ? left : PIPE_BUF);
-    if (size < 0)
-        take_failure(peer, "write to");
-    else
-        peer->sent += (size_t)size;
-}
-
-static size_t collect_unsent(connection *peer)
-{
-    pthread_mutex_lock(&peer->server->lock);
-    if (peer->sent == peer->sending.size) {
-        hc_buffer_free(&peer->sending);
-        peer->sending = hc_buffer_move(&peer->server->outbox);
-        peer->sent = 0;
-    }
-    size_t unsent = peer->sending.size - peer->sent + peer->server->outbox.size;
-    pthread_mutex_unlock(&peer->server->lock);
+    size_t unsent = self->sending.size - self->sent + self->outbox.size;
+    pthread_mutex_unlock(&self->lock);
     return unsent;
 }
 
-static void exchange(connection *peer, hc_bound until)
+/* ---- The loop. Each event ends in choose_watches. ---- */
+
+static void on_readable(uv_poll_t *watch, int status, int events);
+static void on_writable(uv_poll_t *watch, int status, int events);
+
+static void choose_watches(stdio_wire *self)
 {
-    size_t unsent = collect_unsent(peer);
-    struct pollfd watched[] = {
-        {unsent < MAX_UNSENT_BYTES ? peer->input : -1, POLLIN, 0},
-        {unsent ? peer->output : -1, POLLOUT, 0},
-        {peer->server->wake[0], POLLIN, 0},
-        {hc_cancel_fd(peer->cancel), POLLIN, 0},
-    };
-    char rings[256];
-    if (poll(watched, HC_COUNT(watched), hc_bound_remaining_ms(until)) < 0)
-        take_failure(peer, "wait for");
-    if (watched[0].revents)
-        read_some(peer);
-    if (watched[1].revents)
-        write_some(peer);
-    if (watched[2].revents && read(peer->server->wake[0], rings, sizeof rings) < 0)
-        take_failure(peer, "wait for");
-    peer->over |= hc_cancel_requested(peer->cancel);
+    size_t unsent = collect_unsent(self);
+    watch_stream(&self->input, !self->closing && unsent < MAX_UNSENT_BYTES, on_readable);
+    watch_stream(&self->output, unsent > 0, on_writable);
+    if (self->closing && unsent == 0)
+        hc_loop_stop(&self->loop);
 }
 
-static void tell_progress(hc_server *server)
+static void begin_closing(stdio_wire *self)
 {
-    hc_server_lock(server);
-    for (hc_job *job = LIST_FIRST(&server->jobs); job; job = LIST_NEXT(job, in_server))
-        hc_job_report_progress(job);
-    hc_server_unlock(server);
+    if (self->closing)
+        return;
+    self->closing = true;
+    self->last_write_ms = hc_now_ms() + LAST_WRITE_MS;
+    hc_server_stop(self->client->server);
+    hc_jobs_cancel(self->client);
 }
 
-static void cancel_all(hc_server *server)
+/* After a failed read or write. False if it is worth trying again. */
+static bool take_failure(stdio_wire *self, const char *action)
 {
-    hc_cancel_request(server->stopping);
-    hc_server_lock(server);
-    for (hc_job *job = LIST_FIRST(&server->jobs); job; job = LIST_NEXT(job, in_server))
-        hc_cancel_request(job->cancel);
-    hc_server_unlock(server);
+    if (errno == EINTR || errno == EAGAIN)
+        return false;
+    /* A client that hangs up is the usual way to end. */
+    if (errno != EPIPE && errno != ECONNRESET)
+        hc_fail_errno(&self->failure, errno, "cannot %s the MCP client", action);
+    begin_closing(self);
+    return true;
 }
 
-/* On a worker, where a closed pipe raises no signal. */
-static void converse(void *argument)
+static void take_line(hc_status status, const char *line, size_t size, void *client)
 {
-    connection *peer = argument;
-    hc_bound tick = {hc_now_ms() + TICK_MS, NULL};
-    while (!peer->over) {
-        exchange(peer, tick);
-        if (hc_now_ms() >= tick.deadline_ms) {
-            tell_progress(peer->server);
-            tick.deadline_ms = hc_now_ms() + TICK_MS;
-        }
+    if (status == HC_OK)
+        hc_client_receive(client, line, size);
+    else
+        hc_client_receive_failure(client, status);
+}
+
+static void on_readable(uv_poll_t *watch, int status, int events)
+{
+    (void)status, (void)events;
+    stdio_wire *self = watch->data;
+    char bytes[READ_BYTES];
+    ssize_t size = read(self->input.fd, bytes, sizeof bytes);
+    if (size > 0) {
+        hc_lines_feed(&self->lines, bytes, (size_t)size, take_line, self->client);
+    } else if (size == 0) {
+        /* The last message may lack its newline. */
+        hc_lines_feed(&self->lines, "\n", 1, take_line, self->client);
+        begin_closing(self);
+    } else {
+        take_failure(self, "read from");
     }
-    cancel_all(peer->server);
-    hc_bound last = hc_within(LAST_WRITE_SECONDS, NULL);
-    peer->over = false;
-    while (!peer->over && collect_unsent(peer) &&
-           hc_bound_wait(last, peer->output, POLLOUT, NULL) == HC_OK)
-        write_some(peer);
-    hc_server_thread_done(peer->server);
+    choose_watches(self);
 }
 
-static hc_status open_server(hc_server *server, hc_error **error)
+static void on_writable(uv_poll_t *watch, int status, int events)
 {
-    hc_status status = hc_run_options_resolve(&server->options, error);
+    (void)status, (void)events;
+    stdio_wire *self = watch->data;
+    size_t left = self->sending.size - self->sent;
+    /* A blocking descriptor that is ready is sure to take only PIPE_BUF bytes. */
+    ssize_t size =
+        write(self->output.fd, self->sending.data + self->sent, left < PIPE_BUF ? left : PIPE_BUF);
+    if (size >= 0)
+        self->sent += (size_t)size;
+    else if (take_failure(self, "write to"))
+        hc_loop_stop(&self->loop);
+    choose_watches(self);
+}
+
+static void on_outbox_grew(uv_async_t *async)
+{
+    choose_watches(async->data);
+}
+
+static void on_cancel(void *wire)
+{
+    begin_closing(wire);
+    choose_watches(wire);
+}
+
+static void on_alarm(void *wire)
+{
+    stdio_wire *self = wire;
+    int64_t now = hc_now_ms();
+    if (!self->closing) {
+        hc_jobs_report_progress(self->client);
+        hc_loop_wake_at(&self->loop, now + PROGRESS_MS);
+    } else if (now < self->last_write_ms) {
+        hc_loop_wake_at(&self->loop, self->last_write_ms);
+    } else {
+        hc_loop_stop(&self->loop);
+    }
+}
+
+/* On a thread that blocks all signals, so that a closed pipe raises no SIGPIPE in the host. */
+static void *run_loop(void *wire)
+{
+    stdio_wire *self = wire;
+    hc_loop_wake_at(&self->loop, hc_now_ms() + PROGRESS_MS);
+    choose_watches(self);
+    hc_loop_run(&self->loop);
+    assert(self->closing);
+    return NULL;
+}
+
+/* ---- The wire's life ---- */
+
+static hc_status open_wire(stdio_wire *self, hc_cancel *cancel, hc_error **error)
+{
+    hc_loop_callbacks callbacks = {.on_alarm = on_alarm, .on_cancel = on_cancel};
+    hc_status status = hc_loop_open(&self->loop, callbacks, self, cancel, error);
     if (status != HC_OK)
         return status;
-    if (!server->load_tools || !server->open_sandbox)
-        return hc_fail(error, HC_ERR_INVALID, "a server needs both load_tools and open_sandbox");
-    if (pipe2(server->wake, O_CLOEXEC | O_NONBLOCK) != 0)
-        return hc_fail_errno(error, errno, "cannot make a pipe");
-    server->stopping = hc_cancel_new();
-    if (!server->stopping)
+    int cause = -uv_async_init(&self->loop.uv, &self->outbox_grew, on_outbox_grew);
+    if (cause)
+        return hc_fail_errno(error, cause, "cannot make an event");
+    self->outbox_grew.data = self;
+    status = open_stream(self, &self->input, EPOLLIN, error);
+    return status == HC_OK ? open_stream(self, &self->output, EPOLLOUT, error) : status;
+}
+
+/* The client goes first: its jobs wake the loop until they end. */
+static void close_wire(stdio_wire *self)
+{
+    hc_client_free(self->client);
+    hc_loop_close(&self->loop);
+    hc_descriptor_close(&self->input.proxy);
+    hc_descriptor_close(&self->output.proxy);
+    hc_lines_free(&self->lines);
+    hc_buffer_free(&self->sending);
+    hc_buffer_free(&self->outbox);
+    pthread_mutex_destroy(&self->lock);
+}
+
+static hc_status serve_client(stdio_wire *self, hc_server *server, hc_error **error)
+{
+    self->client = hc_client_new(server, queue_message, self);
+    if (!self->client)
         return hc_fail_memory(error);
-    return hc_value_from_json(hc_embedded_server_tools_json, strlen(hc_embedded_server_tools_json),
-                              &server->schemas, error);
-}
-
-static hc_status run_server(connection *peer, hc_error **error)
-{
-    hc_server *server = peer->server;
-    hc_server_lock(server);
-    hc_status status = hc_supplies_start(server, error);
-    if (status == HC_OK)
-        status = hc_server_spawn(server, converse, peer, error);
+    pthread_t thread;
+    hc_status status = hc_thread_start(run_loop, self, &thread, error);
     if (status != HC_OK)
-        hc_cancel_request(server->stopping);
-    while (server->thread_count)
-        pthread_cond_wait(&server->changed, &server->lock);
-    hc_server_unlock(server);
-    return peer->failure ? hc_error_pass(error, peer->failure) : status;
-}
-
-static void close_server(hc_server *server)
-{
-    hc_workspaces_remove_all(server);
-    hc_sandbox_free(server->sandbox);
-    hc_registry_free(server->registry);
-    hc_error_free(server->tools_error);
-    hc_buffer_free(&server->outbox);
-    hc_value_free(server->schemas);
-    hc_cancel_free(server->stopping);
-    for (size_t i = 0; i < HC_COUNT(server->wake); i++)
-        if (server->wake[i] >= 0)
-            close(server->wake[i]);
-    pthread_cond_destroy(&server->changed);
-    pthread_mutex_destroy(&server->lock);
-    pthread_mutex_destroy(&server->sandbox_lock);
+        return status;
+    pthread_join(thread, NULL);
+    return self->failure ? hc_error_pass(error, self->failure) : HC_OK;
 }
 
 hc_status hc_mcp_serve(int input, int output, hc_load_tools_fn load_tools,
@@ -243,26 +269,18 @@ hc_status hc_mcp_serve(int input, int output, hc_load_tools_fn load_tools,
 {
     if (input < 0 || output < 0)
         return hc_fail(error, HC_ERR_INVALID, "a server needs two open descriptors");
-    hc_server server = {
-        .load_tools = load_tools,
-        .open_sandbox = open_sandbox,
-        .user = user,
-        .options = options,
-        .wake = {-1, -1},
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
-        .sandbox_lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    connection peer = {.server = &server,
-                       .input = input,
-                       .output = output,
-                       .cancel = cancel,
-                       .lines = {.max_size = MAX_LINE_BYTES}};
-    hc_status status = open_server(&server, error);
+    stdio_wire wire = {.input = {.fd = input, .proxy = -1},
+                       .output = {.fd = output, .proxy = -1},
+                       .lines = {.max_size = HC_CLIENT_MAX_MESSAGE_BYTES},
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
+    hc_server *server = NULL;
+    hc_status status = open_wire(&wire, cancel, error);
     if (status == HC_OK)
-        status = run_server(&peer, error);
-    hc_lines_free(&peer.lines);
-    hc_buffer_free(&peer.sending);
-    close_server(&server);
+        status = hc_server_start((hc_server_host){load_tools, open_sandbox, user, options}, &server,
+                                 error);
+    if (status == HC_OK)
+        status = serve_client(&wire, server, error);
+    close_wire(&wire);
+    hc_server_free(server);
     return status;
 }

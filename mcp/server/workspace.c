@@ -4,7 +4,7 @@
 
 #include "base/token.h"
 #include "launcher/script.h"
-#include "mcp/server/messages.h"
+#include "mcp/jsonrpc.h"
 
 extern const char hc_embedded_workspace_sh[];
 
@@ -14,6 +14,7 @@ static void remove_workspace(hc_workspace *workspace)
 {
     if (!workspace)
         return;
+    assert(workspace->users == 0);
     hc_error *cause = NULL;
     hc_status status = workspace->layout ? hc_reclaim_run(workspace->sandbox, workspace->layout,
                                                           hc_within(STEP_SECONDS, NULL), &cause)
@@ -45,95 +46,103 @@ static hc_status prepare(const hc_workspace *workspace, hc_cancel *cancel, hc_er
                             "the workspace cannot be used; pass \"new\" for an empty one");
 }
 
-/* Under the lock. Fewer executions run at once than there may be workspaces, so one is idle. */
-static hc_workspace *displace_one(hc_server *server)
+/* Fewer executions run at once than there may be workspaces, so one is idle. */
+static hc_workspace *evict_one(hc_workspaces *set)
 {
+    HC_ASSERT_LOCKED(&set->server->lock);
     size_t count = 0;
     hc_workspace *idle = NULL;
-    for (hc_workspace *at = LIST_FIRST(&server->workspaces); at; at = LIST_NEXT(at, in_server)) {
+    for (hc_workspace *at = LIST_FIRST(&set->list); at; at = LIST_NEXT(at, in_set)) {
         count++;
         idle = at->users ? idle : at;
     }
     if (count <= MAX_WORKSPACES || !idle)
         return NULL;
-    LIST_REMOVE(idle, in_server);
+    LIST_REMOVE(idle, in_set);
     return idle;
 }
 
-static hc_status create(hc_job *job, hc_workspace **workspace, hc_error **error)
+static hc_status create(hc_workspaces *set, hc_cancel *cancel, hc_workspace **workspace,
+                        hc_error **error)
 {
     hc_workspace *made = calloc(1, sizeof *made);
     if (!made)
         return hc_fail_memory(error);
-    hc_status status = hc_supplies_take_sandbox(job, &made->sandbox, error);
+    hc_status status = hc_server_acquire_sandbox(set->server, cancel, &made->sandbox, error);
     if (status == HC_OK)
         status = hc_guest_run_layout(hc_sandbox_work_root(made->sandbox), HC_SH, NULL,
                                      &made->layout, error);
     if (status == HC_OK)
-        status = prepare(made, job->cancel, error);
+        status = prepare(made, cancel, error);
     if (status != HC_OK) {
         remove_workspace(made);
         return status;
     }
     hc_token_make(made->handle, sizeof made->handle);
     made->users = 1;
-    hc_server_lock(job->server);
-    LIST_INSERT_HEAD(&job->server->workspaces, made, in_server);
-    hc_workspace *displaced = displace_one(job->server);
-    hc_server_unlock(job->server);
-    remove_workspace(displaced);
+    hc_server_lock(set->server);
+    LIST_INSERT_HEAD(&set->list, made, in_set);
+    hc_workspace *evicted = evict_one(set);
+    hc_server_unlock(set->server);
+    remove_workspace(evicted);
     *workspace = made;
     return HC_OK;
 }
 
-static hc_workspace *claim(hc_server *server, const hc_value *handle)
+static hc_workspace *claim(hc_workspaces *set, const hc_value *handle)
 {
-    hc_server_lock(server);
-    hc_workspace *found = LIST_FIRST(&server->workspaces);
+    hc_server_lock(set->server);
+    hc_workspace *found = LIST_FIRST(&set->list);
     while (found && !hc_rpc_is_text(handle, found->handle))
-        found = LIST_NEXT(found, in_server);
+        found = LIST_NEXT(found, in_set);
     if (found) {
         found->users++;
-        LIST_REMOVE(found, in_server);
-        LIST_INSERT_HEAD(&server->workspaces, found, in_server);
+        LIST_REMOVE(found, in_set);
+        LIST_INSERT_HEAD(&set->list, found, in_set);
     }
-    hc_server_unlock(server);
+    hc_server_unlock(set->server);
     return found;
 }
 
-hc_status hc_workspace_enter(hc_job *job, const hc_value *handle, hc_workspace **workspace,
-                             hc_error **error)
+hc_status hc_workspace_enter(hc_workspaces *set, const hc_value *handle, hc_cancel *cancel,
+                             hc_workspace **workspace, hc_error **error)
 {
     if (hc_rpc_is_text(handle, "new"))
-        return create(job, workspace, error);
-    hc_workspace *found = claim(job->server, handle);
+        return create(set, cancel, workspace, error);
+    hc_workspace *found = claim(set, handle);
     if (!found)
         return hc_fail(error, HC_ERR_NOT_FOUND,
                        "unknown workspace; pass a handle that this server returned, or \"new\". "
                        "Only the %d most recently used are kept, and none outlasts the server",
                        MAX_WORKSPACES);
-    hc_status status = prepare(found, job->cancel, error);
+    hc_status status = prepare(found, cancel, error);
     if (status == HC_OK)
         *workspace = found;
     else
-        hc_workspace_leave(job->server, found);
+        hc_workspace_leave(set, found);
     return status;
 }
 
-void hc_workspace_leave(hc_server *server, hc_workspace *workspace)
+void hc_workspace_leave(hc_workspaces *set, hc_workspace *workspace)
 {
     if (!workspace)
         return;
-    hc_server_lock(server);
+    hc_server_lock(set->server);
+    assert(workspace->users > 0);
     workspace->users--;
-    hc_server_unlock(server);
+    hc_server_unlock(set->server);
 }
 
-void hc_workspaces_remove_all(hc_server *server)
+void hc_workspaces_init(hc_workspaces *set, hc_server *server)
 {
-    for (hc_workspace *next, *at = LIST_FIRST(&server->workspaces); at; at = next) {
-        next = LIST_NEXT(at, in_server);
+    set->server = server;
+    LIST_INIT(&set->list);
+}
+
+void hc_workspaces_destroy(hc_workspaces *set)
+{
+    for (hc_workspace *next, *at = LIST_FIRST(&set->list); at; at = next) {
+        next = LIST_NEXT(at, in_set);
         remove_workspace(at);
     }
-    LIST_INIT(&server->workspaces);
 }

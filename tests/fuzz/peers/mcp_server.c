@@ -3,11 +3,11 @@
 #include <hostcall/testing.h>
 #include <stdio.h>
 
-#include "mcp/server/workspace.h"
+#include "mcp/jsonrpc.h"
+#include "mcp/server/job.h"
+#include "mcp/server/protocol.h"
 #include "run/result.h"
 #include "tests/fuzz/peers/peers.h"
-
-extern const char hc_embedded_server_tools_json[];
 
 hc_status print_code(hc_sandbox *sandbox, hc_registry *registry, const char *code, size_t size,
                      const hc_run_options *options, hc_cancel *cancel, hc_result **result,
@@ -30,15 +30,28 @@ static hc_status open_fake(hc_cancel *cancel, void *fake, hc_sandbox **sandbox, 
     return hc_fake_open(fake, NULL, sandbox, error);
 }
 
-static void put_question(hc_server *server, hc_job *asker, bool modern)
+static hc_status load_tools(hc_cancel *cancel, void *user, hc_registry **registry, hc_error **error)
 {
-    *asker = (hc_job){.server = server,
+    (void)cancel, (void)user, (void)error;
+    *registry = fuzz_registry();
+    return HC_OK;
+}
+
+static bool keep_message(const hc_value *message, void *outbox)
+{
+    return hc_rpc_write_line(message, outbox, NULL) == HC_OK;
+}
+
+static void put_question(hc_client *client, hc_job *asker, bool modern)
+{
+    *asker = (hc_job){.client = client,
+                      .server = client->server,
                       .modern = modern,
                       .cancel = hc_cancel_new(),
                       .answered = hc_cancel_new(),
                       .answer = HC_DENY};
-    snprintf(asker->ticket, sizeof asker->ticket, "TICKET");
-    LIST_INSERT_HEAD(&server->jobs, asker, in_server);
+    snprintf(asker->question_id, sizeof asker->question_id, "TICKET");
+    LIST_INSERT_HEAD(&client->jobs, asker, in_client);
 }
 
 static bool may_spell(hc_span lines, const char *word)
@@ -50,7 +63,10 @@ static bool may_spell(hc_span lines, const char *word)
 static void withdraw_question(hc_job *asker, hc_span lines)
 {
     REQUIRE(asker->answer == HC_DENY || (may_spell(lines, "TICKET") && may_spell(lines, "accept")));
+    hc_server_lock(asker->server);
     hc_job_detach(asker);
+    LIST_REMOVE(asker, in_client);
+    hc_server_unlock(asker->server);
     hc_cancel_free(asker->cancel);
     hc_cancel_free(asker->answered);
 }
@@ -71,7 +87,7 @@ static size_t check_outbox(const hc_buffer *outbox)
     return count;
 }
 
-static void converse(hc_server *server, hc_span lines)
+static void converse(hc_client *client, hc_span lines)
 {
     size_t count = 0;
     while (lines.size) {
@@ -80,41 +96,32 @@ static void converse(hc_server *server, hc_span lines)
             fuzz_do_work();
             continue;
         }
-        hc_server_lock(server);
-        hc_server_receive(server, line.data, line.size);
-        hc_server_unlock(server);
+        hc_client_receive(client, line.data, line.size);
         count++;
     }
     fuzz_do_work();
-    REQUIRE(check_outbox(&server->outbox) <= count && !server->job_count && !server->running_count);
+    REQUIRE(check_outbox(client->wire) <= count && !client->job_count &&
+            !client->server->execution_count);
 }
 
 void check_mcp_server(hc_span lines)
 {
-    hc_server server = {
-        .open_sandbox = open_fake,
-        .user = hc_fake_new(),
-        .schemas = fuzz_value(
-            (hc_span){hc_embedded_server_tools_json, strlen(hc_embedded_server_tools_json)}),
-        .wake = {-1, -1},
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
-        .sandbox_lock = PTHREAD_MUTEX_INITIALIZER,
-        .tools_settled = true,
-        .registry = fuzz_registry(),
-    };
-    hc_registry_aggregate(server.registry);
-    REQUIRE(hc_run_options_resolve(&server.options, NULL) == HC_OK);
+    hc_server_host host = {
+        .load_tools = load_tools, .open_sandbox = open_fake, .user = hc_fake_new()};
+    hc_server *server = NULL;
+    REQUIRE(hc_server_start(host, &server, NULL) == HC_OK);
+    fuzz_do_work();
+    hc_buffer outbox = {0};
+    hc_client *client = hc_client_new(server, keep_message, &outbox);
+    REQUIRE(client);
     hc_job askers[2];
-    put_question(&server, &askers[0], false);
-    put_question(&server, &askers[1], true);
-    converse(&server, lines);
+    put_question(client, &askers[0], false);
+    put_question(client, &askers[1], true);
+    converse(client, lines);
     withdraw_question(&askers[0], lines);
     withdraw_question(&askers[1], lines);
-    hc_workspaces_remove_all(&server);
-    hc_sandbox_free(server.sandbox);
-    hc_fake_free(server.user);
-    hc_registry_free(server.registry);
-    hc_value_free(server.schemas);
-    hc_buffer_free(&server.outbox);
+    hc_client_free(client);
+    hc_server_free(server);
+    hc_fake_free(host.user);
+    hc_buffer_free(&outbox);
 }

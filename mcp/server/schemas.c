@@ -1,9 +1,38 @@
-/* The arguments of execute_code and search_tools. Null counts as omitted, as models often mean. */
+#include "mcp/server/schemas.h"
+
 #include <string.h>
 
 #include "mcp/server/messages.h"
+#include "shim/language.h"
+
+extern const char hc_embedded_server_tools_json[];
 
 enum { NAME_BYTES = 60 };
+
+static hc_value *language_names(void)
+{
+    hc_value *names = hc_value_new_array();
+    for (hc_language each = 0; hc_language_lookup(each); each++)
+        names = hc_with_item(names, hc_value_new_string(hc_language_name(each)));
+    return names;
+}
+
+hc_value *hc_server_schemas_new(void)
+{
+    hc_value *schemas = NULL;
+    (void)hc_value_from_json(hc_embedded_server_tools_json, strlen(hc_embedded_server_tools_json),
+                             &schemas, NULL);
+    for (size_t i = 0; i < hc_value_count(schemas); i++) {
+        const hc_value *properties = hc_value_get(hc_value_at(schemas, i), "properties");
+        /* The getters return const, but the whole tree is ours. */
+        hc_value *language = (hc_value *)hc_value_get(properties, "language");
+        if (hc_value_set(language, "enum", language_names()) != HC_OK) {
+            hc_value_free(schemas);
+            return NULL;
+        }
+    }
+    return schemas;
+}
 
 static bool has_type(const hc_value *value, const hc_value *schema)
 {
@@ -31,15 +60,14 @@ static hc_status refuse_unknown(const char *name, size_t size, const hc_value *p
     return HC_ERR_INVALID;
 }
 
-hc_status hc_job_check_arguments(const hc_job *job, const char *tool, hc_language *language,
-                                 hc_error **error)
+hc_status hc_server_check_arguments(const hc_value *schema, const hc_value *arguments,
+                                    hc_language *language, hc_error **error)
 {
-    const hc_value *schema = hc_value_get(job->server->schemas, tool);
     const hc_value *properties = hc_value_get(schema, "properties");
-    for (size_t i = 0; i < hc_value_count(job->arguments); i++) {
+    for (size_t i = 0; i < hc_value_count(arguments); i++) {
         size_t size = 0;
-        const char *name = hc_value_key_at(job->arguments, i, &size);
-        const hc_value *value = hc_value_at(job->arguments, i);
+        const char *name = hc_value_key_at(arguments, i, &size);
+        const hc_value *value = hc_value_at(arguments, i);
         const hc_value *property = hc_value_get_n(properties, name, size);
         if (!property)
             return refuse_unknown(name, size, properties, error);
@@ -49,9 +77,8 @@ hc_status hc_job_check_arguments(const hc_job *job, const char *tool, hc_languag
                            hc_value_get(property, "items") ? ", with strings in it" : "");
     }
     const char *required = hc_value_string(hc_value_at(hc_value_get(schema, "required"), 0), NULL);
-    if (hc_value_type(hc_value_get(job->arguments, required)) == HC_NULL)
+    if (hc_value_type(hc_value_get(arguments, required)) == HC_NULL)
         return hc_fail(error, HC_ERR_INVALID, "the argument \"%s\" is required", required);
-    const char *name = hc_value_string(hc_value_get(job->arguments, "language"), NULL);
-    *language = job->server->options->language;
+    const char *name = hc_value_string(hc_value_get(arguments, "language"), NULL);
     return name ? hc_language_parse(name, language, error) : HC_OK;
 }

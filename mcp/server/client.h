@@ -1,0 +1,44 @@
+/* One client of the server: its requests in progress, its workspaces and the way back to it. No
+ * client can name another's request, question or workspace, since each is looked up here.
+ *
+ * A wire makes a client, passes its messages to hc_client_receive (protocol.h), and calls
+ * hc_jobs_report_progress (job.h) once a second. At the end it calls hc_jobs_cancel and frees it.
+ */
+#ifndef HC_MCP_SERVER_CLIENT_H
+#define HC_MCP_SERVER_CLIENT_H
+
+#include <sys/queue.h>
+
+#include "mcp/server/server.h"
+#include "mcp/server/workspace.h"
+
+/* Queues a message for the client, whole or not at all; false means no memory. It is called on any
+ * thread, under the server's lock, so it must neither block nor call the server. */
+typedef bool (*hc_send_fn)(const hc_value *message, void *wire);
+
+typedef struct hc_client {
+    hc_server *server;
+    hc_send_fn send;
+    void *wire;
+    hc_workspaces workspaces;
+
+    /* Under the server's lock. */
+    LIST_HEAD(, hc_job) jobs;
+    size_t job_count;
+    bool can_elicit; /* as `initialize` declared; a modern request says so itself */
+} hc_client;
+
+/* NULL means no memory. */
+hc_client *hc_client_new(hc_server *server, hc_send_fn send, void *wire);
+/* Waits for its jobs, which may still send, and removes its workspaces. */
+void hc_client_free(hc_client *client);
+
+/* These need the lock. They take the values that are not const, and treat a NULL message or result
+ * as a want of memory, which is also what false means. */
+bool hc_client_send(hc_client *client, hc_value *message);
+void hc_client_reply(hc_client *client, const hc_value *id, bool modern, hc_value *result);
+/* `id` and `data` may be NULL. */
+void hc_client_refuse(hc_client *client, const hc_value *id, int code, const char *message,
+                      hc_value *data);
+
+#endif

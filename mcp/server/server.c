@@ -1,0 +1,248 @@
+#include "mcp/server/server.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/bound.h"
+#include "base/workers.h"
+#include "mcp/server/schemas.h"
+
+enum { MAX_EXECUTIONS = 16, PROBE_SECONDS = 60 };
+
+/* ---- The lock and the workers ---- */
+
+void hc_server_lock(hc_server *server)
+{
+    pthread_mutex_lock(&server->lock);
+}
+
+void hc_server_unlock(hc_server *server)
+{
+    HC_ASSERT_LOCKED(&server->lock);
+    pthread_cond_broadcast(&server->changed);
+    pthread_mutex_unlock(&server->lock);
+}
+
+bool hc_server_wait(hc_server *server, hc_bound bound)
+{
+    HC_ASSERT_LOCKED(&server->lock);
+    if (hc_bound_check(bound, NULL) != HC_OK)
+        return false;
+    if (bound.deadline_ms == INT64_MAX) {
+        pthread_cond_wait(&server->changed, &server->lock);
+    } else {
+        struct timespec deadline = {bound.deadline_ms / 1000, bound.deadline_ms % 1000 * 1000000};
+        pthread_cond_timedwait(&server->changed, &server->lock, &deadline);
+    }
+    return true;
+}
+
+hc_status hc_server_spawn(hc_server *server, void (*body)(void *), void *argument, hc_error **error)
+{
+    HC_ASSERT_LOCKED(&server->lock);
+    hc_status status = hc_workers_run(body, argument, error);
+    server->worker_count += status == HC_OK;
+    return status;
+}
+
+void hc_server_worker_done(hc_server *server)
+{
+    hc_server_lock(server);
+    assert(server->worker_count > 0);
+    server->worker_count--;
+    hc_server_unlock(server);
+}
+
+/* ---- The tools ---- */
+
+/* A host's callback may fail without a message. The user reads the log, and the model the error. */
+static void explain(hc_server *server, hc_status status, const char *what, hc_error **error)
+{
+    hc_fail(error, status, "%s", hc_status_name(status));
+    hc_error_context(error, status, "%s", what);
+    if (!hc_cancel_requested(server->stopping))
+        hc_log(HC_LOG_WARNING, "%s", hc_error_message(*error));
+}
+
+static void load_tools(void *argument)
+{
+    hc_server *server = argument;
+    hc_registry *registry = NULL;
+    hc_error *cause = NULL;
+    hc_status status =
+        server->host.load_tools(server->stopping, server->host.user, &registry, &cause);
+    if (status == HC_OK && !registry)
+        status = hc_fail_memory(&cause);
+    if (status == HC_OK)
+        hc_registry_aggregate(registry);
+    else
+        explain(server, status,
+                "the host's tools did not load; the user must mend this and restart hostcall",
+                &cause);
+    hc_server_lock(server);
+    server->registry = registry;
+    server->tools_error = cause;
+    server->tools_settled = true;
+    hc_server_unlock(server);
+    hc_server_worker_done(server);
+}
+
+hc_status hc_server_await_tools(hc_server *server, hc_bound bound, hc_error **error)
+{
+    hc_server_lock(server);
+    while (!server->tools_settled && hc_server_wait(server, bound))
+        continue;
+    bool settled = server->tools_settled;
+    hc_server_unlock(server);
+    if (!settled)
+        return hc_fail(error, HC_ERR_TIMEOUT, "the host's tools are still loading");
+    const hc_error *cause = server->tools_error;
+    return cause ? hc_fail(error, hc_error_status(cause), "%s", hc_error_message(cause)) : HC_OK;
+}
+
+/* ---- The warm sandbox ---- */
+
+/* The sandbox serves later requests too, so cancelling the one that opens it does not stop this. */
+static hc_status open_sandbox(void *user, hc_bound bound, hc_sandbox **sandbox, hc_error **error)
+{
+    (void)bound;
+    hc_server *server = user;
+    hc_error *cause = NULL;
+    hc_status status =
+        server->host.open_sandbox(server->stopping, server->host.user, sandbox, &cause);
+    if (status == HC_OK)
+        return *sandbox ? HC_OK : hc_fail_memory(error);
+    explain(server, status, "the sandbox did not open", &cause);
+    return hc_error_pass(error, cause);
+}
+
+/* An earlier program may have broken it in ways that its backend cannot see. */
+static bool runs_a_command(void *user, hc_sandbox *sandbox, hc_bound bound)
+{
+    (void)user;
+    hc_exec_result *result = NULL;
+    hc_status status =
+        hc_sandbox_exec(sandbox, ":", hc_within(PROBE_SECONDS, bound.cancel), &result, NULL);
+    bool works =
+        status == HC_OK ? hc_exec_result_exit_code(result) == 0 : status == HC_ERR_CANCELLED;
+    hc_exec_result_free(result);
+    if (!works)
+        hc_log(HC_LOG_NOTICE, "the sandbox no longer works, and is replaced");
+    return works;
+}
+
+hc_status hc_server_acquire_sandbox(hc_server *server, hc_cancel *cancel, hc_sandbox **sandbox,
+                                    hc_error **error)
+{
+    hc_keeper_request request = {
+        .open = open_sandbox, .is_healthy = runs_a_command, .user = server};
+    return hc_keeper_acquire(server->keeper, &request, (hc_bound){INT64_MAX, cancel}, sandbox,
+                             error);
+}
+
+/* A failure has been logged, and the first execution tries again. */
+static void warm_sandbox(void *argument)
+{
+    hc_server *server = argument;
+    hc_keeper_request request = {.open = open_sandbox, .user = server};
+    hc_sandbox *sandbox = NULL;
+    (void)hc_keeper_acquire(server->keeper, &request, (hc_bound){INT64_MAX, server->stopping},
+                            &sandbox, NULL);
+    hc_sandbox_free(sandbox);
+    hc_server_worker_done(server);
+}
+
+/* ---- The cap on executions ---- */
+
+hc_status hc_server_begin_execution(hc_server *server, hc_cancel *cancel, hc_error **error)
+{
+    hc_server_lock(server);
+    while (server->execution_count == MAX_EXECUTIONS &&
+           hc_server_wait(server, (hc_bound){INT64_MAX, cancel}))
+        continue;
+    bool cancelled = hc_cancel_requested(cancel);
+    server->execution_count += !cancelled;
+    assert(server->execution_count <= MAX_EXECUTIONS);
+    hc_server_unlock(server);
+    return cancelled ? hc_fail(error, HC_ERR_CANCELLED, "cancelled before it started") : HC_OK;
+}
+
+void hc_server_end_execution(hc_server *server)
+{
+    hc_server_lock(server);
+    assert(server->execution_count > 0);
+    server->execution_count--;
+    hc_server_unlock(server);
+}
+
+/* ---- The server's life ---- */
+
+/* NULL means no memory. */
+static hc_server *new_server(hc_server_host host)
+{
+    hc_server *server = malloc(sizeof *server);
+    if (!server)
+        return NULL;
+    *server = (hc_server){.host = host,
+                          .schemas = hc_server_schemas_new(),
+                          .keeper = hc_keeper_new(),
+                          .stopping = hc_cancel_new(),
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
+    /* The clock of a bound's deadline. */
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&server->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    if (server->schemas && server->keeper && server->stopping)
+        return server;
+    hc_server_free(server);
+    return NULL;
+}
+
+hc_status hc_server_start(hc_server_host host, hc_server **server, hc_error **error)
+{
+    hc_status status = hc_run_options_resolve(&host.options, error);
+    if (status != HC_OK)
+        return status;
+    if (!host.load_tools || !host.open_sandbox)
+        return hc_fail(error, HC_ERR_INVALID, "a server needs both load_tools and open_sandbox");
+    hc_server *made = new_server(host);
+    if (!made)
+        return hc_fail_memory(error);
+    hc_server_lock(made);
+    status = hc_server_spawn(made, load_tools, made, error);
+    if (status == HC_OK)
+        status = hc_server_spawn(made, warm_sandbox, made, error);
+    hc_server_unlock(made);
+    if (status == HC_OK)
+        *server = made;
+    else
+        hc_server_free(made);
+    return status;
+}
+
+void hc_server_stop(hc_server *server)
+{
+    hc_cancel_request(server->stopping);
+}
+
+void hc_server_free(hc_server *server)
+{
+    if (!server)
+        return;
+    hc_server_stop(server);
+    hc_server_lock(server);
+    while (server->worker_count)
+        hc_server_wait(server, (hc_bound){INT64_MAX, NULL});
+    assert(server->execution_count == 0);
+    hc_server_unlock(server);
+    hc_keeper_free(server->keeper);
+    hc_registry_free(server->registry);
+    hc_error_free(server->tools_error);
+    hc_value_free(server->schemas);
+    hc_cancel_free(server->stopping);
+    pthread_cond_destroy(&server->changed);
+    pthread_mutex_destroy(&server->lock);
+    free(server);
+}
