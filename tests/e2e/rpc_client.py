@@ -10,7 +10,7 @@ import threading
 from harness import PATIENCE, PRELUDE, assert_no_sanitizer_report
 
 MODERN = "2026-07-28"
-SESSION = "2025-11-25"
+LEGACY = "2025-11-25"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 
@@ -20,7 +20,7 @@ def text_of(result):
 
 
 class Client:
-    def __init__(self, host, *flags, era=SESSION, capabilities=None):
+    def __init__(self, host, *flags, era=LEGACY, capabilities=None):
         self.era = era
         self.capabilities = capabilities or {}
         self.unclaimed = []

@@ -5,13 +5,16 @@ import json
 import os
 import re
 import signal
+import socket
+import subprocess
+import tty
 from pathlib import Path
 
 import pytest
 from harness import PATIENCE, Sleeper, wait_for
-from rpc_client import CAPABILITIES_KEY, MODERN, SESSION, VERSION_KEY, Client, text_of
+from rpc_client import CAPABILITIES_KEY, LEGACY, MODERN, VERSION_KEY, Client, text_of
 
-both_eras = pytest.mark.parametrize("era", [SESSION, MODERN])
+both_eras = pytest.mark.parametrize("era", [LEGACY, MODERN])
 ELICITS = {"elicitation": {}}
 
 
@@ -53,7 +56,7 @@ def test_a_program_calls_a_tool_that_the_listing_describes(connect, era):
 
 def test_versions_are_negotiated(connect):
     assert connect(era="2024-11-05").greeting["protocolVersion"] == "2024-11-05"
-    assert connect(era="1999-01-01").greeting["protocolVersion"] == SESSION
+    assert connect(era="1999-01-01").greeting["protocolVersion"] == LEGACY
     client = connect(era=MODERN)
     error = client.response(client.send("tools/list", _meta={VERSION_KEY: "2099-01-01"}))["error"]
     assert error["code"] == -32022
@@ -181,6 +184,51 @@ def test_ending_the_server_stops_programs_and_removes_workspaces(host, connect, 
     assert not sleeper.count() and not list(work_root.iterdir())
 
 
+# The answer repeats the id, which makes it longer than one write.
+LONG_ID = "x" * 20_000
+PING = json.dumps({"jsonrpc": "2.0", "id": LONG_ID, "method": "ping"}).encode()
+PONG = {"jsonrpc": "2.0", "id": LONG_ID, "result": {}}
+
+
+def test_stdin_and_stdout_may_be_regular_files(host):
+    requests, answers = host.dir / "requests", host.dir / "answers"
+    requests.write_bytes(b"\n".join([PING] * 10))
+    with requests.open("rb") as stdin, answers.open("wb") as stdout:
+        assert host.spawn("serve", stdin=stdin, stdout=stdout).wait(PATIENCE) == 0
+    assert list(map(json.loads, answers.read_bytes().splitlines())) == [PONG] * 10
+
+
+@pytest.mark.parametrize("kind", ["socket", "terminal"])
+def test_a_shared_descriptor_is_served_and_stays_blocking(host, kind):
+    if kind == "socket":
+        ours, theirs = (end.detach() for end in socket.socketpair())
+    else:
+        ours, theirs = os.openpty()
+        tty.setraw(theirs)
+    server = host.spawn("serve", stdin=theirs, stdout=theirs)
+    with open(ours, "wb", closefd=False) as requests:
+        requests.write(PING + b"\n")
+    with open(ours, "rb") as answers:
+        assert json.loads(answers.readline()) == PONG
+        assert os.get_blocking(theirs)
+        server.terminate()
+        assert server.wait(PATIENCE) == 0
+    os.close(theirs)
+
+
+@pytest.mark.parametrize("client", ["hangs up", "stops reading"])
+def test_unsent_answers_do_not_keep_the_server_alive(host, client):
+    server = host.spawn("serve", stdin=subprocess.PIPE)
+    if client == "hangs up":
+        server.stdout.close()
+        server.stdin.write(PING + b"\n")
+        server.stdin.flush()
+    else:
+        server.stdin.write((PING + b"\n") * 20)
+        server.stdin.close()
+    assert server.wait(PATIENCE) == 0
+
+
 def test_files_last_in_their_workspace_and_server_only(connect):
     client, other = connect(), connect()
     handle = new_workspace(client, "echo kept >note")
@@ -235,7 +283,7 @@ def test_outputs_come_back_as_content_of_their_kind(connect):
 
 def answer(client, number, reply):
     """Answers an execution's next question; returns the request that then stands for it."""
-    if client.era == SESSION:
+    if client.era == LEGACY:
         question = client.receive(lambda message: message.get("method") == "elicitation/create")
         client.write({"id": question["id"], "result": reply})
     else:
