@@ -18,7 +18,7 @@ void console_release(void);
 void console_write(hc_output_stream stream, const char *bytes, size_t size);
 /* A line of our own on stderr, marked so that it cannot be taken for the program's. */
 void console_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* Turns the library's warnings into notes and, if `verbose`, the rest of its log. */
+/* Shows the library's warnings as notes and, if `verbose`, the rest of its log. */
 void console_show_log(bool verbose);
 
 #endif

@@ -1,4 +1,9 @@
-"""Programs in any sandbox call functions on the host."""
+"""Programs in any sandbox call functions on the host.
+
+`run` runs a program in a sandbox and lets it call the Python functions that you give as tools.
+Every check and limit is the C library's, so a run behaves as it does under the `hostcall` command.
+This package adds what only Python can: schemas from type hints, asyncio, and exceptions.
+"""
 
 import atexit as _atexit
 
