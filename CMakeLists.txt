@@ -33,6 +33,8 @@ if(HOSTCALL_SANITIZE)
   add_compile_options(-fsanitize=${HOSTCALL_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HOSTCALL_SANITIZE})
+  # These builds exist to find faults, so they keep their asserts whatever the build type.
+  add_compile_options(-UNDEBUG)
 endif()
 if(HOSTCALL_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -87,6 +89,14 @@ add_library(hostcall::hostcall ALIAS hostcall_shared)
 add_library(hostcall::hostcall_static ALIAS hostcall_static)
 
 add_subdirectory(cli)
+
+# All that is installed, without the tests.
+add_custom_target(hostcall_products)
+add_dependencies(hostcall_products hostcall_command hostcall_shared hostcall_static)
+if(TARGET hostcall_manual)
+  add_dependencies(hostcall_products hostcall_manual)
+endif()
+
 if(HOSTCALL_PYTHON OR SKBUILD)
   add_subdirectory(python)
 endif()

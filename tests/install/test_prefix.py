@@ -1,6 +1,7 @@
 """What cmake --install gives, used from a prefix that was moved to a path with a space."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -13,9 +14,33 @@ def pkg_config(libdir, *flags):
     )
 
 
-def test_a_build_without_a_type_is_optimised(products):
+def ndebug_flags(folder):
+    """The flag that decides on asserts, which is the last, of each compiler command."""
+    commands = json.loads((folder / "compile_commands.json").read_text())
+    return {re.findall("-[DU]NDEBUG", entry["command"])[-1] for entry in commands}
+
+
+def names_below(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*")}
+
+
+def test_a_build_without_a_type_is_optimised_and_has_no_asserts(products):
     commands = json.loads((products / "compile_commands.json").read_text())
     assert commands and all(" -O2 " in entry["command"] for entry in commands)
+    assert ndebug_flags(products) == {"-DNDEBUG"}
+
+
+@pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
+def test_a_build_with_sanitizers_has_asserts(source, sanitizers):
+    run("cmake", "-S", source, "-B", source / "build", f"-DHOSTCALL_SANITIZE={sanitizers}")
+    assert ndebug_flags(source / "build") == {"-UNDEBUG"}
+
+
+def test_the_build_script_makes_all_that_is_installed(prefix, source, tmp_path):
+    run(source / "scripts/build")
+    run("cmake", "--install", source / "build", "--prefix", tmp_path / "prefix")
+    assert names_below(tmp_path / "prefix") == names_below(prefix)
+    assert "share/man/man1/hostcall.1" in names_below(prefix)
 
 
 def test_the_command_serves_a_call(prefix, tmp_path):
