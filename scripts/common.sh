@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2034 # the scripts that source this file use its variables
-# Shared by the scripts in this folder, which then run in the project's root.
+# Shared by the scripts in this folder, which then run in the project's root. Several may run at
+# once, as in CI, so whatever installs or builds takes a lock.
 set -euo pipefail
 
 caller_dir=$PWD
@@ -20,10 +21,10 @@ build_packages=(
 )
 test_packages=(
     libcmocka-dev python3-dev python3-pytest python3-pytest-xdist
-    git busybox-static mksh yash iproute2
+    binutils ccache git busybox-static mksh yash iproute2
 )
 install_test_packages=(
-    abigail-tools binutils clang g++ dpkg-dev file groff-base man-db
+    abigail-tools clang g++ dpkg-dev file groff-base man-db
 )
 
 say() {
@@ -61,7 +62,7 @@ need_packages() {
         as_root=(sudo)
     fi
     say "installing Debian packages${as_root[*]:+ with sudo}: ${missing[*]}"
-    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+    local apt=(flock --close "$root/scripts" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
         apt-get -qq -o DPkg::Lock::Timeout=300)
     "${apt[@]}" update >&2 || say "cannot update the package lists; trying the old ones"
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 ||
@@ -78,6 +79,7 @@ need_command() {
 need_conda_packages() {
     local folder=$1
     shift
+    flock 9
     [[ -f $folder/packages && $(<"$folder/packages") == "$*" ]] && return
     have micromamba || die "micromamba is missing; it is needed to get $* from conda-forge"
     say "installing $* from conda-forge into $folder"
@@ -85,29 +87,24 @@ need_conda_packages() {
     micromamba create -qy -p "$folder" --override-channels -c conda-forge "$@" >&2 ||
         die "the packages could not be installed"
     echo "$*" >"$folder/packages"
-}
+} 9<"$(dirname "$1")"
 
 need_python_linters() {
+    have ruff && have mypy && return
+    need_conda_packages "$python_linters" python=3.11 ruff=0.16 mypy=2.3
     PATH=$PATH:$python_linters/bin
-    if have ruff && have mypy; then
-        return
-    fi
-    have micromamba || die "ruff and mypy are missing; put them on PATH (pipx install ruff mypy)," \
-        "or install micromamba and this script will fetch them"
-    say "installing ruff and mypy from conda-forge into $python_linters"
-    micromamba create -qy -p "$python_linters" --override-channels -c conda-forge \
-        python=3.11 ruff=0.16 mypy=2.3 >&2
 }
 
 # Installs what the lock file in the folder $1 names.
 need_npm_packages() {
     need_command node nodejs
     need_command npm npm
+    flock 9
     if [[ ! $1/node_modules/.package-lock.json -nt $1/package-lock.json ]]; then
         say "installing packages from npm into $1/node_modules"
         (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
     fi
-}
+} 9<"$1/package.json"
 
 need_node_tools() {
     need_npm_packages scripts/eslint
@@ -116,30 +113,43 @@ need_node_tools() {
 # The official MCP packages need Node 20, and Debian 12 has 18.
 need_mcp_peers() {
     need_npm_packages tests/mcp || return
-    [[ -x $mcp_node ]] || (($(node -p 'parseInt(process.versions.node)') >= 20)) && return
-    have micromamba || die "the MCP tests need Node 20 or later on PATH, or micromamba to fetch it"
-    say "installing Node from conda-forge into ${mcp_node%/bin/node}"
-    micromamba create -qy -p "${mcp_node%/bin/node}" --override-channels -c conda-forge \
-        nodejs=22 >&2
+    (($(node -p 'parseInt(process.versions.node)') >= 20)) ||
+        need_conda_packages "${mcp_node%/bin/node}" nodejs=22
+}
+
+# Whether the build directory $1 was configured with the -DNAME=VALUE flags that follow.
+is_configured() {
+    local settings flag
+    [[ -f $1/build.ninja ]] || return
+    settings=$(sed -E 's/^([^:]*):[A-Z]+=/-D\1=/' "$1/CMakeCache.txt")
+    for flag in "${@:2}"; do
+        [[ $settings$'\n' == *$'\n'"$flag"$'\n'* ]] || return
+    done
 }
 
 # Configures the build directory $1 with the CMake flags that follow.
 configure() {
     local dir=$1 first_time=()
     shift
+    mkdir -p "$dir"
+    # Configuring again would replace files that running tests read. ninja does it if it must.
+    if is_configured "$dir" "$@"; then
+        compile "$dir" --target build.ninja
+        return
+    fi
     if [[ ! -f $dir/CMakeCache.txt ]]; then
         first_time=(-G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo)
         if have ccache && [[ -w ${CCACHE_DIR:-${HOME:-}} ]]; then
             first_time+=(-DCMAKE_C_COMPILER_LAUNCHER=ccache)
         fi
     fi
-    cmake -S "$root" -B "$dir" --log-level=WARNING "${first_time[@]}" "$@" >/dev/null
+    flock "$dir" cmake -S "$root" -B "$dir" --log-level=WARNING "${first_time[@]}" "$@" >/dev/null
 }
 
 # Builds in the directory $1, and shows the compiler's output only if that fails.
 compile() {
     local output
-    output=$(cmake --build "$@" 2>&1) || {
+    output=$(flock "$1" cmake --build "$@" 2>&1) || {
         printf '%s\n' "$output" >&2
         die "the build failed"
     }

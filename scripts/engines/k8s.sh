@@ -6,11 +6,8 @@ k8s_version=1.34
 k8s_first_id=1900000000
 
 install_k8s() {
-    have micromamba || die "Kubernetes comes from conda-forge; install micromamba and put it on PATH"
-    say "unpacking conda-forge's Kubernetes $k8s_version"
     umask 022
-    micromamba create --yes --quiet --prefix "$PWD/prefix" --override-channels -c conda-forge \
-        kubernetes-{server,node,client}="$k8s_version" etcd
+    need_conda_packages "$PWD/prefix" kubernetes-{server,node,client}="$k8s_version" etcd
     mkdir bin
     cp -L prefix/bin/{etcd,kube-apiserver,kube-scheduler,kubelet,kubectl} bin
     rm -rf prefix
