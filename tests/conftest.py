@@ -20,7 +20,12 @@ def host():
         host.end_processes()
 
 
-@pytest.fixture(params=["stream", "exchange", "poll"])
+FALLBACK_CHANNELS = [
+    pytest.param(name, marks=pytest.mark.fallback_channel) for name in ("exchange", "poll")
+]
+
+
+@pytest.fixture(params=["stream", *FALLBACK_CHANNELS])
 def channel(request, host):
     """Repeats the test on each channel, which `host` then asks for."""
     host.flags += ["--channel", request.param]

@@ -23,6 +23,7 @@ def test_check_passes(host, row):
     assert not row.hardened or suites["hardening"]["status"] == verdict
 
 
+@pytest.mark.smoke
 def test_a_guest_with_only_busybox_runs_a_program_and_trades_files(host, enter):
     enter(BUSYBOX)
     source = host.write("in.txt", "quiet\n")
@@ -31,6 +32,7 @@ def test_a_guest_with_only_busybox_runs_a_program_and_trades_files(host, enter):
     assert (host.dir / "out.txt").read_text() == "QUIET\n"
 
 
+@pytest.mark.smoke
 @pytest.mark.usefixtures("python_guest")
 def test_a_cancelled_run_is_stopped_and_reclaimed(host):
     process = host.start("print('started'); host_tools.wait_for(tool='never')", "--json")

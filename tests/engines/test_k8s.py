@@ -8,6 +8,8 @@ import pytest
 from harness import BUILD, wait_for
 from rows import OPEN_EGRESS, PYTHON, UNDECLARED, attach_flags, client, pod, require
 
+pytestmark = pytest.mark.full
+
 WAIT = "host_tools.wait_for(tool='release')"
 
 

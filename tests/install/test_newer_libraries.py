@@ -1,11 +1,13 @@
 """One build with clang, against conda-forge's libuv, msgpack-c, libsodium and cmocka."""
 
+import pytest
 from building import assert_command_works, assert_host_works, build, given_folder, run
 
 # Those that lean most on these libraries.
 UNIT_TESTS = "attachment|command_tool|exchange|ledger_schedule|outputs|process|request|value"
 
 
+@pytest.mark.full
 def test_clang_and_newer_libraries_build_without_warnings_and_work(source, tmp_path):
     libraries = given_folder("HOSTCALL_NEWER_LIBRARIES") / "lib"
     # Unoptimised for speed: clang's warnings do not depend on it.

@@ -50,6 +50,7 @@ def test_a_wheel_works_in_a_fresh_virtualenv_of_another_python(builder, source, 
     assert_package_works(venv, tmp_path)
 
 
+@pytest.mark.full
 def test_pip_installs_from_a_git_url(builder, repository, tmp_path):
     venv = tmp_path / "venv"
     run(builder, "-m", "venv", "--without-pip", "--system-site-packages", venv)

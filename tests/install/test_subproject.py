@@ -3,9 +3,11 @@
 import json
 import re
 
+import pytest
 from building import assert_host_works, build_consumer, run
 
 
+@pytest.mark.full
 def test_fetch_content_links_either_library_and_leaves_the_parent_alone(repository, tmp_path):
     fetching = f"""\
 include(FetchContent)
