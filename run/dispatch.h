@@ -2,7 +2,7 @@
 #ifndef HC_RUN_DISPATCH_H
 #define HC_RUN_DISPATCH_H
 
-#include "transport/session.h"
+#include "transport/execution.h"
 
 typedef struct hc_dispatch {
     hc_sandbox *sandbox;

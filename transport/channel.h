@@ -3,7 +3,7 @@
 #ifndef HC_TRANSPORT_CHANNEL_H
 #define HC_TRANSPORT_CHANNEL_H
 
-#include "transport/session.h"
+#include "transport/execution.h"
 
 struct hc_channel_ops {
     hc_channel name;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/workers.h"
-#include "transport/exchange_trip.h"
+#include "transport/exchange.h"
 
 enum {
     /* The next wait is held back for the answers of a wave, since sending them along saves an

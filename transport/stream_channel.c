@@ -8,7 +8,7 @@
 #include "base/bound.h"
 #include "base/process.h"
 #include "launcher/retry.h"
-#include "transport/shortcut.h"
+#include "transport/direct_io.h"
 
 enum {
     /* The relay reads an order a byte at a time; past this, a `store` is cheaper. */

@@ -7,7 +7,7 @@
 
 #include "base/process.h"
 #include "tests/fuzz/replies/replies.h"
-#include "transport/session.h"
+#include "transport/execution.h"
 
 enum { MAX_CALLS = 8, MESSAGE_BYTES = 3500, KEPT_BYTES = 64, FLOOD_BYTES = 5000, GUEST_PID = 40 };
 

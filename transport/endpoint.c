@@ -1,7 +1,7 @@
 /* Turns the guest's frames into a session's events. */
 #include <string.h>
 
-#include "transport/session.h"
+#include "transport/execution.h"
 
 bool hc_span_call_number(hc_span *words, uint64_t *number)
 {

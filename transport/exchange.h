@@ -1,7 +1,7 @@
 /* One exec of the exchange channel, made on a worker thread: it delivers responses and, if it is
  * the waiting one, stays in the guest until there is news or five seconds have passed. */
-#ifndef HC_TRANSPORT_EXCHANGE_TRIP_H
-#define HC_TRANSPORT_EXCHANGE_TRIP_H
+#ifndef HC_TRANSPORT_EXCHANGE_H
+#define HC_TRANSPORT_EXCHANGE_H
 
 #include "transport/run_files.h"
 

@@ -1,4 +1,4 @@
-#include "transport/shortcut.h"
+#include "transport/direct_io.h"
 
 #include <inttypes.h>
 #include <stdio.h>

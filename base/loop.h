@@ -1,6 +1,6 @@
 /* A run's event loop, with one alarm and a mailbox for other threads. */
-#ifndef HC_TRANSPORT_LOOP_H
-#define HC_TRANSPORT_LOOP_H
+#ifndef HC_BASE_LOOP_H
+#define HC_BASE_LOOP_H
 
 #include <pthread.h>
 #include <uv.h>

@@ -1,8 +1,8 @@
 /* Where the host can open the guest's FIFOs itself, messages skip the stream's relay: the host
  * hears the bell, answers on the caller's line, and reads and writes the larger files natively.
  * The relay does all else, and whatever fails here. */
-#ifndef HC_TRANSPORT_SHORTCUT_H
-#define HC_TRANSPORT_SHORTCUT_H
+#ifndef HC_TRANSPORT_DIRECT_IO_H
+#define HC_TRANSPORT_DIRECT_IO_H
 
 #include "transport/channel.h"
 

@@ -1,4 +1,4 @@
-#include "transport/session.h"
+#include "transport/execution.h"
 
 #include <stdlib.h>
 

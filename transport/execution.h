@@ -1,11 +1,11 @@
 /* One run in progress: what joins the supervisor to the door, the channel and the result.
  * All of it belongs to the thread that started the run; other threads send mail. */
-#ifndef HC_TRANSPORT_SESSION_H
-#define HC_TRANSPORT_SESSION_H
+#ifndef HC_TRANSPORT_EXECUTION_H
+#define HC_TRANSPORT_EXECUTION_H
 
+#include "base/loop.h"
 #include "run/result.h"
 #include "transport/lease.h"
-#include "transport/loop.h"
 #include "transport/supervisor.h"
 
 /* The file names of call N start with N in this format. */

@@ -1,4 +1,4 @@
-#include "transport/loop.h"
+#include "base/loop.h"
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "transport/exchange_trip.h"
+#include "transport/exchange.h"
 
 #include <inttypes.h>
 
