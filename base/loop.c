@@ -2,25 +2,25 @@
 
 #include "base/error.h"
 
-static void open_mail(hc_loop *loop)
+static void run_tasks(hc_loop *loop)
 {
     pthread_mutex_lock(&loop->lock);
-    hc_mail *mail = loop->first;
-    bool lost = loop->mail_lost;
+    hc_task *task = loop->first;
+    bool lost = loop->task_lost;
     loop->first = loop->last = NULL;
     pthread_mutex_unlock(&loop->lock);
-    while (mail) {
-        hc_mail *next = mail->next;
-        mail->open(mail, loop->owner);
-        mail = next;
+    while (task) {
+        hc_task *next = task->next;
+        task->run(task);
+        task = next;
     }
     if (lost)
         loop->callbacks.on_no_memory(loop->owner);
 }
 
-static void on_doorbell(uv_async_t *doorbell)
+static void on_wakeup(uv_async_t *wakeup)
 {
-    open_mail(doorbell->loop->data);
+    run_tasks(wakeup->loop->data);
 }
 
 static void on_alarm(uv_timer_t *alarm)
@@ -51,7 +51,7 @@ hc_status hc_loop_open(hc_loop *loop, hc_loop_callbacks callbacks, void *owner, 
         loop->alarm_ms = INT64_MAX;
         pthread_mutex_init(&loop->lock, NULL);
         uv_timer_init(&loop->uv, &loop->alarm);
-        failure = uv_async_init(&loop->uv, &loop->doorbell, on_doorbell);
+        failure = uv_async_init(&loop->uv, &loop->wakeup, on_wakeup);
     }
     if (!failure && cancel)
         failure = uv_poll_init(&loop->uv, &loop->cancel_watch, hc_cancel_fd(cancel));
@@ -85,7 +85,7 @@ void hc_loop_close(hc_loop *loop)
     if (!loop->is_open)
         return;
     loop->stopped = true;
-    open_mail(loop);
+    run_tasks(loop);
     uv_walk(&loop->uv, close_handle, NULL);
     while (uv_loop_close(&loop->uv) == UV_EBUSY)
         uv_run(&loop->uv, UV_RUN_NOWAIT);
@@ -108,20 +108,20 @@ void hc_loop_wake_at(hc_loop *loop, int64_t when_ms)
     hc_loop_start_timer(&loop->alarm, on_alarm, when_ms - hc_now_ms());
 }
 
-void hc_loop_post(hc_loop *loop, hc_mail *mail)
+void hc_loop_post(hc_loop *loop, hc_task *task)
 {
-    mail->next = NULL;
+    task->next = NULL;
     pthread_mutex_lock(&loop->lock);
-    *(loop->last ? &loop->last->next : &loop->first) = mail;
-    loop->last = mail;
+    *(loop->last ? &loop->last->next : &loop->first) = task;
+    loop->last = task;
     pthread_mutex_unlock(&loop->lock);
-    uv_async_send(&loop->doorbell);
+    uv_async_send(&loop->wakeup);
 }
 
 void hc_loop_post_no_memory(hc_loop *loop)
 {
     pthread_mutex_lock(&loop->lock);
-    loop->mail_lost = true;
+    loop->task_lost = true;
     pthread_mutex_unlock(&loop->lock);
-    uv_async_send(&loop->doorbell);
+    uv_async_send(&loop->wakeup);
 }

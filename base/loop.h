@@ -1,4 +1,4 @@
-/* A run's event loop, with one alarm and a mailbox for other threads. */
+/* A libuv loop with one alarm, and a queue of tasks that other threads post to it. */
 #ifndef HC_BASE_LOOP_H
 #define HC_BASE_LOOP_H
 
@@ -7,11 +7,11 @@
 
 #include <hostcall/base.h>
 
-/* The first member of a message. `open` runs once on the loop's thread, and frees the message. */
-typedef struct hc_mail {
-    void (*open)(struct hc_mail *mail, void *owner);
-    struct hc_mail *next;
-} hc_mail;
+/* The first member of a larger struct. `run` is called once on the loop's thread, and frees it. */
+typedef struct hc_task {
+    void (*run)(struct hc_task *task);
+    struct hc_task *next;
+} hc_task;
 
 typedef struct hc_loop_callbacks {
     void (*on_alarm)(void *owner);
@@ -21,7 +21,7 @@ typedef struct hc_loop_callbacks {
 
 typedef struct hc_loop {
     uv_loop_t uv;
-    uv_async_t doorbell;
+    uv_async_t wakeup;
     uv_timer_t alarm;
     uv_poll_t cancel_watch;
     int64_t alarm_ms;
@@ -30,9 +30,9 @@ typedef struct hc_loop {
     hc_loop_callbacks callbacks;
     void *owner;
     pthread_mutex_t lock;
-    hc_mail *first;
-    hc_mail *last;
-    bool mail_lost;
+    hc_task *first;
+    hc_task *last;
+    bool task_lost;
 } hc_loop;
 
 /* `loop` starts zeroed, and must be closed whatever the status. */
@@ -40,7 +40,7 @@ hc_status hc_loop_open(hc_loop *loop, hc_loop_callbacks callbacks, void *owner, 
                        hc_error **error);
 void hc_loop_run(hc_loop *loop);
 void hc_loop_stop(hc_loop *loop);
-/* Opens the mail that is left. No thread may post any more. */
+/* Runs the tasks that are left. No thread may post any more. */
 void hc_loop_close(hc_loop *loop);
 
 /* Brings the alarm forward, if it is set for later. */
@@ -48,7 +48,7 @@ void hc_loop_wake_at(hc_loop *loop, int64_t when_ms);
 void hc_loop_start_timer(uv_timer_t *timer, uv_timer_cb callback, int64_t delay_ms);
 
 /* From any thread. */
-void hc_loop_post(hc_loop *loop, hc_mail *mail);
+void hc_loop_post(hc_loop *loop, hc_task *task);
 void hc_loop_post_no_memory(hc_loop *loop);
 
 #endif

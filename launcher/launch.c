@@ -34,7 +34,7 @@ static bool is_plain_ascii(const hc_guest_file *file)
     return true;
 }
 
-/* Small files ride in the script, which saves an exec for each. */
+/* Small files are written by the script itself, which saves an exec for each. */
 static bool put_in_script(hc_buffer *script, const hc_guest_file *file)
 {
     size_t before = script->size;
@@ -99,7 +99,7 @@ static hc_status read_report(hc_launch *launch, hc_frame_reader *reply, const ch
             launch->launcher_pid = parse_pid(&frame.words);
             return HC_OK;
         } else if (hc_span_is(frame.kind, "no_interpreter")) {
-            const char *given = launch->options->interpreter;
+            const char *given = launch->settings.interpreter;
             return hc_fail(error, HC_ERR_GUEST,
                            "the sandbox has no interpreter \"%s\"; install it there, or name "
                            "another interpreter",
@@ -142,7 +142,7 @@ static hc_status try_launch(hc_launch *launch, upload_list *upload, hc_bound bou
     append_directories(&script, layout);
     /* The launcher holds the variables, which may be secrets, and a script shows in process lists.
      */
-    for (size_t i = launch->options->environment ? 1 : 0; i < upload->count; i++)
+    for (size_t i = launch->settings.environment ? 1 : 0; i < upload->count; i++)
         upload->sent[i] = put_in_script(&script, &upload->files[i]);
     hc_buffer_puts(&script, "launch\n");
 
@@ -181,7 +181,7 @@ hc_status hc_launch_prepare(hc_launch *launch, const hc_guest_file *files, size_
         return hc_fail(error, HC_ERR_INVALID, "too many files for one launch");
     hc_buffer launcher = {0};
     hc_buffer relay = {0};
-    hc_script_launcher(&launcher, launch->layout, launch->options);
+    hc_script_launcher(&launcher, launch->layout, &launch->settings);
     hc_script_prelude(&relay, launch->layout);
     hc_buffer_printf(&relay, "%s%s%s\"$mode\" \"$@\"\n", hc_embedded_relay_sh,
                      hc_embedded_relay_stream_sh, hc_embedded_relay_exchange_sh);
@@ -257,7 +257,7 @@ hc_status hc_launch_extend_lease(const hc_launch *launch, double extra_seconds, 
     hc_script_prelude(&script, launch->layout);
     enter_run(launch, &script);
     hc_buffer_printf(&script, "\n[ -p .lease ] || [ -h .lease ] || echo %.0f >>.lease && say over",
-                     hc_script_lease(launch->options->timeout + extra_seconds));
+                     hc_script_lease(launch->settings.timeout + extra_seconds));
     hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, &reply, NULL, error);
     hc_buffer_free(&reply.input);
     hc_buffer_free(&script);
@@ -271,9 +271,9 @@ void hc_launch_relay_command(const hc_launch *launch, hc_channel mode, hc_buffer
     hc_buffer_printf(script,
                      " && true <relay.sh || { printf '%s %%s\\n' gone over; exit; }\n"
                      "export HOSTCALL_HELPER=%s\n"
-                     "exec sh relay.sh %s %u %" PRIu64 " %" PRIu64 " %zu",
+                     "exec sh relay.sh %s %u %" PRIu64 " %zu %zu",
                      layout->mark, layout->id, hc_channel_name(mode), launch->attempt,
-                     launch->launcher_pid, launch->options->limits[HC_LIMIT_MESSAGE_BYTES],
+                     launch->launcher_pid, launch->settings.message_bytes,
                      hc_launch_head_bytes(launch));
 }
 
@@ -286,7 +286,7 @@ const char *hc_launch_encoding(const hc_launch *launch)
 
 size_t hc_launch_head_bytes(const hc_launch *launch)
 {
-    return (size_t)(launch->options->limits[HC_LIMIT_OUTPUT_KEPT] + 1) / 2;
+    return (launch->settings.output_kept + 1) / 2;
 }
 
 int hc_launch_exit_code(uint64_t reported)

@@ -1,4 +1,10 @@
-/* A program in the guest, from its launch to its stop. */
+/* Starting a program in a sandbox that offers only exec.
+ *
+ * An exec gives no pid, may be retried or lost, and may not return while a child lives. So the host
+ * does not exec the program. It starts a detached sh launcher, which reports the program's process
+ * ids before any of the program's code runs, and then waits for the host's go-ahead. The launcher
+ * also keeps the output in files, records the exit code, and holds a lease, so that the program
+ * ends even if the host dies. stop.h has the other end of a program's life. */
 #ifndef HC_LAUNCHER_LAUNCH_H
 #define HC_LAUNCHER_LAUNCH_H
 
@@ -31,7 +37,7 @@ typedef struct hc_guest_file {
 typedef struct hc_launch {
     hc_sandbox *sandbox;
     const hc_layout *layout;
-    const hc_run_options *options;
+    hc_launch_settings settings;
     unsigned attempt;
     unsigned has;
     /* From the launcher's report; 0 where unknown. */

@@ -55,7 +55,8 @@ double hc_script_lease(double run_seconds)
     return ceil(run_seconds) + LEASE_GRACE_SECONDS;
 }
 
-void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options)
+void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
+                        const hc_launch_settings *settings)
 {
     hc_buffer_puts(script, hc_embedded_frames_sh);
     hc_buffer_puts(script, hc_embedded_processes_sh);
@@ -68,27 +69,14 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run
     hc_script_assign(script, "hc_language", hc_language_name(layout->language));
     hc_script_assign(script, "hc_program", layout->program_path);
     hc_script_assign(script, "hc_interpreter",
-                     options->interpreter ? options->interpreter
-                                          : hc_language_lookup(layout->language)->interpreter);
+                     settings->interpreter ? settings->interpreter
+                                           : hc_language_lookup(layout->language)->interpreter);
     hc_buffer_printf(script, "size_blocks=%" PRIu32 " output_blocks=%" PRIu64 " lease=%.0f\n",
-                     layout->size_blocks, options->limits[HC_LIMIT_OUTPUT_STOP] / BLOCK_BYTES + 1,
-                     hc_script_lease(options->timeout));
-    define_export_variables(script, options->environment);
+                     layout->size_blocks, settings->output_stop / BLOCK_BYTES + 1,
+                     hc_script_lease(settings->timeout));
+    define_export_variables(script, settings->environment);
     hc_buffer_puts(script, hc_embedded_remove_tree_sh);
     hc_buffer_puts(script, hc_embedded_launcher_sh);
-}
-
-hc_status hc_launcher_script(const hc_layout *layout, const hc_run_options *options, char **script,
-                             hc_error **error)
-{
-    *script = NULL;
-    hc_status status = hc_run_options_resolve(&options, error);
-    if (status != HC_OK)
-        return status;
-    hc_buffer text = {0};
-    hc_script_launcher(&text, layout, options);
-    *script = hc_buffer_take(&text, NULL);
-    return *script ? HC_OK : hc_fail_memory(error);
 }
 
 static bool ends_well(const hc_buffer *out, const char *mark)

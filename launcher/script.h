@@ -2,10 +2,22 @@
 #ifndef HC_LAUNCHER_SCRIPT_H
 #define HC_LAUNCHER_SCRIPT_H
 
+#include <hostcall/value.h>
+
 #include "launcher/frames.h"
 #include "launcher/layout.h"
-#include "run/options.h"
 #include "sandbox/sandbox.h"
+
+/* What the guest's scripts need to know of the host's options. All of it is borrowed. */
+typedef struct hc_launch_settings {
+    const char *interpreter;     /* NULL for the language's own */
+    const hc_value *environment; /* NULL, or an object of NUL-terminated bytes */
+    double timeout;              /* the lease lasts a little longer */
+    size_t message_bytes;
+    unsigned nesting;
+    size_t output_kept;
+    uint64_t output_stop;
+} hc_launch_settings;
 
 extern const char hc_embedded_environment_sh[];
 extern const char hc_embedded_finish_sh[];
@@ -22,7 +34,8 @@ void hc_script_assign(hc_buffer *script, const char *name, const char *value);
 void hc_script_prelude(hc_buffer *script, const hc_layout *layout);
 /* The whole seconds after which the guest ends a run by itself. */
 double hc_script_lease(double run_seconds);
-void hc_script_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options);
+void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
+                        const hc_launch_settings *settings);
 
 /* Runs a script whose last frame is `over`. Without that frame the exec failed, whatever its exit
  * code, and the status is HC_ERR_BACKEND. Fills reply->input, which the caller frees; `complaint`

@@ -19,10 +19,9 @@ static void write_script(const hc_launch *launch, const uint64_t have[2], hc_buf
     hc_buffer_printf(script, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", launch->pid,
                      launch->group, launch->started, launch->group ? launch->launcher_pid : 0);
     for (int i = HC_STDOUT; i <= HC_STDERR && hc_stop_carries_output(launch); i++)
-        hc_buffer_printf(script, "encoding=%s; send_rest %s %" PRIu64 " %zu %" PRIu64 "\n",
+        hc_buffer_printf(script, "encoding=%s; send_rest %s %" PRIu64 " %zu %zu\n",
                          hc_launch_encoding(launch), i == HC_STDOUT ? "stdout" : "stderr", have[i],
-                         hc_launch_head_bytes(launch),
-                         launch->options->limits[HC_LIMIT_OUTPUT_KEPT]);
+                         hc_launch_head_bytes(launch), launch->settings.output_kept);
     hc_buffer_puts(script, "say over\n");
 }
 
@@ -48,7 +47,7 @@ static hc_stop_report parse_report(const hc_launch *launch, hc_span words)
 hc_status hc_launch_stop(const hc_launch *launch, const uint64_t have[2], hc_bound bound,
                          hc_stop_report *report, hc_frame_reader *reply, hc_error **error)
 {
-    size_t kept = (size_t)launch->options->limits[HC_LIMIT_OUTPUT_KEPT];
+    size_t kept = launch->settings.output_kept;
     *report = (hc_stop_report){.signal = HC_SIGNAL_UNKNOWN};
     *reply = (hc_frame_reader){.mark = launch->layout->mark, .max_blob = kept};
 

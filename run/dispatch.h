@@ -1,8 +1,13 @@
-/* Carries out the supervisor's actions for one run. */
+/* A run, as its host sees it: options and files go in, and a result and files come out.
+ *
+ * The transport knows none of these. This folder checks the options, turns them into the
+ * transport's plan, moves the inputs and outputs, and builds the result. */
 #ifndef HC_RUN_DISPATCH_H
 #define HC_RUN_DISPATCH_H
 
-#include "transport/execution.h"
+#include "run/options.h"
+#include "run/result.h"
+#include "transport/driver.h"
 
 typedef struct hc_dispatch {
     hc_sandbox *sandbox;
@@ -18,16 +23,8 @@ typedef struct hc_dispatch {
 /* As hc_dispatch_over_exec. */
 hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_error **error);
 
-/* The stop, the last of the output, and what the result says of both. */
-void hc_session_stop(hc_session *session);
-/* Turns the supervisor's ending into the result's status. */
-void hc_session_conclude(hc_session *session);
-
-/* Lands the declared outputs of a concluded run, or makes its status say why not. */
-void hc_session_collect(hc_session *session);
-
-/* hc_sandbox_remove_tree, tried again while the failure may pass. */
-hc_status hc_remove_run_tree(hc_sandbox *sandbox, const char *path, hc_bound bound,
-                             hc_error **error);
+/* Lands the declared outputs of a program that has ended, or makes the result say why not. */
+void hc_take_run_outputs(const hc_guest *guest, const hc_run_options *options, hc_cancel *cancel,
+                         hc_result *result);
 
 #endif

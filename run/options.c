@@ -40,30 +40,6 @@ static const struct {
     [HC_LIMIT_OUTPUT_STOP] = {"output", MIB(2047)},
 };
 
-static const char *const channel_names[] = {
-    [HC_CHANNEL_AUTO] = "auto",
-    [HC_CHANNEL_STREAM] = "stream",
-    [HC_CHANNEL_EXCHANGE] = "exchange",
-    [HC_CHANNEL_POLL] = "poll",
-};
-
-const char *hc_channel_name(hc_channel channel)
-{
-    return (size_t)channel < HC_COUNT(channel_names) ? channel_names[channel] : "unknown";
-}
-
-hc_status hc_channel_parse(const char *name, hc_channel *channel, hc_error **error)
-{
-    for (size_t i = 0; i < HC_COUNT(channel_names); i++) {
-        if (strcmp(name, channel_names[i]) == 0) {
-            *channel = (hc_channel)i;
-            return HC_OK;
-        }
-    }
-    return hc_fail(error, HC_ERR_INVALID,
-                   "unknown channel \"%s\"; use auto, stream, exchange or poll", name);
-}
-
 hc_run_options *hc_run_options_new(void)
 {
     hc_run_options *options = malloc(sizeof *options);
@@ -192,7 +168,7 @@ void hc_run_options_set_limit(hc_run_options *options, hc_run_limit limit, uint6
 
 void hc_run_options_set_channel(hc_run_options *options, hc_channel channel)
 {
-    if ((size_t)channel < HC_COUNT(channel_names))
+    if ((size_t)channel <= HC_CHANNEL_POLL)
         options->channel = channel;
     else
         hc_fail(&options->fault, HC_ERR_INVALID, "%d is not a channel", (int)channel);

@@ -87,12 +87,6 @@ static hc_value *artifacts_value(const hc_artifacts *artifacts)
     return list;
 }
 
-const char *hc_result_status_name(const hc_result *result)
-{
-    static const char *const statuses[] = {"exited", "timeout", "cancelled", "limit", "error"};
-    return statuses[result->status];
-}
-
 static hc_value *notes_value(const hc_result *result)
 {
     hc_value *notes = hc_value_new_array();
@@ -107,23 +101,23 @@ static hc_value *notes_value(const hc_result *result)
 
 hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
 {
-    bool truncated = hc_output_dropped(&result->output[HC_STDOUT]) ||
-                     hc_output_dropped(&result->output[HC_STDERR]);
+    bool truncated = hc_output_dropped(&result->outcome.output[HC_STDOUT]) ||
+                     hc_output_dropped(&result->outcome.output[HC_STDERR]);
     const member members[] = {
-        {"status", text_or_null(hc_result_status_name(result))},
-        {"exit_code",
-         result->exit_code < 0 ? hc_value_new_null() : hc_value_new_int(result->exit_code)},
-        {"stdout", output_value(&result->output[HC_STDOUT])},
-        {"stderr", output_value(&result->output[HC_STDERR])},
+        {"status", text_or_null(hc_run_status_name(result->outcome.status))},
+        {"exit_code", result->outcome.exit_code < 0 ? hc_value_new_null()
+                                                    : hc_value_new_int(result->outcome.exit_code)},
+        {"stdout", output_value(&result->outcome.output[HC_STDOUT])},
+        {"stderr", output_value(&result->outcome.output[HC_STDERR])},
         {"truncated", hc_value_new_bool(truncated)},
-        {"error", error_value(result->error)},
-        {"calls", calls_value(&result->calls)},
-        {"channel",
-         text_or_null(result->channel == HC_CHANNEL_AUTO ? NULL
-                                                         : hc_channel_name(result->channel))},
-        {"backend_ops", hc_value_new_int((int64_t)result->backend_ops)},
-        {"stop", stop_value(&result->stop)},
-        {"reclaimed", hc_value_new_bool(result->reclaimed)},
+        {"error", error_value(result->outcome.error)},
+        {"calls", calls_value(&result->outcome.calls)},
+        {"channel", text_or_null(result->outcome.channel == HC_CHANNEL_AUTO
+                                     ? NULL
+                                     : hc_channel_name(result->outcome.channel))},
+        {"backend_ops", hc_value_new_int((int64_t)result->outcome.backend_ops)},
+        {"stop", stop_value(&result->outcome.stop)},
+        {"reclaimed", hc_value_new_bool(result->outcome.reclaimed)},
         {"outputs", artifacts_value(result->artifacts)},
         {"notes", notes_value(result)},
     };

@@ -9,7 +9,7 @@
 /* A model that ends on a bare expression, as in a notebook, would otherwise learn nothing. */
 static void note_silence(hc_result *result, hc_language language)
 {
-    if (result->status != HC_RUN_EXITED || result->exit_code != 0)
+    if (result->outcome.status != HC_RUN_EXITED || result->outcome.exit_code != 0)
         return;
     for (unsigned stream = HC_STDOUT; stream <= HC_STDERR; stream++) {
         size_t size = 0;
@@ -17,8 +17,8 @@ static void note_silence(hc_result *result, hc_language language)
         if (size > 0)
             return;
     }
-    hc_result_add_note(result, "the program printed nothing; to show a value, use %s",
-                       hc_language_lookup(language)->print_example);
+    hc_notes_add(&result->outcome.notes, "the program printed nothing; to show a value, use %s",
+                 hc_language_lookup(language)->print_example);
 }
 
 hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *code, size_t size,

@@ -14,7 +14,8 @@ typedef struct run_collector {
 static void note_missing(const char *path, void *user)
 {
     run_collector *collector = user;
-    hc_result_add_note(collector->result, "the program failed, and left no output \"%s\"", path);
+    hc_notes_add(&collector->result->outcome.notes, "the program failed, and left no output \"%s\"",
+                 path);
 }
 
 static bool try_again(hc_status status, hc_bound bound, void *user, hc_error **error)
@@ -23,35 +24,34 @@ static bool try_again(hc_status status, hc_bound bound, void *user, hc_error **e
     return hc_retry_again(&collector->retry, status, bound, error);
 }
 
-void hc_session_collect(hc_session *session)
+void hc_take_run_outputs(const hc_guest *guest, const hc_run_options *options, hc_cancel *cancel,
+                         hc_result *result)
 {
-    const hc_run_options *options = session->launch.options;
-    hc_result *result = session->result;
     if (options->outputs.count == 0)
         return;
-    if (result->status != HC_RUN_EXITED) {
+    if (result->outcome.status != HC_RUN_EXITED) {
         /* What a stopped program leaves may be half written, and must not replace a whole file. */
-        if (session->may_have_started)
-            hc_result_add_note(result, "no output was collected, as the program did not finish");
+        if (guest->may_have_started)
+            hc_notes_add(&result->outcome.notes,
+                         "no output was collected, as the program did not finish");
         return;
     }
     run_collector collector = {result, {.left = HC_RETRIES_BRIEF}};
     double seconds = BASE_SECONDS + SECONDS_PER_OUTPUT * (double)options->outputs.count;
     hc_collection collection = {
-        .sandbox = session->launch.sandbox,
-        .directory = session->launch.layout->work_dir,
+        .sandbox = guest->launch.sandbox,
+        .directory = guest->launch.layout->work_dir,
         .outputs = &options->outputs,
         .sink = options->sink,
-        .bound =
-            hc_within(seconds > options->timeout ? seconds : options->timeout, session->cancel),
+        .bound = hc_within(seconds > options->timeout ? seconds : options->timeout, cancel),
         /* A failed program's own diagnosis says more than the absence that follows from it. */
-        .on_missing = result->exit_code == 0 ? NULL : note_missing,
+        .on_missing = result->outcome.exit_code == 0 ? NULL : note_missing,
         .try_again = try_again,
         .user = &collector,
     };
-    hc_status status = hc_collection_run(&collection, &result->artifacts, &result->error);
+    hc_status status = hc_collection_run(&collection, &result->artifacts, &result->outcome.error);
     if (status != HC_OK)
-        result->status = status == HC_ERR_CANCELLED ? HC_RUN_CANCELLED : HC_RUN_ERROR;
+        result->outcome.status = status == HC_ERR_CANCELLED ? HC_RUN_CANCELLED : HC_RUN_ERROR;
 }
 
 const hc_artifact *hc_result_artifact(const hc_result *result, size_t index)

@@ -9,101 +9,103 @@
 #include "base/process.h"
 #include "transport/run_files.h"
 
-static int open_fifo(const hc_session *session, const char *prefix, const char *name)
+static int open_fifo(const hc_endpoint *endpoint, const char *prefix, const char *name)
 {
-    char *path = hc_format("%s/%s%s", session->launch.layout->tools_dir, prefix, name);
+    char *path = hc_format("%s/%s%s", endpoint->launch->layout->tools_dir, prefix, name);
     int fd =
-        path ? hc_sandbox_open_fifo(session->launch.sandbox, path, hc_session_bound(session)) : -1;
+        path ? hc_sandbox_open_fifo(endpoint->launch->sandbox, path, hc_endpoint_bound(endpoint))
+             : -1;
     free(path);
     return fd;
 }
 
-static void on_bell(uv_poll_t *watch, int status, int events)
+static void on_requests_readable(uv_poll_t *watch, int status, int events)
 {
     (void)status;
     (void)events;
-    hc_shortcut *self = watch->data;
-    ssize_t size =
-        read(self->bell, self->heard + self->heard_size, sizeof self->heard - self->heard_size);
+    hc_direct_io *self = watch->data;
+    ssize_t size = read(self->requests, self->unread + self->unread_size,
+                        sizeof self->unread - self->unread_size);
     if (size <= 0)
         return;
-    const char *line = self->heard;
-    const char *end = self->heard + self->heard_size + size;
+    const char *line = self->unread;
+    const char *end = self->unread + self->unread_size + size;
     for (const char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
          line = newline + 1) {
         if (newline > line)
-            self->on_ring(self->user, (hc_span){line, (size_t)(newline - line)});
+            self->on_notification(self->user, (hc_span){line, (size_t)(newline - line)});
     }
-    /* Anything longer is no ring. */
-    self->heard_size = end - line <= HC_MAX_RING_BYTES ? (size_t)(end - line) : 0;
-    memmove(self->heard, line, self->heard_size);
-    self->on_ring(self->user, (hc_span){"", 0});
+    /* Anything longer is no notification. */
+    self->unread_size = end - line <= HC_MAX_NOTIFICATION_BYTES ? (size_t)(end - line) : 0;
+    memmove(self->unread, line, self->unread_size);
+    self->on_notification(self->user, (hc_span){"", 0});
 }
 
-void hc_shortcut_open(hc_shortcut *shortcut, hc_session *session, hc_ring_fn on_ring, void *user)
+void hc_direct_io_open(hc_direct_io *direct, hc_endpoint *endpoint,
+                       hc_notification_fn on_notification, void *user)
 {
-    int bell = open_fifo(session, ".bell", "");
-    if (bell < 0)
+    int requests = open_fifo(endpoint, ".requests", "");
+    if (requests < 0)
         return;
-    if (uv_poll_init(&session->loop.uv, &shortcut->watch, bell) != 0) {
-        hc_descriptor_close(&bell);
+    if (uv_poll_init(&endpoint->loop->uv, &direct->watch, requests) != 0) {
+        hc_descriptor_close(&requests);
         return;
     }
-    shortcut->session = session;
-    shortcut->on_ring = on_ring;
-    shortcut->user = user;
-    shortcut->bell = bell;
-    shortcut->watch.data = shortcut;
-    uv_poll_start(&shortcut->watch, UV_READABLE, on_bell);
+    direct->endpoint = endpoint;
+    direct->on_notification = on_notification;
+    direct->user = user;
+    direct->requests = requests;
+    direct->watch.data = direct;
+    uv_poll_start(&direct->watch, UV_READABLE, on_requests_readable);
 }
 
-static size_t open_count(const hc_shortcut *self)
+static size_t open_count(const hc_direct_io *self)
 {
-    return self->lines_opened < HC_SHORTCUT_LINES ? self->lines_opened : HC_SHORTCUT_LINES;
+    return self->fifos_opened < HC_OPEN_REPLY_FIFOS ? self->fifos_opened : HC_OPEN_REPLY_FIFOS;
 }
 
-static int line_named(hc_shortcut *self, const char *name)
+static int reply_fifo_named(hc_direct_io *self, const char *name)
 {
     for (size_t i = 0; i < open_count(self); i++) {
-        if (strcmp(self->lines[i].name, name) == 0)
-            return self->lines[i].fd;
+        if (strcmp(self->reply_fifos[i].name, name) == 0)
+            return self->reply_fifos[i].fd;
     }
-    struct hc_open_line *oldest = &self->lines[self->lines_opened % HC_SHORTCUT_LINES];
-    if (self->lines_opened++ >= HC_SHORTCUT_LINES)
+    struct hc_open_fifo *oldest = &self->reply_fifos[self->fifos_opened % HC_OPEN_REPLY_FIFOS];
+    if (self->fifos_opened++ >= HC_OPEN_REPLY_FIFOS)
         hc_descriptor_close(&oldest->fd);
     memcpy(oldest->name, name, sizeof oldest->name);
-    oldest->fd = open_fifo(self->session, ".line.", name);
+    oldest->fd = open_fifo(self->endpoint, ".reply.", name);
     return oldest->fd;
 }
 
-bool hc_shortcut_answer(hc_shortcut *shortcut, const hc_parcel *parcel)
+bool hc_direct_io_answer(hc_direct_io *direct, const hc_queued_response *entry)
 {
-    if (!shortcut->session || parcel->line[0] == '-')
+    if (!direct->endpoint || entry->reply_fifo[0] == '-')
         return false;
-    hc_buffer ring = {0};
-    hc_buffer_printf(&ring, HC_NUMBER_FORMAT " ", parcel->number);
+    hc_buffer reply = {0};
+    hc_buffer_printf(&reply, HC_NUMBER_FORMAT " ", entry->number);
     /* Within PIPE_BUF a write is whole or fails, and the host's own end keeps it from SIGPIPE. */
-    bool sent = hc_parcel_append_ascii(parcel, HC_MAX_RING_BYTES - 32, &ring);
-    hc_buffer_putc(&ring, '\n');
-    int line = sent && !ring.failed ? line_named(shortcut, parcel->line) : -1;
-    sent = line >= 0 && write(line, ring.data, ring.size) == (ssize_t)ring.size;
-    hc_buffer_free(&ring);
+    bool sent = hc_queued_response_append_ascii(entry, HC_MAX_NOTIFICATION_BYTES - 32, &reply);
+    hc_buffer_putc(&reply, '\n');
+    int fifo = sent && !reply.failed ? reply_fifo_named(direct, entry->reply_fifo) : -1;
+    sent = fifo >= 0 && write(fifo, reply.data, reply.size) == (ssize_t)reply.size;
+    hc_buffer_free(&reply);
     return sent;
 }
 
 /* Without retries, since the relay does whatever fails here. */
-static hc_run_files files_of(const hc_session *session, hc_error **error)
+static hc_run_files files_of(const hc_endpoint *endpoint, hc_error **error)
 {
-    return (hc_run_files){session, hc_session_bound(session), 0, error};
+    return (hc_run_files){endpoint, hc_endpoint_bound(endpoint), 0, error};
 }
 
-bool hc_shortcut_fetch(hc_shortcut *shortcut, uint64_t number)
+bool hc_direct_io_fetch(hc_direct_io *direct, uint64_t number)
 {
-    hc_session *session = shortcut->session;
-    if (!hc_session_is_serving(session) || hc_number_set_has(&session->supervisor.seen, number))
+    hc_endpoint *endpoint = direct->endpoint;
+    if (!hc_endpoint_is_serving(endpoint) || endpoint->events->has_request(endpoint->owner, number))
         return true;
     hc_error *cause = NULL;
-    hc_run_files files = files_of(session, &cause);
+    hc_run_files files = files_of(endpoint, &cause);
     hc_file_info info;
     hc_request request;
     bool fetched = hc_run_files_stat(files, hc_call_file(number, "request.json"), &info) == HC_OK &&
@@ -111,42 +113,42 @@ bool hc_shortcut_fetch(hc_shortcut *shortcut, uint64_t number)
                    hc_run_files_read_request(files, number, info, &request) == HC_OK;
     hc_error_free(cause);
     if (fetched)
-        hc_session_request(session, number, request);
+        endpoint->events->on_request(endpoint->owner, number, request);
     return fetched;
 }
 
-bool hc_shortcut_go_ahead(hc_shortcut *shortcut)
+bool hc_direct_io_go_ahead(hc_direct_io *direct)
 {
-    const hc_session *session = shortcut->session;
-    if (!session)
+    const hc_endpoint *endpoint = direct->endpoint;
+    if (!endpoint)
         return false;
     char attempt[16];
-    (void)snprintf(attempt, sizeof attempt, "%u", session->launch.attempt);
+    (void)snprintf(attempt, sizeof attempt, "%u", endpoint->launch->attempt);
     hc_buffer line = {0};
     hc_buffer_printf(&line, "%s %s\n", attempt, hc_channel_name(HC_CHANNEL_STREAM));
-    bool given = !line.failed &&
-                 hc_run_files_write(files_of(session, NULL), (hc_file_name){".go"}, &line) == HC_OK;
-    int fifo = given ? open_fifo(session, ".go.", attempt) : -1;
+    bool given = !line.failed && hc_run_files_write(files_of(endpoint, NULL), (hc_file_name){".go"},
+                                                    &line) == HC_OK;
+    int fifo = given ? open_fifo(endpoint, ".go.", attempt) : -1;
     if (fifo >= 0 && write(fifo, "go\n", 3) != 3)
-        hc_log(HC_LOG_DEBUG, "the go-ahead is left for the relay to ring");
+        hc_log(HC_LOG_DEBUG, "the go-ahead is left for the relay to announce");
     hc_descriptor_close(&fifo);
     hc_buffer_free(&line);
     return given;
 }
 
-bool hc_shortcut_store(hc_shortcut *shortcut, hc_parcel *parcel)
+bool hc_direct_io_store(hc_direct_io *direct, hc_queued_response *entry)
 {
-    const hc_session *session = shortcut->session;
-    return session && hc_run_files_store(files_of(session, NULL), parcel) == HC_OK;
+    const hc_endpoint *endpoint = direct->endpoint;
+    return endpoint && hc_run_files_store(files_of(endpoint, NULL), entry) == HC_OK;
 }
 
-void hc_shortcut_close(hc_shortcut *shortcut)
+void hc_direct_io_close(hc_direct_io *direct)
 {
-    if (!shortcut->session)
+    if (!direct->endpoint)
         return;
-    shortcut->session = NULL;
-    uv_close((uv_handle_t *)&shortcut->watch, NULL);
-    hc_descriptor_close(&shortcut->bell);
-    for (size_t i = 0; i < open_count(shortcut); i++)
-        hc_descriptor_close(&shortcut->lines[i].fd);
+    direct->endpoint = NULL;
+    uv_close((uv_handle_t *)&direct->watch, NULL);
+    hc_descriptor_close(&direct->requests);
+    for (size_t i = 0; i < open_count(direct); i++)
+        hc_descriptor_close(&direct->reply_fifos[i].fd);
 }

@@ -1,7 +1,40 @@
-/* Turns the guest's frames into a session's events. */
-#include <string.h>
+#include "transport/endpoint.h"
 
-#include "transport/execution.h"
+#include "base/error.h"
+
+void hc_endpoint_fail(hc_endpoint *endpoint, hc_error *cause)
+{
+    endpoint->events->on_failure(endpoint->owner, cause);
+}
+
+void hc_endpoint_fail_memory(hc_endpoint *endpoint)
+{
+    hc_error *cause = NULL;
+    hc_fail_memory(&cause);
+    hc_endpoint_fail(endpoint, cause);
+}
+
+hc_frame_reader hc_endpoint_frame_reader(const hc_endpoint *endpoint)
+{
+    size_t max_request = endpoint->launch->settings.message_bytes + 1;
+    size_t max_output = hc_launch_head_bytes(endpoint->launch);
+    return (hc_frame_reader){.mark = endpoint->launch->layout->mark,
+                             .max_blob = max_request > max_output ? max_request : max_output};
+}
+
+hc_request hc_endpoint_parse(const hc_endpoint *endpoint, uint64_t number, hc_span json)
+{
+    return hc_request_parse(number, json.data, json.size, endpoint->launch->settings.message_bytes,
+                            endpoint->launch->settings.nesting);
+}
+
+hc_request hc_odd_request(void)
+{
+    hc_request request = {0};
+    hc_request_refuse(&request, HC_REFUSAL_INVALID_ARGUMENTS,
+                      "a request must be a regular file, renamed into place once it is whole");
+    return request;
+}
 
 bool hc_span_call_number(hc_span *words, uint64_t *number)
 {
@@ -17,83 +50,82 @@ static bool parse_stream(hc_span *words, hc_output_stream *stream)
     return *stream == HC_STDERR || hc_span_is(word, "stdout");
 }
 
-static hc_news on_attachment(hc_session *session, hc_frame frame)
+static hc_activity on_attachment(hc_endpoint *endpoint, hc_frame frame)
 {
-    hc_buffer_free(&session->attachment);
-    if (hc_span_call_number(&frame.words, &session->attachment_number))
-        hc_buffer_append(&session->attachment, frame.blob.data, frame.blob.size);
-    if (session->attachment.failed)
-        hc_session_fail_memory(session);
-    return HC_NEWS_NONE;
+    hc_buffer_free(&endpoint->attachment);
+    if (hc_span_call_number(&frame.words, &endpoint->attachment_number))
+        hc_buffer_append(&endpoint->attachment, frame.blob.data, frame.blob.size);
+    if (endpoint->attachment.failed)
+        hc_endpoint_fail_memory(endpoint);
+    return HC_ACTIVITY_NONE;
 }
 
-static hc_news on_request(hc_session *session, hc_frame frame)
+static hc_activity on_request(hc_endpoint *endpoint, hc_frame frame)
 {
-    hc_buffer attachment = hc_buffer_move(&session->attachment);
+    hc_buffer attachment = hc_buffer_move(&endpoint->attachment);
     uint64_t number;
     bool is_new = hc_span_call_number(&frame.words, &number) &&
-                  !hc_number_set_has(&session->supervisor.seen, number);
+                  !endpoint->events->has_request(endpoint->owner, number);
     if (is_new) {
-        hc_request request = hc_session_parse(session, number, frame.blob);
+        hc_request request = hc_endpoint_parse(endpoint, number, frame.blob);
         if (request.awaits_attachment)
             hc_request_attach(&request, hc_buffer_text(&attachment),
-                              session->attachment_number == number ? attachment.size : 0,
-                              hc_session_limit(session, HC_LIMIT_MESSAGE_BYTES));
+                              endpoint->attachment_number == number ? attachment.size : 0,
+                              endpoint->launch->settings.message_bytes);
         hc_buffer_free(&attachment);
-        hc_session_request(session, number, request);
+        endpoint->events->on_request(endpoint->owner, number, request);
     }
     hc_buffer_free(&attachment);
-    return is_new ? HC_NEWS_CALL : HC_NEWS_NONE;
+    return is_new ? HC_ACTIVITY_CALL : HC_ACTIVITY_NONE;
 }
 
-static hc_news on_odd(hc_session *session, hc_frame frame)
+static hc_activity on_odd(hc_endpoint *endpoint, hc_frame frame)
 {
     uint64_t number;
     bool is_new = hc_span_call_number(&frame.words, &number) &&
-                  hc_session_request(session, number, hc_session_odd_request());
-    return is_new ? HC_NEWS_CALL : HC_NEWS_NONE;
+                  endpoint->events->on_request(endpoint->owner, number, hc_odd_request());
+    return is_new ? HC_ACTIVITY_CALL : HC_ACTIVITY_NONE;
 }
 
-static hc_news on_size(hc_session *session, hc_frame frame)
+static hc_activity on_size(hc_endpoint *endpoint, hc_frame frame)
 {
     hc_output_stream stream;
     uint64_t size;
     if (!parse_stream(&frame.words, &stream) || !hc_span_number(&frame.words, &size))
-        return HC_NEWS_NONE;
-    bool grew = size > session->result->output[stream].size;
-    hc_session_output_size(session, stream, size);
-    return grew ? HC_NEWS_OUTPUT : HC_NEWS_NONE;
+        return HC_ACTIVITY_NONE;
+    bool grew = endpoint->events->on_output_size(endpoint->owner, stream, size);
+    return grew ? HC_ACTIVITY_OUTPUT : HC_ACTIVITY_NONE;
 }
 
-static hc_news on_output(hc_session *session, hc_frame frame)
+static hc_activity on_output(hc_endpoint *endpoint, hc_frame frame)
 {
     hc_output_stream stream;
     uint64_t offset;
     if (parse_stream(&frame.words, &stream) && hc_span_number(&frame.words, &offset))
-        hc_session_output(session, stream, offset, frame.blob);
-    return HC_NEWS_NONE;
+        endpoint->events->on_output(endpoint->owner, stream, offset, frame.blob);
+    return HC_ACTIVITY_NONE;
 }
 
-static hc_news on_exit_marker(hc_session *session, hc_frame frame)
+static hc_activity on_exit_marker(hc_endpoint *endpoint, hc_frame frame)
 {
     uint64_t code;
     if (hc_span_number(&frame.words, &code))
-        hc_session_step(session, HC_EVENT_EXIT, (uint64_t)hc_launch_exit_code(code));
-    return HC_NEWS_NONE;
+        endpoint->events->on_exit(endpoint->owner, hc_launch_exit_code(code));
+    return HC_ACTIVITY_NONE;
 }
 
-static hc_news on_gone(hc_session *session, hc_frame frame)
+static hc_activity on_gone(hc_endpoint *endpoint, hc_frame frame)
 {
     (void)frame;
-    hc_session_step(session, HC_EVENT_LAUNCHER_GONE, 0);
-    return HC_NEWS_NONE;
+    endpoint->events->on_exit(endpoint->owner, HC_LAUNCHER_GONE);
+    return HC_ACTIVITY_NONE;
 }
 
-hc_news hc_session_frame(hc_session *session, hc_frame frame)
+hc_activity hc_endpoint_take_frame(hc_endpoint *endpoint, hc_frame frame)
 {
     static const struct {
         const char *kind;
-        hc_news (*handle)(hc_session *session, hc_frame frame);
+        hc_activity (*handle)(hc_endpoint *endpoint, hc_frame frame);
     } handlers[] = {
         {"request", on_request}, {"attachment", on_attachment}, {"odd", on_odd},
         {"size", on_size},       {"output", on_output},         {"exit", on_exit_marker},
@@ -101,7 +133,13 @@ hc_news hc_session_frame(hc_session *session, hc_frame frame)
     };
     for (size_t i = 0; i < HC_COUNT(handlers); i++) {
         if (hc_span_is(frame.kind, handlers[i].kind))
-            return handlers[i].handle(session, frame);
+            return handlers[i].handle(endpoint, frame);
     }
-    return HC_NEWS_NONE;
+    return HC_ACTIVITY_NONE;
+}
+
+void hc_endpoint_take_frames(hc_endpoint *endpoint, hc_frame_reader *reader)
+{
+    for (hc_frame frame; hc_frame_next(reader, &frame) == HC_FRAME_READY;)
+        hc_endpoint_take_frame(endpoint, frame);
 }

@@ -15,115 +15,121 @@ enum {
 };
 
 /* How many bytes of requests and output one reply may carry. */
-static size_t reply_room(const hc_session *session)
+static size_t reply_room(const hc_endpoint *endpoint)
 {
-    size_t room = hc_session_limit(session, HC_LIMIT_MESSAGE_BYTES) + 1 + 64 * 1024;
-    size_t cap = hc_sandbox_backend_ops(session->launch.sandbox)->max_exec_output;
+    size_t room = endpoint->launch->settings.message_bytes + 1 + 64 * 1024;
+    size_t cap = hc_sandbox_backend_ops(endpoint->launch->sandbox)->max_exec_output;
     if (cap == 0)
         return room;
     size_t usable = cap > RESERVED_BYTES ? (cap - RESERVED_BYTES) / 3 * 2 : 0;
     return usable < room ? usable : room;
 }
 
-/* A response rides in the script if it fits. Otherwise it is written first, and only rung for. */
-static bool add_response(hc_trip *trip, hc_parcel *parcel, hc_buffer *script)
+/* A response is part of the script if it fits. Otherwise it is written first, and the script only
+ * wakes its caller. */
+static bool add_response(hc_exchange *exchange, hc_queued_response *entry, hc_buffer *script)
 {
     hc_buffer json = {0};
     hc_buffer word = {0};
-    if (hc_parcel_append_ascii(parcel, HC_MAX_SCRIPT_BYTES / 2, &json))
+    if (hc_queued_response_append_ascii(entry, HC_MAX_SCRIPT_BYTES / 2, &json))
         hc_buffer_append_shell_word(&word, hc_buffer_text(&json));
-    bool rides = word.size && word.size <= HC_MAX_SCRIPT_BYTES / 2 && !json.failed && !word.failed;
-    bool fits = script->size + (rides ? word.size : 0) + ORDER_BYTES <= HC_MAX_SCRIPT_BYTES;
-    if (fits && !rides)
-        hc_run_files_write_response(
-            (hc_run_files){trip->session, trip->bound, HC_RETRIES_PATIENT, &trip->error}, parcel);
+    bool is_inline =
+        word.size && word.size <= HC_MAX_SCRIPT_BYTES / 2 && !json.failed && !word.failed;
+    bool fits = script->size + (is_inline ? word.size : 0) + ORDER_BYTES <= HC_MAX_SCRIPT_BYTES;
+    if (fits && !is_inline)
+        hc_run_files_write_response((hc_run_files){exchange->endpoint, exchange->bound,
+                                                   HC_RETRIES_PATIENT, &exchange->error},
+                                    entry);
     if (fits)
-        hc_buffer_printf(script, " " HC_NUMBER_FORMAT " %s", parcel->number,
-                         rides ? word.data : "''");
+        hc_buffer_printf(script, " " HC_NUMBER_FORMAT " %s", entry->number,
+                         is_inline ? word.data : "''");
     hc_buffer_free(&json);
     hc_buffer_free(&word);
     return fits;
 }
 
-static void write_script(hc_trip *trip, hc_buffer *script)
+static void write_script(hc_exchange *exchange, hc_buffer *script)
 {
-    const hc_launch *launch = &trip->session->launch;
+    const hc_launch *launch = exchange->endpoint->launch;
     const char *encoding = hc_launch_encoding(launch);
     hc_launch_relay_command(launch, HC_CHANNEL_EXCHANGE, script);
     hc_buffer_printf(script, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s %zu '%s'",
-                     trip->waits ? trip->turn : 0, trip->have[HC_STDOUT], trip->have[HC_STDERR],
-                     encoding ? encoding : "none", reply_room(trip->session),
-                     hc_buffer_text(&trip->known));
-    while (trip->parcels.first && !trip->error && add_response(trip, trip->parcels.first, script))
-        hc_parcel_free(hc_parcels_pop(&trip->parcels));
+                     exchange->waits ? exchange->sequence : 0, exchange->have[HC_STDOUT],
+                     exchange->have[HC_STDERR], encoding ? encoding : "none",
+                     reply_room(exchange->endpoint), hc_buffer_text(&exchange->known));
+    while (exchange->responses.first && !exchange->error &&
+           add_response(exchange, exchange->responses.first, script))
+        hc_queued_response_free(hc_response_queue_pop(&exchange->responses));
 }
 
-static hc_status run_once(hc_trip *trip, const hc_buffer *script)
+static hc_status run_once(hc_exchange *exchange, const hc_buffer *script)
 {
     int64_t began = hc_now_ms();
-    hc_bound bound = hc_bound_at_most(trip->bound, LOST_AFTER_MS);
-    hc_status status = hc_script_run(trip->session->launch.sandbox, script,
-                                     2 * reply_room(trip->session) + HC_MAX_SCRIPT_BYTES, bound,
-                                     &trip->reply, NULL, &trip->error);
-    trip->duration_ms = hc_now_ms() - began;
-    if (status == HC_ERR_TIMEOUT && bound.deadline_ms < trip->bound.deadline_ms)
-        return hc_error_context(&trip->error, HC_ERR_BACKEND_TIMEOUT, "an exec never returned");
+    hc_bound bound = hc_bound_at_most(exchange->bound, LOST_AFTER_MS);
+    hc_status status = hc_script_run(exchange->endpoint->launch->sandbox, script,
+                                     2 * reply_room(exchange->endpoint) + HC_MAX_SCRIPT_BYTES,
+                                     bound, &exchange->reply, NULL, &exchange->error);
+    exchange->duration_ms = hc_now_ms() - began;
+    if (status == HC_ERR_TIMEOUT && bound.deadline_ms < exchange->bound.deadline_ms)
+        return hc_error_context(&exchange->error, HC_ERR_BACKEND_TIMEOUT, "an exec never returned");
     return status;
 }
 
-static void append_as_frame(hc_trip *trip, hc_buffer *frames, uint64_t number, const char *kind,
-                            const char *suffix)
+static void append_as_frame(hc_exchange *exchange, hc_buffer *frames, uint64_t number,
+                            const char *kind, const char *suffix)
 {
-    hc_run_files files = {trip->session, trip->bound, HC_RETRIES_PATIENT, &trip->error};
+    hc_run_files files = {exchange->endpoint, exchange->bound, HC_RETRIES_PATIENT,
+                          &exchange->error};
     hc_buffer bytes = {0};
-    if (trip->error || hc_run_files_read(files, hc_call_file(number, suffix), 0,
-                                         trip->reply.max_blob, &bytes) != HC_OK) {
+    if (exchange->error || hc_run_files_read(files, hc_call_file(number, suffix), 0,
+                                             exchange->reply.max_blob, &bytes) != HC_OK) {
         hc_buffer_free(&bytes);
         return;
     }
-    hc_buffer_printf(frames, "\n%s %s " HC_NUMBER_FORMAT "\n", trip->reply.mark, kind, number);
+    hc_buffer_printf(frames, "\n%s %s " HC_NUMBER_FORMAT "\n", exchange->reply.mark, kind, number);
     hc_buffer_append(frames, bytes.data, bytes.size);
-    hc_buffer_printf(frames, "\n%s end\n", trip->reply.mark);
+    hc_buffer_printf(frames, "\n%s end\n", exchange->reply.mark);
     hc_buffer_free(&bytes);
 }
 
 /* The relay names at most one such request in a reply, which bounds what is held here. */
-static void fetch_bulky_request(hc_trip *trip)
+static void fetch_bulky_request(hc_exchange *exchange)
 {
-    hc_frame_reader *reply = &trip->reply;
+    hc_frame_reader *reply = &exchange->reply;
     hc_span words = hc_frame_find(reply, "bulky");
     uint64_t number;
     if (!hc_span_call_number(&words, &number))
         return;
     hc_buffer frames = {0};
     if (hc_span_is(words, "attached"))
-        append_as_frame(trip, &frames, number, "attachment", "request.msgpack");
-    append_as_frame(trip, &frames, number, "request", "request.json");
+        append_as_frame(exchange, &frames, number, "attachment", "request.msgpack");
+    append_as_frame(exchange, &frames, number, "request", "request.json");
     hc_buffer_append(&reply->input, frames.data, frames.size);
     if (frames.failed || reply->input.failed)
-        hc_fail_memory(&trip->error);
+        hc_fail_memory(&exchange->error);
     hc_buffer_free(&frames);
 }
 
-void hc_trip_make(hc_trip *trip)
+void hc_exchange_run(hc_exchange *exchange)
 {
-    trip->reply = hc_session_frame_reader(trip->session);
+    exchange->reply = hc_endpoint_frame_reader(exchange->endpoint);
     hc_buffer script = {0};
-    write_script(trip, &script);
+    write_script(exchange, &script);
     hc_retry retry = {.left = HC_RETRIES_PATIENT};
-    if (!trip->error) {
-        while (hc_retry_again(&retry, run_once(trip, &script), trip->bound, &trip->error))
+    if (!exchange->error) {
+        while (
+            hc_retry_again(&retry, run_once(exchange, &script), exchange->bound, &exchange->error))
             continue;
     }
     hc_buffer_free(&script);
-    if (!trip->error)
-        fetch_bulky_request(trip);
+    if (!exchange->error)
+        fetch_bulky_request(exchange);
 }
 
-void hc_trip_clear(hc_trip *trip)
+void hc_exchange_clear(hc_exchange *exchange)
 {
-    hc_buffer_free(&trip->known);
-    hc_parcels_clear(&trip->parcels);
-    hc_buffer_free(&trip->reply.input);
-    hc_error_clear(&trip->error);
+    hc_buffer_free(&exchange->known);
+    hc_response_queue_clear(&exchange->responses);
+    hc_buffer_free(&exchange->reply.input);
+    hc_error_clear(&exchange->error);
 }

@@ -1,84 +1,86 @@
-/* The exchange channel, for an exec that only returns when it is done. One lane's exec waits in
- * the guest; responses that become ready meanwhile go by the other's. */
+/* The exchange channel, for an exec that only returns when it is done. One exec waits in the
+ * guest for requests; responses that become ready meanwhile go by a second one. */
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/workers.h"
 #include "transport/exchange.h"
+#include "transport/number_set.h"
 
 enum {
-    /* The next wait is held back for the answers of a wave, since sending them along saves an
+    /* The next wait is held back for the answers of a batch, since sending them along saves an
      * exec: for most of one exec's time, within these bounds. */
     SHORTEST_HOLD_MS = 30,
     LONGEST_HOLD_MS = 250,
     MAX_KNOWN_BYTES = 32 * 1024
 };
 
-typedef struct lane {
-    hc_mail mail;
+/* Room for one exec at a time. */
+typedef struct exec_slot {
+    hc_task task;
     struct channel *channel;
     bool busy;
-    sem_t vacated;
-    hc_trip trip;
-} lane;
+    sem_t finished;
+    hc_exchange exchange;
+} exec_slot;
 
 typedef struct channel {
-    hc_session *session;
+    hc_endpoint *endpoint;
     hc_cancel *halt;
-    lane waiter;
-    lane courier;
-    uint64_t turn;
+    exec_slot waiting;
+    exec_slot delivering;
+    uint64_t sequence;
     hc_buffer known;
-    hc_parcels queued;
+    hc_response_queue queued;
     uv_timer_t hold;
-    hc_number_set wave;
+    hc_number_set batch;
     uint64_t awaited;
     int64_t quickest_ms;
 } channel;
 
-static void on_return(hc_mail *mail, void *owner);
+static void on_exchange_done(hc_task *task);
 
-static void travel(void *argument)
+static void run_on_worker(void *argument)
 {
-    lane *way = argument;
-    hc_trip_make(&way->trip);
-    hc_loop_post(&way->channel->session->loop, &way->mail);
-    sem_post(&way->vacated);
+    exec_slot *slot = argument;
+    hc_exchange_run(&slot->exchange);
+    hc_loop_post(slot->channel->endpoint->loop, &slot->task);
+    sem_post(&slot->finished);
 }
 
-static void depart(channel *self, lane *way)
+static void start_exchange(channel *self, exec_slot *slot)
 {
-    const hc_output *output = self->session->result->output;
-    way->trip = (hc_trip){
-        .session = self->session,
-        .bound = hc_session_latest_bound(self->session, self->halt),
-        .turn = ++self->turn,
-        .waits = way == &self->waiter,
-        .have = {output[HC_STDOUT].next, output[HC_STDERR].next},
-        .parcels = self->queued,
+    slot->exchange = (hc_exchange){
+        .endpoint = self->endpoint,
+        .bound = {self->endpoint->latest_deadline_ms, self->halt},
+        .sequence = ++self->sequence,
+        .waits = slot == &self->waiting,
+        .have = {hc_endpoint_offset(self->endpoint, HC_STDOUT),
+                 hc_endpoint_offset(self->endpoint, HC_STDERR)},
+        .responses = self->queued,
     };
-    self->queued = (hc_parcels){0};
-    if (way->trip.waits)
-        way->trip.known = hc_buffer_move(&self->known);
+    self->queued = (hc_response_queue){0};
+    if (slot->exchange.waits)
+        slot->exchange.known = hc_buffer_move(&self->known);
     hc_error *cause = NULL;
-    way->busy = hc_workers_run(travel, way, &cause) == HC_OK;
-    if (!way->busy) {
-        hc_trip_clear(&way->trip);
-        hc_session_fail(self->session, cause);
+    slot->busy = hc_workers_run(run_on_worker, slot, &cause) == HC_OK;
+    if (!slot->busy) {
+        hc_exchange_clear(&slot->exchange);
+        hc_endpoint_fail(self->endpoint, cause);
     }
 }
 
 static void advance(channel *self)
 {
-    if (!hc_session_is_serving(self->session))
+    if (!hc_endpoint_is_serving(self->endpoint))
         return;
-    if (!self->waiter.busy && self->awaited == 0) {
+    if (!self->waiting.busy && self->awaited == 0) {
         uv_timer_stop(&self->hold);
-        hc_number_set_clear(&self->wave);
-        depart(self, &self->waiter);
-    } else if (self->waiter.busy && !self->courier.busy && self->queued.first) {
-        depart(self, &self->courier);
+        hc_number_set_clear(&self->batch);
+        start_exchange(self, &self->waiting);
+    } else if (self->waiting.busy && !self->delivering.busy && self->queued.first) {
+        start_exchange(self, &self->delivering);
     }
 }
 
@@ -107,55 +109,55 @@ static void read_reply(channel *self, hc_frame_reader *reply)
         uint64_t number;
         if (hc_span_is(frame.kind, "known"))
             remember_known(self, frame.words);
-        else if (hc_session_frame(self->session, frame) == HC_NEWS_CALL &&
+        else if (hc_endpoint_take_frame(self->endpoint, frame) == HC_ACTIVITY_CALL &&
                  hc_span_call_number(&frame.words, &number))
-            self->awaited += hc_number_set_add(&self->wave, number);
+            self->awaited += hc_number_set_add(&self->batch, number);
     }
 }
 
-static void await_vacancy(lane *way)
+static void await_finish(exec_slot *slot)
 {
-    while (way->busy)
-        way->busy = sem_wait(&way->vacated) != 0;
+    while (slot->busy)
+        slot->busy = sem_wait(&slot->finished) != 0;
 }
 
-static void on_return(hc_mail *mail, void *owner)
+static void on_exchange_done(hc_task *task)
 {
-    lane *way = (lane *)mail;
-    channel *self = way->channel;
-    await_vacancy(way);
-    hc_trip *trip = &way->trip;
-    hc_parcels_put_back(&self->queued, &trip->parcels);
-    if (trip->error) {
-        hc_session_fail(owner, trip->error);
-        trip->error = NULL;
-    } else if (trip->waits && hc_session_is_serving(owner)) {
-        read_reply(self, &trip->reply);
-        if (trip->duration_ms < self->quickest_ms)
-            self->quickest_ms = trip->duration_ms;
+    exec_slot *slot = (exec_slot *)task;
+    channel *self = slot->channel;
+    await_finish(slot);
+    hc_exchange *exchange = &slot->exchange;
+    hc_response_queue_put_back(&self->queued, &exchange->responses);
+    if (exchange->error) {
+        hc_endpoint_fail(self->endpoint, exchange->error);
+        exchange->error = NULL;
+    } else if (exchange->waits && hc_endpoint_is_serving(self->endpoint)) {
+        read_reply(self, &exchange->reply);
+        if (exchange->duration_ms < self->quickest_ms)
+            self->quickest_ms = exchange->duration_ms;
         int64_t hold = self->quickest_ms * 3 / 4;
         hc_loop_start_timer(&self->hold, on_hold_over,
                             hold < SHORTEST_HOLD_MS ? SHORTEST_HOLD_MS : hold);
     }
-    hc_trip_clear(trip);
+    hc_exchange_clear(exchange);
     advance(self);
 }
 
-static hc_status open_channel(hc_session *session, void **state, hc_error **error)
+static hc_status open_channel(hc_endpoint *endpoint, void **state, hc_error **error)
 {
     channel *self = *state = malloc(sizeof *self);
     if (!self)
         return hc_fail_memory(error);
     *self = (channel){
-        .session = session,
+        .endpoint = endpoint,
         .halt = hc_cancel_new(),
-        .waiter = {.mail.open = on_return, .channel = self},
-        .courier = {.mail.open = on_return, .channel = self},
+        .waiting = {.task.run = on_exchange_done, .channel = self},
+        .delivering = {.task.run = on_exchange_done, .channel = self},
         .quickest_ms = LONGEST_HOLD_MS * 4 / 3,
     };
-    sem_init(&self->waiter.vacated, 0, 0);
-    sem_init(&self->courier.vacated, 0, 0);
-    uv_timer_init(&session->loop.uv, &self->hold);
+    sem_init(&self->waiting.finished, 0, 0);
+    sem_init(&self->delivering.finished, 0, 0);
+    uv_timer_init(&endpoint->loop->uv, &self->hold);
     self->hold.data = self;
     if (!self->halt)
         return hc_fail_memory(error);
@@ -166,14 +168,14 @@ static hc_status open_channel(hc_session *session, void **state, hc_error **erro
 static void deliver(void *state, uint64_t number, hc_response *response)
 {
     channel *self = state;
-    hc_parcel *parcel = hc_parcel_new(number);
-    if (!parcel) {
-        hc_session_fail_memory(self->session);
+    hc_queued_response *entry = hc_queued_response_new(number);
+    if (!entry) {
+        hc_endpoint_fail_memory(self->endpoint);
         return;
     }
-    hc_parcel_fill(parcel, response);
-    hc_parcels_push(&self->queued, parcel);
-    if (self->awaited && hc_number_set_has(&self->wave, number))
+    hc_queued_response_fill(entry, response);
+    hc_response_queue_push(&self->queued, entry);
+    if (self->awaited && hc_number_set_has(&self->batch, number))
         self->awaited--;
     advance(self);
 }
@@ -182,19 +184,19 @@ static void close_channel(void *state)
 {
     channel *self = state;
     hc_cancel_request(self->halt);
-    await_vacancy(&self->waiter);
-    await_vacancy(&self->courier);
+    await_finish(&self->waiting);
+    await_finish(&self->delivering);
 }
 
 static void free_channel(void *state)
 {
     channel *self = state;
-    hc_parcels_clear(&self->queued);
-    hc_number_set_clear(&self->wave);
+    hc_response_queue_clear(&self->queued);
+    hc_number_set_clear(&self->batch);
     hc_buffer_free(&self->known);
     hc_cancel_free(self->halt);
-    sem_destroy(&self->waiter.vacated);
-    sem_destroy(&self->courier.vacated);
+    sem_destroy(&self->waiting.finished);
+    sem_destroy(&self->delivering.finished);
     free(self);
 }
 

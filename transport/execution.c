@@ -1,120 +1,101 @@
 #include "transport/execution.h"
 
+#include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "transport/channel.h"
+#include "registry/journal/journal.h"
 
-typedef struct response_mail {
-    hc_mail mail;
+typedef struct response_task {
+    hc_task task;
+    hc_execution *execution;
     uint64_t number;
     hc_response response;
-} response_mail;
+} response_task;
 
-hc_bound hc_session_bound(const hc_session *session)
+hc_bound hc_execution_bound(const hc_execution *execution)
 {
-    return (hc_bound){hc_ledger_deadline(session->ledger, hc_now_ms()), session->cancel};
+    return (hc_bound){hc_ledger_deadline(execution->ledger, hc_now_ms()), execution->config.cancel};
 }
 
-hc_bound hc_session_latest_bound(const hc_session *session, hc_cancel *halt)
+hc_action hc_execution_step(hc_execution *execution, hc_event event, uint64_t value)
 {
-    return (hc_bound){session->latest_deadline_ms, halt};
-}
-
-hc_action hc_session_step(hc_session *session, hc_event event, uint64_t value)
-{
-    hc_action action = hc_supervisor_step(&session->supervisor, event, value);
+    hc_action action = hc_supervisor_step(&execution->supervisor, event, value);
     if (action == HC_ACTION_STOP) {
-        hc_ledger_close(session->ledger);
-        hc_loop_stop(&session->loop);
+        hc_ledger_close(execution->ledger);
+        hc_loop_stop(&execution->guest->loop);
     }
     return action;
 }
 
-void hc_session_tell_time(hc_session *session, int64_t now_ms)
+/* Tells the supervisor the time, and where the deadline is by then. */
+static void tell_time(hc_execution *execution, int64_t now_ms)
 {
-    int64_t deadline_ms = hc_ledger_deadline(session->ledger, now_ms);
-    hc_session_step(session, HC_EVENT_DEADLINE, (uint64_t)deadline_ms);
-    hc_session_step(session, HC_EVENT_TIME, (uint64_t)now_ms);
+    int64_t deadline_ms = hc_ledger_deadline(execution->ledger, now_ms);
+    hc_execution_step(execution, HC_EVENT_DEADLINE, (uint64_t)deadline_ms);
+    hc_execution_step(execution, HC_EVENT_TIME, (uint64_t)now_ms);
 }
 
-void hc_session_fail(hc_session *session, hc_error *cause)
+void hc_execution_fail(hc_execution *execution, hc_error *cause)
 {
-    if (hc_cancel_requested(session->cancel))
-        hc_session_step(session, HC_EVENT_CANCEL, 0);
-    hc_session_tell_time(session, hc_now_ms());
-    if (hc_session_step(session, HC_EVENT_FAILURE, 0) == HC_ACTION_STOP)
-        session->failure = cause;
+    if (hc_cancel_requested(execution->config.cancel))
+        hc_execution_step(execution, HC_EVENT_CANCEL, 0);
+    tell_time(execution, hc_now_ms());
+    if (hc_execution_step(execution, HC_EVENT_FAILURE, 0) == HC_ACTION_STOP)
+        execution->failure = cause;
     else
         hc_error_free(cause);
 }
 
-void hc_session_fail_memory(hc_session *session)
+static void on_no_memory(void *execution)
 {
     hc_error *cause = NULL;
     hc_fail_memory(&cause);
-    hc_session_fail(session, cause);
+    hc_execution_fail(execution, cause);
 }
 
-hc_frame_reader hc_session_frame_reader(const hc_session *session)
+static void on_alarm(void *owner)
 {
-    size_t max_request = hc_session_limit(session, HC_LIMIT_MESSAGE_BYTES) + 1;
-    size_t max_output = hc_launch_head_bytes(&session->launch);
-    return (hc_frame_reader){.mark = session->launch.layout->mark,
-                             .max_blob = max_request > max_output ? max_request : max_output};
+    hc_execution *execution = owner;
+    hc_guest *guest = execution->guest;
+    int64_t now = hc_now_ms();
+    tell_time(execution, now);
+    if (execution->supervisor.phase != HC_PHASE_SERVING)
+        return;
+    hc_lease_cover(&guest->lease, &guest->launch,
+                   execution->supervisor.deadline_ms - execution->config.ledger.deadline_ms);
+    hc_loop_wake_at(&guest->loop, hc_ledger_expire(execution->ledger, now));
+    hc_loop_wake_at(&guest->loop, execution->supervisor.deadline_ms);
 }
 
-hc_request hc_session_parse(const hc_session *session, uint64_t number, hc_span json)
+static void on_cancel(void *execution)
 {
-    return hc_request_parse(number, json.data, json.size,
-                            hc_session_limit(session, HC_LIMIT_MESSAGE_BYTES),
-                            (unsigned)hc_session_limit(session, HC_LIMIT_NESTING));
+    hc_execution_step(execution, HC_EVENT_CANCEL, 0);
 }
 
-hc_request hc_session_odd_request(void)
+const hc_loop_callbacks hc_execution_loop_callbacks = {on_alarm, on_cancel, on_no_memory};
+
+static void deliver_response(hc_task *task)
 {
-    hc_request request = {0};
-    hc_request_refuse(&request, HC_REFUSAL_INVALID_ARGUMENTS,
-                      "a request must be a regular file, renamed into place once it is whole");
-    return request;
+    response_task *self = (response_task *)task;
+    hc_execution *execution = self->execution;
+    if (self->response.json.failed)
+        on_no_memory(execution);
+    else if (hc_execution_step(execution, HC_EVENT_RESPONSE, self->number) == HC_ACTION_DELIVER)
+        hc_guest_deliver(execution->guest, self->number, &self->response);
+    hc_buffer_free(&self->response.json);
+    hc_buffer_free(&self->response.attachment);
+    free(self);
 }
 
-bool hc_session_request(hc_session *session, uint64_t number, hc_request request)
+/* The ledger calls it on any thread. */
+static void post_response(uint64_t number, hc_response response, void *execution)
 {
-    if (hc_session_step(session, HC_EVENT_REQUEST, number) != HC_ACTION_SUBMIT) {
-        hc_request_free(&request);
-        return false;
-    }
-    if (request.abandoned) {
-        hc_request_free(&request);
-        hc_session_step(session, HC_EVENT_RESPONSE, number);
-        return false;
-    }
-    hc_ledger_submit(session->ledger, number, request);
-    hc_loop_wake_at(&session->loop, hc_ledger_expire(session->ledger, hc_now_ms()));
-    return true;
-}
-
-static void open_response(hc_mail *mail, void *owner)
-{
-    hc_session *session = owner;
-    response_mail *letter = (response_mail *)mail;
-    hc_response *response = &letter->response;
-    if (response->json.failed)
-        hc_session_fail_memory(session);
-    else if (hc_session_step(session, HC_EVENT_RESPONSE, letter->number) == HC_ACTION_DELIVER)
-        session->channel->deliver(session->channel_state, letter->number, response);
-    hc_buffer_free(&response->json);
-    hc_buffer_free(&response->attachment);
-    free(letter);
-}
-
-void hc_session_respond(uint64_t number, hc_response response, void *session)
-{
-    hc_loop *loop = &((hc_session *)session)->loop;
-    response_mail *letter = malloc(sizeof *letter);
-    if (letter) {
-        *letter = (response_mail){{.open = open_response}, number, response};
-        hc_loop_post(loop, &letter->mail);
+    hc_loop *loop = &((hc_execution *)execution)->guest->loop;
+    response_task *self = malloc(sizeof *self);
+    if (self) {
+        *self = (response_task){{.run = deliver_response}, execution, number, response};
+        hc_loop_post(loop, &self->task);
         return;
     }
     hc_buffer_free(&response.json);
@@ -122,22 +103,167 @@ void hc_session_respond(uint64_t number, hc_response response, void *session)
     hc_loop_post_no_memory(loop);
 }
 
-void hc_session_output_size(hc_session *session, hc_output_stream stream, uint64_t size)
+static bool has_request(void *owner, uint64_t number)
 {
-    hc_output *output = &session->result->output[stream];
-    if (size > output->size)
-        output->size = size;
-    hc_session_step(session, HC_EVENT_OUTPUT_SIZE, size);
+    const hc_execution *execution = owner;
+    return hc_number_set_has(&execution->supervisor.seen, number);
 }
 
-void hc_session_output(hc_session *session, hc_output_stream stream, uint64_t offset, hc_span bytes)
+static bool on_request(void *owner, uint64_t number, hc_request request)
 {
-    const hc_run_options *options = session->launch.options;
-    size_t head = hc_launch_head_bytes(&session->launch);
-    size_t room = session->supervisor.phase == HC_PHASE_STOPPING
-                      ? hc_session_limit(session, HC_LIMIT_OUTPUT_KEPT)
-                      : head;
-    hc_span fresh = hc_output_add(&session->result->output[stream], offset, bytes, head, room);
-    if (fresh.size && options->on_output)
-        options->on_output(stream, fresh.data, fresh.size, options->output_user);
+    hc_execution *execution = owner;
+    if (hc_execution_step(execution, HC_EVENT_REQUEST, number) != HC_ACTION_SUBMIT) {
+        hc_request_free(&request);
+        return false;
+    }
+    if (request.abandoned) {
+        hc_request_free(&request);
+        hc_execution_step(execution, HC_EVENT_RESPONSE, number);
+        return false;
+    }
+    hc_ledger_submit(execution->ledger, number, request);
+    hc_loop_wake_at(&execution->guest->loop, hc_ledger_expire(execution->ledger, hc_now_ms()));
+    return true;
+}
+
+static uint64_t output_offset(void *owner, hc_output_stream stream)
+{
+    const hc_execution *execution = owner;
+    return execution->outcome->output[stream].next;
+}
+
+static void on_output(void *owner, hc_output_stream stream, uint64_t offset, hc_span bytes)
+{
+    hc_execution *execution = owner;
+    const hc_execution_config *config = &execution->config;
+    /* Which bytes are the tail is not known until the end, so only the head is kept before it. */
+    size_t head = (config->output_kept + 1) / 2;
+    size_t room = execution->supervisor.phase == HC_PHASE_STOPPING ? config->output_kept : head;
+    hc_span fresh = hc_output_add(&execution->outcome->output[stream], offset, bytes, head, room);
+    if (fresh.size && config->on_output)
+        config->on_output(stream, fresh.data, fresh.size, config->output_user);
+}
+
+static bool on_output_size(void *owner, hc_output_stream stream, uint64_t size)
+{
+    hc_execution *execution = owner;
+    hc_output *output = &execution->outcome->output[stream];
+    bool grew = size > output->size;
+    if (grew)
+        output->size = size;
+    hc_execution_step(execution, HC_EVENT_OUTPUT_SIZE, size);
+    return grew;
+}
+
+static void on_program_exit(void *execution, int code)
+{
+    if (code == HC_LAUNCHER_GONE)
+        hc_execution_step(execution, HC_EVENT_LAUNCHER_GONE, 0);
+    else
+        hc_execution_step(execution, HC_EVENT_EXIT, (uint64_t)code);
+}
+
+static void on_failure(void *execution, hc_error *cause)
+{
+    hc_execution_fail(execution, cause);
+}
+
+static hc_bound current_bound(void *execution)
+{
+    return hc_execution_bound(execution);
+}
+
+const hc_guest_events hc_execution_events = {
+    .has_request = has_request,
+    .on_request = on_request,
+    .output_offset = output_offset,
+    .on_output = on_output,
+    .on_output_size = on_output_size,
+    .on_exit = on_program_exit,
+    .on_failure = on_failure,
+    .bound = current_bound,
+};
+
+hc_status hc_execution_init(hc_execution *execution, const hc_execution_config *config,
+                            hc_guest *guest, hc_outcome *outcome, hc_error **error)
+{
+    *execution = (hc_execution){
+        .config = *config,
+        .guest = guest,
+        .supervisor = {.deadline_ms = config->ledger.deadline_ms,
+                       .max_calls = config->ledger.calls,
+                       .max_output = config->output_stop},
+        .outcome = outcome,
+    };
+    return hc_ledger_new(config->registry, config->id, config->ledger, post_response, execution,
+                         &execution->ledger, error);
+}
+
+void hc_execution_clear(hc_execution *execution)
+{
+    hc_ledger_free(execution->ledger);
+    hc_error_free(execution->failure);
+    hc_supervisor_clear(&execution->supervisor);
+}
+
+static hc_run_status explain(hc_execution *execution, hc_error **error)
+{
+    const hc_supervisor *supervisor = &execution->supervisor;
+    switch (supervisor->ending) {
+    case HC_ENDING_EXIT:
+        return HC_RUN_EXITED;
+    case HC_ENDING_TIMEOUT:
+        hc_fail(error, HC_ERR_TIMEOUT, "the %s within the timeout of %g s",
+                execution->guest->may_have_started ? "program did not end"
+                                                   : "launch did not finish",
+                execution->config.timeout);
+        return HC_RUN_TIMEOUT;
+    case HC_ENDING_CANCEL:
+        hc_fail(error, HC_ERR_CANCELLED, "the run was cancelled");
+        return HC_RUN_CANCELLED;
+    case HC_ENDING_CALL_FLOOD:
+        hc_fail(error, HC_ERR_LIMIT,
+                "the program was stopped for calling on and on past its cap of %" PRIu64 " calls",
+                supervisor->max_calls);
+        return HC_RUN_LIMIT;
+    case HC_ENDING_OUTPUT_FLOOD:
+        hc_fail(error, HC_ERR_LIMIT, "the program wrote more than %" PRIu64 " bytes of output",
+                supervisor->max_output);
+        return HC_RUN_LIMIT;
+    case HC_ENDING_LAUNCHER_GONE:
+        hc_fail(error, HC_ERR_GUEST,
+                "the launcher is gone and left no exit code: it was killed, its files were "
+                "removed, or the sandbox's disk is full");
+        return HC_RUN_ERROR;
+    case HC_ENDING_FAILURE:
+        hc_error_pass(error, execution->failure);
+        execution->failure = NULL;
+        return HC_RUN_ERROR;
+    default:
+        hc_fail_memory(error);
+        return HC_RUN_ERROR;
+    }
+}
+
+void hc_execution_conclude(hc_execution *execution, hc_bound patience)
+{
+    assert(execution->supervisor.phase == HC_PHASE_STOPPING);
+    hc_outcome *outcome = execution->outcome;
+    outcome->calls = hc_ledger_drain(execution->ledger, patience);
+    if (outcome->output[HC_STDOUT].kept.failed || outcome->output[HC_STDERR].kept.failed)
+        execution->supervisor.ending = HC_ENDING_NO_MEMORY;
+    outcome->status = explain(execution, &outcome->error);
+    if (outcome->status == HC_RUN_EXITED)
+        outcome->exit_code = execution->supervisor.exit_code;
+}
+
+void hc_execution_record_end(hc_execution *execution)
+{
+    hc_outcome *outcome = execution->outcome;
+    hc_error *cause = NULL;
+    if (hc_journal_end_run(execution->ledger, hc_run_status_name(outcome->status),
+                           outcome->exit_code, &cause) != HC_OK)
+        hc_notes_add(&outcome->notes, "the run's end was not recorded: %s",
+                     hc_error_message(cause));
+    hc_error_free(cause);
 }

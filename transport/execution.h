@@ -1,80 +1,60 @@
-/* One run in progress: what joins the supervisor to the door, the channel and the result.
- * All of it belongs to the thread that started the run; other threads send mail. */
+/* An execution: one program's ledger, deadline, output and outcome.
+ *
+ * It feeds what its guest reports to the supervisor, and carries out what that decides about each
+ * request and response. It belongs to the thread that runs the guest's loop. */
 #ifndef HC_TRANSPORT_EXECUTION_H
 #define HC_TRANSPORT_EXECUTION_H
 
-#include "base/loop.h"
-#include "run/result.h"
-#include "transport/lease.h"
+#include <hostcall/journal.h>
+
+#include "transport/guest.h"
+#include "transport/outcome.h"
 #include "transport/supervisor.h"
 
-/* The file names of call N start with N in this format. */
-#define HC_NUMBER_FORMAT "%04" PRIu64
-
-typedef struct hc_channel_ops hc_channel_ops;
-
-typedef struct hc_session {
-    hc_launch launch;
-    hc_supervisor supervisor;
+/* All of it is borrowed until the execution is cleared. */
+typedef struct hc_execution_config {
+    hc_registry *registry;
+    const char *id;
+    hc_ledger_config ledger; /* also has the deadline */
+    hc_journal *journal;
     hc_cancel *cancel;
+    double timeout; /* as the host gave it, for the message */
+    size_t output_kept;
+    uint64_t output_stop;
+    hc_output_fn on_output;
+    void *output_user;
+} hc_execution_config;
+
+typedef struct hc_execution {
+    hc_execution_config config;
+    hc_guest *guest;
+    hc_supervisor supervisor;
     hc_ledger *ledger;
-    hc_result *result;
-    hc_error *failure;
-    hc_loop loop;
-    hc_lease lease;
-    int64_t first_deadline_ms;  /* before approvals moved it */
-    int64_t latest_deadline_ms; /* as far as they can */
-    const hc_channel_ops *channel;
-    void *channel_state;
-    void *failed_stream; /* the state of a stream that was given up for another channel */
-    int64_t launch_ms;   /* how long the launch took: a measure of the backend */
-    bool may_have_started;
-    hc_buffer attachment; /* of the request whose frame comes next */
-    uint64_t attachment_number;
-} hc_session;
+    hc_error *failure; /* what ended it, if the ending is HC_ENDING_FAILURE */
+    hc_outcome *outcome;
+} hc_execution;
 
-static inline bool hc_session_is_serving(const hc_session *session)
-{
-    return session->supervisor.phase == HC_PHASE_SERVING;
-}
+/* Seals the registry. `guest` need not be ready yet. Call hc_execution_clear whatever the status.
+ */
+hc_status hc_execution_init(hc_execution *execution, const hc_execution_config *config,
+                            hc_guest *guest, hc_outcome *outcome, hc_error **error);
+void hc_execution_clear(hc_execution *execution);
 
-static inline size_t hc_session_limit(const hc_session *session, hc_run_limit limit)
-{
-    return (size_t)session->launch.options->limits[limit];
-}
+/* For a guest whose owner is its one execution. */
+extern const hc_guest_events hc_execution_events;
+extern const hc_loop_callbacks hc_execution_loop_callbacks;
 
-hc_bound hc_session_bound(const hc_session *session);
-/* For a channel's threads, which `halt` ends when the run does. */
-hc_bound hc_session_latest_bound(const hc_session *session, hc_cancel *halt);
-
-/* Events that carry only a number. */
-hc_action hc_session_step(hc_session *session, hc_event event, uint64_t value);
-/* Tells the supervisor the time, and where the deadline is by then. */
-void hc_session_tell_time(hc_session *session, int64_t now_ms);
+/* The deadline, as approvals have moved it by now. */
+hc_bound hc_execution_bound(const hc_execution *execution);
+/* Events that carry only a number. Once the action is to stop, no further tool starts. */
+hc_action hc_execution_step(hc_execution *execution, hc_event event, uint64_t value);
 /* Takes `cause`. A failure at the deadline or after cancellation counts as that. */
-void hc_session_fail(hc_session *session, hc_error *cause);
-void hc_session_fail_memory(hc_session *session);
+void hc_execution_fail(hc_execution *execution, hc_error *cause);
 
-/* These three read only settings, so any thread may use them. */
-hc_frame_reader hc_session_frame_reader(const hc_session *session);
-hc_request hc_session_parse(const hc_session *session, uint64_t number, hc_span json);
-hc_request hc_session_odd_request(void);
-
-/* Takes `request`, and says whether it is a new call, which will get a response. */
-bool hc_session_request(hc_session *session, uint64_t number, hc_request request);
-/* An hc_response_fn. */
-void hc_session_respond(uint64_t number, hc_response response, void *session);
-
-void hc_session_output_size(hc_session *session, hc_output_stream stream, uint64_t size);
-void hc_session_output(hc_session *session, hc_output_stream stream, uint64_t offset,
-                       hc_span bytes);
-
-/* Cuts a call's number off `words`, refusing any but the one spelling that each has. */
-bool hc_span_call_number(hc_span *words, uint64_t *number);
-
-typedef enum hc_news { HC_NEWS_NONE, HC_NEWS_OUTPUT, HC_NEWS_CALL } hc_news;
-
-/* Acts on the frames that all guest scripts share, and ignores others. */
-hc_news hc_session_frame(hc_session *session, hc_frame frame);
+/* Once it has ended: waits until `patience` for tools that still run, and sets the outcome's
+ * status from the supervisor's ending. */
+void hc_execution_conclude(hc_execution *execution, hc_bound patience);
+/* Writes the outcome, which is final by now, to the journal. */
+void hc_execution_record_end(hc_execution *execution);
 
 #endif

@@ -1,66 +1,149 @@
-#include "transport/channel.h"
+#include "transport/guest.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "shim/shim.h"
 
 static const hc_channel_ops *const best_first[] = {&hc_stream_channel, &hc_exchange_channel,
                                                    &hc_poll_channel};
 
-static bool is_supported(const hc_session *session, const hc_channel_ops *channel, hc_buffer *why)
+static bool is_supported(const hc_guest *guest, const hc_channel_ops *channel, hc_buffer *why)
 {
-    if (channel->needs_stream && !hc_sandbox_backend_ops(session->launch.sandbox)->open_stream) {
+    if (channel->needs_stream && !hc_sandbox_backend_ops(guest->launch.sandbox)->open_stream) {
         hc_buffer_puts(why, "the backend has no streaming exec");
         return false;
     }
     hc_buffer_puts(why, "the guest lacks ");
-    return !hc_launch_lacks(&session->launch, channel->guest_needs, why);
+    return !hc_launch_lacks(&guest->launch, channel->guest_needs, why);
 }
 
-hc_status hc_channel_open(hc_session *session, hc_error **error)
+static hc_status open_channel(hc_guest *guest, hc_error **error)
 {
-    hc_channel asked = session->launch.options->channel;
+    hc_channel asked = guest->asked_channel;
     hc_status status = HC_OK;
-    for (size_t i = 0; i < HC_COUNT(best_first) && !session->channel && status == HC_OK; i++) {
+    for (size_t i = 0; i < HC_COUNT(best_first) && !guest->channel && status == HC_OK; i++) {
         const hc_channel_ops *channel = best_first[i];
         if ((asked != HC_CHANNEL_AUTO && asked != channel->name) ||
-            (channel == &hc_stream_channel && session->failed_stream))
+            (channel == &hc_stream_channel && guest->failed_stream))
             continue;
         const char *name = hc_channel_name(channel->name);
         hc_buffer why = {0};
-        if (is_supported(session, channel, &why))
-            session->channel = channel;
+        if (is_supported(guest, channel, &why))
+            guest->channel = channel;
         else if (asked != HC_CHANNEL_AUTO)
             status = hc_fail(error, HC_ERR_UNSUPPORTED,
                              "the %s channel cannot be used, as %s; choose the channel auto", name,
                              hc_buffer_text(&why));
-        else if (hc_launch_lacks(&session->launch, channel->guest_needs, NULL))
-            hc_result_add_note(session->result, "the %s channel is not used, as %s", name,
-                               hc_buffer_text(&why));
+        else if (hc_launch_lacks(&guest->launch, channel->guest_needs, NULL))
+            hc_notes_add(guest->notes, "the %s channel is not used, as %s", name,
+                         hc_buffer_text(&why));
         hc_buffer_free(&why);
     }
-    if (!session->channel)
+    if (!guest->channel)
         return hc_fail(error, HC_ERR_UNSUPPORTED, "no channel suits this sandbox");
-    session->result->channel = session->channel->name;
-    session->may_have_started = true;
-    return session->channel->open(session, &session->channel_state, error);
+    guest->may_have_started = true;
+    return guest->channel->open(&guest->endpoint, &guest->channel_state, error);
 }
 
-bool hc_channel_fall_back(hc_session *session, const char *why)
+static bool fall_back(hc_endpoint *endpoint, const char *why)
 {
-    if (session->launch.options->channel != HC_CHANNEL_AUTO)
+    hc_guest *guest = (hc_guest *)endpoint;
+    if (guest->asked_channel != HC_CHANNEL_AUTO)
         return false;
-    hc_result_add_note(session->result, "the stream channel is not used, as %s", why);
-    hc_stream_channel.close(session->channel_state);
-    session->failed_stream = session->channel_state;
-    session->channel = NULL;
-    session->channel_state = NULL;
+    hc_notes_add(guest->notes, "the stream channel is not used, as %s", why);
+    hc_stream_channel.close(guest->channel_state);
+    guest->failed_stream = guest->channel_state;
+    guest->channel = NULL;
+    guest->channel_state = NULL;
     hc_error *cause = NULL;
-    if (hc_channel_open(session, &cause) != HC_OK)
-        hc_session_fail(session, cause);
+    if (open_channel(guest, &cause) != HC_OK)
+        hc_endpoint_fail(endpoint, cause);
     return true;
 }
 
-void hc_channel_free(hc_session *session)
+hc_status hc_guest_init(hc_guest *guest, const hc_guest_config *config, hc_error **error)
 {
-    if (session->failed_stream)
-        hc_stream_channel.free(session->failed_stream);
-    if (session->channel_state)
-        session->channel->free(session->channel_state);
+    *guest = (hc_guest){
+        .endpoint = {.launch = &guest->launch,
+                     .loop = &guest->loop,
+                     .latest_deadline_ms = config->latest_deadline_ms,
+                     .max_requests = config->max_requests,
+                     .events = config->events,
+                     .owner = config->owner,
+                     .fall_back = fall_back},
+        .launch = {hc_sandbox_meter(config->sandbox), config->layout, config->launch},
+        .notes = config->notes,
+        .asked_channel = config->channel,
+    };
+    if (!guest->launch.sandbox)
+        return hc_fail_memory(error);
+    return hc_loop_open(&guest->loop, config->loop_callbacks, config->owner, config->cancel, error);
+}
+
+void hc_guest_clear(hc_guest *guest)
+{
+    assert(!guest->channel_state && "a guest that was served must be stopped first");
+    hc_loop_close(&guest->loop);
+    hc_buffer_free(&guest->endpoint.attachment);
+    hc_sandbox_free(guest->launch.sandbox);
+}
+
+static void note_weaker_promises(hc_guest *guest)
+{
+    static const struct {
+        unsigned needs;
+        const char *consequence;
+    } promises[] = {
+        {HC_HAS_SETSID, "the program has no process group of its own"},
+        {HC_HAS_PROC | HC_HAS_GREP, "processes that leave the program's group are not found"},
+        {HC_HAS_SLEEP, "nothing stops the program if the host dies"},
+        {HC_HAS_FIFO | HC_HAS_CAT, "writing to /dev/stdout or /dev/stderr truncates that output"},
+    };
+    for (size_t i = 0; i < HC_COUNT(promises); i++) {
+        hc_buffer names = {0};
+        if (hc_launch_lacks(&guest->launch, promises[i].needs, &names))
+            hc_notes_add(guest->notes, "the guest lacks %s, so %s", hc_buffer_text(&names),
+                         promises[i].consequence);
+        hc_buffer_free(&names);
+    }
+}
+
+hc_status hc_guest_launch(hc_guest *guest, const hc_guest_file *files, size_t count, hc_bound bound,
+                          hc_error **error)
+{
+    hc_guest_file all[HC_MAX_LAUNCH_FILES];
+    assert(count <= HC_COUNT(all));
+    for (size_t i = 0; i < count; i++)
+        all[i] = files[i];
+    const hc_shim_companion *extra;
+    for (size_t i = 0; (extra = hc_shim_companion_at(guest->launch.layout->language, i)); i++) {
+        if (count == HC_COUNT(all))
+            return hc_fail(error, HC_ERR_INVALID, "too many files for one launch");
+        all[count++] = (hc_guest_file){extra->path, extra->text, strlen(extra->text)};
+    }
+    int64_t began = hc_now_ms();
+    hc_status status = hc_launch_prepare(&guest->launch, all, count, bound, error);
+    guest->endpoint.launch_ms = hc_now_ms() - began;
+    if (status == HC_OK)
+        note_weaker_promises(guest);
+    return status;
+}
+
+void hc_guest_serve(hc_guest *guest)
+{
+    hc_error *cause = NULL;
+    if (open_channel(guest, &cause) != HC_OK)
+        hc_endpoint_fail(&guest->endpoint, cause);
+    hc_loop_run(&guest->loop);
+    hc_lease_close(&guest->lease);
+    if (guest->channel_state)
+        guest->channel->close(guest->channel_state);
+}
+
+void hc_guest_deliver(hc_guest *guest, uint64_t number, hc_response *response)
+{
+    assert(hc_endpoint_is_serving(&guest->endpoint));
+    guest->channel->deliver(guest->channel_state, number, response);
 }

@@ -12,31 +12,31 @@
 enum {
     FIRST_PAUSE_US = 200,
     LONGEST_PAUSE_US = 100 * 1000,
-    /* Claims that are still unpublished are probed in turn, this many a round. */
+    /* Claims that are still unpublished are probed in rotation, this many a round. */
     HOLES_PER_ROUND = 4,
     /* How far to look past a number that nobody claimed. */
     LOOK_AHEAD = 8,
     SURVEY_MS = 250,
     LIVENESS_MS = 1500,
-    /* The prober waits while the loop has this much of its findings still to open. */
-    MAX_UNOPENED_BYTES = 1024 * 1024
+    /* The prober waits while the loop has this much of its findings still to take. */
+    MAX_POSTED_BYTES = 1024 * 1024
 };
 
 typedef struct channel {
-    hc_session *session;
+    hc_endpoint *endpoint;
     hc_cancel *halt;
     bool running;
     sem_t finished;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    hc_parcels queued;
-    size_t unopened_bytes;
+    hc_response_queue queued;
+    size_t posted_bytes;
 
     /* The rest is the prober's own. */
     hc_error *error;
     hc_run_files files;
     uint64_t frontier; /* the lowest number not known to be claimed */
-    hc_parcels holes;
+    hc_response_queue holes;
     uint64_t hole_count;
     uint64_t have[2];
     uint64_t idle_rounds;
@@ -45,7 +45,7 @@ typedef struct channel {
 } channel;
 
 typedef struct finding {
-    hc_mail mail;
+    hc_task task;
     channel *channel;
     enum { FOUND_REQUEST, FOUND_OUTPUT, FOUND_FRAMES, FOUND_EXIT, FOUND_FAILURE } kind;
     uint64_t number; /* of a call, an output's offset, or an exit code */
@@ -64,46 +64,44 @@ static size_t weight_of(const finding *found)
 static void await_room(channel *self, const finding *found)
 {
     pthread_mutex_lock(&self->lock);
-    while (self->unopened_bytes > MAX_UNOPENED_BYTES && !hc_cancel_requested(self->halt))
+    while (self->posted_bytes > MAX_POSTED_BYTES && !hc_cancel_requested(self->halt))
         pthread_cond_wait(&self->changed, &self->lock);
-    self->unopened_bytes += weight_of(found);
+    self->posted_bytes += weight_of(found);
     pthread_mutex_unlock(&self->lock);
 }
 
 static void give_room_back(channel *self, const finding *found)
 {
     pthread_mutex_lock(&self->lock);
-    if (self->unopened_bytes > MAX_UNOPENED_BYTES)
+    if (self->posted_bytes > MAX_POSTED_BYTES)
         pthread_cond_signal(&self->changed);
-    self->unopened_bytes -= weight_of(found);
+    self->posted_bytes -= weight_of(found);
     pthread_mutex_unlock(&self->lock);
 }
 
-static void open_finding(hc_mail *mail, void *owner)
+static void take_finding(hc_task *task)
 {
-    hc_session *session = owner;
-    finding *found = (finding *)mail;
-    hc_frame_reader reader = {.mark = session->launch.layout->mark, .input = found->bytes};
-    hc_frame frame;
+    finding *found = (finding *)task;
+    hc_endpoint *endpoint = found->channel->endpoint;
+    hc_frame_reader reader = {.mark = endpoint->launch->layout->mark, .input = found->bytes};
     give_room_back(found->channel, found);
     switch (found->kind) {
     case FOUND_REQUEST:
-        hc_session_request(session, found->number, found->request);
+        endpoint->events->on_request(endpoint->owner, found->number, found->request);
         break;
     case FOUND_OUTPUT:
-        hc_session_output(session, found->stream, found->number,
-                          (hc_span){hc_buffer_text(&found->bytes), found->bytes.size});
-        hc_session_output_size(session, found->stream, found->size);
+        endpoint->events->on_output(endpoint->owner, found->stream, found->number,
+                                    (hc_span){hc_buffer_text(&found->bytes), found->bytes.size});
+        endpoint->events->on_output_size(endpoint->owner, found->stream, found->size);
         break;
     case FOUND_FRAMES:
-        while (hc_frame_next(&reader, &frame) == HC_FRAME_READY)
-            hc_session_frame(session, frame);
+        hc_endpoint_take_frames(endpoint, &reader);
         break;
     case FOUND_EXIT:
-        hc_session_step(session, HC_EVENT_EXIT, found->number);
+        endpoint->events->on_exit(endpoint->owner, (int)found->number);
         break;
     case FOUND_FAILURE:
-        hc_session_fail(session, found->error);
+        hc_endpoint_fail(endpoint, found->error);
         break;
     }
     hc_buffer_free(&reader.input);
@@ -116,16 +114,16 @@ static void report(channel *self, finding found)
     finding *copy = malloc(sizeof *copy);
     if (copy) {
         *copy = found;
-        copy->mail.open = open_finding;
+        copy->task.run = take_finding;
         copy->channel = self;
         await_room(self, copy);
-        hc_loop_post(&self->session->loop, &copy->mail);
+        hc_loop_post(self->endpoint->loop, &copy->task);
         return;
     }
     hc_request_free(&found.request);
     hc_buffer_free(&found.bytes);
     hc_error_free(found.error);
-    hc_loop_post_no_memory(&self->session->loop);
+    hc_loop_post_no_memory(self->endpoint->loop);
 }
 
 /* After a failure, which stays in self->error, every file looks absent. */
@@ -152,16 +150,16 @@ static bool take_request(channel *self, uint64_t number)
 static void skip_to(channel *self, uint64_t number)
 {
     for (; self->frontier < number && !self->error; self->frontier++) {
-        hc_parcel *hole = hc_parcel_new(self->frontier);
+        hc_queued_response *hole = hc_queued_response_new(self->frontier);
         if (!hole) {
             hc_fail_memory(&self->error);
             return;
         }
-        hc_parcels_push(&self->holes, hole);
+        hc_response_queue_push(&self->holes, hole);
         /* A guest that claims without end gets the oldest forgotten, so that memory stays bounded.
          */
-        if (++self->hole_count > hc_supervisor_flood_mark(&self->session->supervisor)) {
-            hc_parcel_free(hc_parcels_pop(&self->holes));
+        if (++self->hole_count > self->endpoint->max_requests) {
+            hc_queued_response_free(hc_response_queue_pop(&self->holes));
             self->hole_count--;
         }
     }
@@ -171,13 +169,13 @@ static bool probe_holes(channel *self)
 {
     bool found = false;
     for (uint64_t i = 0; i < HOLES_PER_ROUND && i < self->hole_count; i++) {
-        hc_parcel *hole = hc_parcels_pop(&self->holes);
+        hc_queued_response *hole = hc_response_queue_pop(&self->holes);
         if (take_request(self, hole->number)) {
-            hc_parcel_free(hole);
+            hc_queued_response_free(hole);
             self->hole_count--;
             found = true;
         } else {
-            hc_parcels_push(&self->holes, hole);
+            hc_response_queue_push(&self->holes, hole);
         }
     }
     return found;
@@ -205,7 +203,7 @@ static void probe_output(channel *self, hc_output_stream stream)
     if (info.type != HC_FILE_REGULAR || (info.size >= 0 && (uint64_t)info.size <= have))
         return;
     finding found = {.kind = FOUND_OUTPUT, .number = have, .stream = stream};
-    size_t room = hc_launch_head_bytes(&self->session->launch) - (size_t)have;
+    size_t room = hc_launch_head_bytes(self->endpoint->launch) - (size_t)have;
     if (room)
         hc_run_files_read(self->files, hc_output_file(stream), have, room, &found.bytes);
     self->have[stream] += found.bytes.size;
@@ -230,7 +228,7 @@ static void probe_exit(channel *self)
 
 static void probe_launcher(channel *self)
 {
-    const hc_launch *launch = &self->session->launch;
+    const hc_launch *launch = self->endpoint->launch;
     hc_frame_reader reply = {.mark = launch->layout->mark};
     hc_retry retry = {.left = HC_RETRIES_PATIENT};
     hc_status status;
@@ -256,13 +254,14 @@ static void survey(channel *self)
 static bool write_responses(channel *self)
 {
     pthread_mutex_lock(&self->lock);
-    hc_parcels ready = self->queued;
-    self->queued = (hc_parcels){0};
+    hc_response_queue ready = self->queued;
+    self->queued = (hc_response_queue){0};
     pthread_mutex_unlock(&self->lock);
     bool any = ready.first != NULL;
-    for (hc_parcel *parcel; (parcel = hc_parcels_pop(&ready)); hc_parcel_free(parcel)) {
+    for (hc_queued_response *entry; (entry = hc_response_queue_pop(&ready));
+         hc_queued_response_free(entry)) {
         if (!self->error)
-            hc_run_files_write_response(self->files, parcel);
+            hc_run_files_write_response(self->files, entry);
     }
     return any;
 }
@@ -302,7 +301,7 @@ static void run_prober(void *argument)
     hc_retry retry = {.left = HC_RETRIES_BRIEF};
     hc_status status;
     do
-        status = hc_launch_go_ahead(&self->session->launch, HC_CHANNEL_POLL, self->files.bound,
+        status = hc_launch_go_ahead(self->endpoint->launch, HC_CHANNEL_POLL, self->files.bound,
                                     &self->error);
     while (hc_retry_again(&retry, status, self->files.bound, &self->error));
 
@@ -325,14 +324,14 @@ static void run_prober(void *argument)
     sem_post(&self->finished);
 }
 
-static hc_status open_channel(hc_session *session, void **state, hc_error **error)
+static hc_status open_channel(hc_endpoint *endpoint, void **state, hc_error **error)
 {
     channel *self = *state = malloc(sizeof *self);
     if (!self)
         return hc_fail_memory(error);
-    *self = (channel){.session = session, .halt = hc_cancel_new(), .frontier = 1};
-    self->files = (hc_run_files){session, hc_session_latest_bound(session, self->halt),
-                                 HC_RETRIES_PATIENT, &self->error};
+    *self = (channel){.endpoint = endpoint, .halt = hc_cancel_new(), .frontier = 1};
+    self->files = (hc_run_files){
+        endpoint, {endpoint->latest_deadline_ms, self->halt}, HC_RETRIES_PATIENT, &self->error};
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -347,14 +346,14 @@ static hc_status open_channel(hc_session *session, void **state, hc_error **erro
 static void deliver(void *state, uint64_t number, hc_response *response)
 {
     channel *self = state;
-    hc_parcel *parcel = hc_parcel_new(number);
-    if (!parcel) {
-        hc_session_fail_memory(self->session);
+    hc_queued_response *entry = hc_queued_response_new(number);
+    if (!entry) {
+        hc_endpoint_fail_memory(self->endpoint);
         return;
     }
-    hc_parcel_fill(parcel, response);
+    hc_queued_response_fill(entry, response);
     pthread_mutex_lock(&self->lock);
-    hc_parcels_push(&self->queued, parcel);
+    hc_response_queue_push(&self->queued, entry);
     pthread_cond_signal(&self->changed);
     pthread_mutex_unlock(&self->lock);
 }
@@ -373,8 +372,8 @@ static void close_channel(void *state)
 static void free_channel(void *state)
 {
     channel *self = state;
-    hc_parcels_clear(&self->queued);
-    hc_parcels_clear(&self->holes);
+    hc_response_queue_clear(&self->queued);
+    hc_response_queue_clear(&self->holes);
     hc_cancel_free(self->halt);
     pthread_cond_destroy(&self->changed);
     pthread_mutex_destroy(&self->lock);

@@ -1,72 +1,72 @@
+#include "transport/response_queue.h"
+
 #include <stdlib.h>
 #include <utf8proc.h>
 
-#include "transport/channel.h"
-
-hc_parcel *hc_parcel_new(uint64_t number)
+hc_queued_response *hc_queued_response_new(uint64_t number)
 {
-    hc_parcel *parcel = malloc(sizeof *parcel);
-    if (parcel)
-        *parcel = (hc_parcel){.number = number, .line = "-"};
-    return parcel;
+    hc_queued_response *entry = malloc(sizeof *entry);
+    if (entry)
+        *entry = (hc_queued_response){.number = number, .reply_fifo = "-"};
+    return entry;
 }
 
-void hc_parcel_fill(hc_parcel *parcel, hc_response *response)
+void hc_queued_response_fill(hc_queued_response *entry, hc_response *response)
 {
-    parcel->response.json = hc_buffer_move(&response->json);
-    parcel->response.attachment = hc_buffer_move(&response->attachment);
+    entry->response.json = hc_buffer_move(&response->json);
+    entry->response.attachment = hc_buffer_move(&response->attachment);
 }
 
-void hc_parcel_free(hc_parcel *parcel)
+void hc_queued_response_free(hc_queued_response *entry)
 {
-    if (!parcel)
+    if (!entry)
         return;
-    hc_buffer_free(&parcel->response.json);
-    hc_buffer_free(&parcel->response.attachment);
-    free(parcel);
+    hc_buffer_free(&entry->response.json);
+    hc_buffer_free(&entry->response.attachment);
+    free(entry);
 }
 
-void hc_parcels_push(hc_parcels *parcels, hc_parcel *parcel)
+void hc_response_queue_push(hc_response_queue *queue, hc_queued_response *entry)
 {
-    parcel->next = NULL;
-    *(parcels->last ? &parcels->last->next : &parcels->first) = parcel;
-    parcels->last = parcel;
+    entry->next = NULL;
+    *(queue->last ? &queue->last->next : &queue->first) = entry;
+    queue->last = entry;
 }
 
-hc_parcel *hc_parcels_take(hc_parcels *parcels, uint64_t number)
+hc_queued_response *hc_response_queue_take(hc_response_queue *queue, uint64_t number)
 {
-    hc_parcel *before = NULL;
-    hc_parcel *parcel = parcels->first;
-    for (; parcel && parcel->number != number; parcel = parcel->next)
-        before = parcel;
-    if (!parcel)
+    hc_queued_response *before = NULL;
+    hc_queued_response *entry = queue->first;
+    for (; entry && entry->number != number; entry = entry->next)
+        before = entry;
+    if (!entry)
         return NULL;
-    *(before ? &before->next : &parcels->first) = parcel->next;
-    if (parcels->last == parcel)
-        parcels->last = before;
-    return parcel;
+    *(before ? &before->next : &queue->first) = entry->next;
+    if (queue->last == entry)
+        queue->last = before;
+    return entry;
 }
 
-hc_parcel *hc_parcels_pop(hc_parcels *parcels)
+hc_queued_response *hc_response_queue_pop(hc_response_queue *queue)
 {
-    return parcels->first ? hc_parcels_take(parcels, parcels->first->number) : NULL;
+    return queue->first ? hc_response_queue_take(queue, queue->first->number) : NULL;
 }
 
-void hc_parcels_put_back(hc_parcels *parcels, hc_parcels *front)
+void hc_response_queue_put_back(hc_response_queue *queue, hc_response_queue *front)
 {
     if (!front->first)
         return;
-    front->last->next = parcels->first;
-    parcels->first = front->first;
-    if (!parcels->last)
-        parcels->last = front->last;
-    *front = (hc_parcels){0};
+    front->last->next = queue->first;
+    queue->first = front->first;
+    if (!queue->last)
+        queue->last = front->last;
+    *front = (hc_response_queue){0};
 }
 
-void hc_parcels_clear(hc_parcels *parcels)
+void hc_response_queue_clear(hc_response_queue *queue)
 {
-    for (hc_parcel *parcel; (parcel = hc_parcels_pop(parcels));)
-        hc_parcel_free(parcel);
+    for (hc_queued_response *entry; (entry = hc_response_queue_pop(queue));)
+        hc_queued_response_free(entry);
 }
 
 /* In JSON, anything but ASCII is inside a string, where an escape means the same. */
@@ -83,10 +83,11 @@ static size_t append_escape(const char *text, size_t size, hc_buffer *out)
     return width > 0 ? (size_t)width : 1;
 }
 
-bool hc_parcel_append_ascii(const hc_parcel *parcel, size_t max_size, hc_buffer *out)
+bool hc_queued_response_append_ascii(const hc_queued_response *entry, size_t max_size,
+                                     hc_buffer *out)
 {
-    const hc_buffer *json = &parcel->response.json;
-    if (parcel->response.attachment.size || json->size > max_size)
+    const hc_buffer *json = &entry->response.json;
+    if (entry->response.attachment.size || json->size > max_size)
         return false;
     size_t before = out->size;
     for (size_t at = 0; at < json->size;) {

@@ -30,7 +30,7 @@ typedef struct operation {
 
 static hc_status attempt(hc_run_files files, const char *path, operation op)
 {
-    hc_sandbox *sandbox = files.session->launch.sandbox;
+    hc_sandbox *sandbox = files.endpoint->launch->sandbox;
     if (op.info)
         return hc_sandbox_stat_raw(sandbox, path, files.bound, op.info, files.error);
     if (op.from)
@@ -43,7 +43,7 @@ static hc_status attempt(hc_run_files files, const char *path, operation op)
 
 static hc_status perform(hc_run_files files, hc_file_name name, operation op)
 {
-    char *path = hc_format("%s/%s", files.session->launch.layout->tools_dir, name.text);
+    char *path = hc_format("%s/%s", files.endpoint->launch->layout->tools_dir, name.text);
     if (!path)
         return hc_fail_memory(files.error);
     hc_retry retry = {.left = files.retries};
@@ -83,7 +83,7 @@ hc_status hc_run_files_read(hc_run_files files, hc_file_name name, uint64_t offs
 
 static hc_status read_attachment(hc_run_files files, uint64_t number, hc_request *request)
 {
-    size_t limit = hc_session_limit(files.session, HC_LIMIT_MESSAGE_BYTES);
+    size_t limit = files.endpoint->launch->settings.message_bytes;
     hc_file_name name = hc_call_file(number, "request.msgpack");
     hc_buffer bytes = {0};
     hc_file_info info;
@@ -100,17 +100,16 @@ hc_status hc_run_files_read_request(hc_run_files files, uint64_t number, hc_file
                                     hc_request *request)
 {
     if (info.type != HC_FILE_REGULAR) {
-        *request = hc_session_odd_request();
+        *request = hc_odd_request();
         return HC_OK;
     }
     *request = (hc_request){0};
     hc_buffer json = {0};
-    hc_status status =
-        hc_run_files_read(files, hc_call_file(number, "request.json"), 0,
-                          hc_session_limit(files.session, HC_LIMIT_MESSAGE_BYTES) + 1, &json);
+    hc_status status = hc_run_files_read(files, hc_call_file(number, "request.json"), 0,
+                                         files.endpoint->launch->settings.message_bytes + 1, &json);
     if (status == HC_OK)
         *request =
-            hc_session_parse(files.session, number, (hc_span){hc_buffer_text(&json), json.size});
+            hc_endpoint_parse(files.endpoint, number, (hc_span){hc_buffer_text(&json), json.size});
     hc_buffer_free(&json);
     if (status == HC_OK && request->awaits_attachment)
         status = read_attachment(files, number, request);
@@ -136,31 +135,31 @@ static hc_status write_line(hc_run_files files, hc_file_name name, hc_buffer *js
     return status;
 }
 
-hc_status hc_run_files_store(hc_run_files files, hc_parcel *parcel)
+hc_status hc_run_files_store(hc_run_files files, hc_queued_response *entry)
 {
-    hc_response *response = &parcel->response;
+    hc_response *response = &entry->response;
     hc_status status = HC_OK;
     if (response->attachment.size)
-        status = hc_run_files_write(files, hc_call_file(parcel->number, "response.msgpack"),
+        status = hc_run_files_write(files, hc_call_file(entry->number, "response.msgpack"),
                                     &response->attachment);
     if (status == HC_OK)
-        status = write_line(files, hc_call_file(parcel->number, "response.json"), &response->json);
+        status = write_line(files, hc_call_file(entry->number, "response.json"), &response->json);
     return status;
 }
 
-hc_status hc_run_files_write_response(hc_run_files files, hc_parcel *parcel)
+hc_status hc_run_files_write_response(hc_run_files files, hc_queued_response *entry)
 {
     static char no_room[] = "{\"refusal\":\"the sandbox has no room for the response; free some "
                             "disk space\",\"code\":\"limit\"}\n";
-    hc_status status = hc_run_files_store(files, parcel);
+    hc_status status = hc_run_files_store(files, entry);
     if (!excuse(files, status))
         return status;
     /* On a full disk, the room that the request took is all that there is. */
-    status = hc_run_files_write(files, hc_call_file(parcel->number, "request.json"),
+    status = hc_run_files_write(files, hc_call_file(entry->number, "request.json"),
                                 &(hc_buffer){.data = no_room});
     if (status != HC_OK && !excuse(files, status))
         return status;
     const hc_buffer refusal = {.data = no_room, .size = sizeof no_room - 1};
-    status = hc_run_files_write(files, hc_call_file(parcel->number, "response.json"), &refusal);
+    status = hc_run_files_write(files, hc_call_file(entry->number, "response.json"), &refusal);
     return excuse(files, status) ? HC_OK : status;
 }

@@ -1,12 +1,12 @@
 /* A run's protocol files, through the sandbox's file primitives. Failures that may pass are tried
- * again. These read only a session's settings, so any thread may use them. */
+ * again. These read only the endpoint's settings, so any thread may use them. */
 #ifndef HC_TRANSPORT_RUN_FILES_H
 #define HC_TRANSPORT_RUN_FILES_H
 
 #include "transport/channel.h"
 
 typedef struct hc_run_files {
-    const hc_session *session;
+    const hc_endpoint *endpoint;
     hc_bound bound;
     unsigned retries;
     hc_error **error;
@@ -27,9 +27,9 @@ hc_status hc_run_files_read(hc_run_files files, hc_file_name name, uint64_t offs
 hc_status hc_run_files_read_request(hc_run_files files, uint64_t number, hc_file_info info,
                                     hc_request *request);
 hc_status hc_run_files_write(hc_run_files files, hc_file_name name, const hc_buffer *bytes);
-hc_status hc_run_files_store(hc_run_files files, hc_parcel *parcel);
+hc_status hc_run_files_store(hc_run_files files, hc_queued_response *entry);
 /* As hc_run_files_store, but if the guest has no place for the response, that call alone suffers.
  */
-hc_status hc_run_files_write_response(hc_run_files files, hc_parcel *parcel);
+hc_status hc_run_files_write_response(hc_run_files files, hc_queued_response *entry);
 
 #endif

@@ -1,4 +1,8 @@
-/* The stream channel: a relay stays in the guest, and talks over its exec's stdin and stdout. */
+/* The stream channel: a relay stays in the guest, and talks over its exec's stdin and stdout.
+ *
+ * The host writes commands (answer, store, scan), and reads frames. A scan has the relay look for
+ * output and stray requests. Its echo also confirms every response that was sent before it, so if
+ * the stream drops, a new relay is sent just those that may not have arrived. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,15 +15,15 @@
 #include "transport/direct_io.h"
 
 enum {
-    /* The relay reads an order a byte at a time; past this, a `store` is cheaper. */
+    /* The relay reads a command a byte at a time; past this, a `store` is cheaper. */
     MAX_INLINE_BYTES = 3000,
-    MAX_RINGS_BYTES = 64 * 1024,
+    MAX_FORWARDED_BYTES = 64 * 1024,
     READ_BYTES = 64 * 1024,
-    /* Sweeps find output, and requests that nobody rang for. They slow down while there is none. */
-    SWEEP_AFTER_CALL_MS = 5,
-    SWEEP_AFTER_OUTPUT_MS = 40,
-    SWEEP_IDLE_MS = 500,
-    SWEEP_AGAIN_MS = 2000,
+    /* Scans slow down while they find nothing. */
+    SCAN_AFTER_CALL_MS = 5,
+    SCAN_AFTER_OUTPUT_MS = 40,
+    SCAN_IDLE_MS = 500,
+    SCAN_AGAIN_MS = 2000,
     SILENCE_MS = 15000,
     /* A provider that holds back an exec's output until it ends never passes on the greeting. */
     GREETING_MS = 3000,
@@ -36,30 +40,30 @@ typedef struct link {
 } relay_link;
 
 typedef struct channel {
-    hc_session *session;
+    hc_endpoint *endpoint;
     relay_link *link;
     uint64_t generation;
     hc_retry retry;
     hc_frame_reader reader;
-    int64_t heard_ms;
+    int64_t active_ms;
     bool greeted;
     bool has_worked; /* the go-ahead was given, so it is too late for another channel */
 
-    hc_parcels expected; /* calls that came inline, whose callers named a FIFO */
-    hc_parcels queued;
-    hc_parcels unconfirmed; /* sent again if the relay is lost */
-    hc_parcel *storing;     /* nothing more is sent until the relay has stored it */
+    hc_response_queue expected; /* calls that came inline, whose callers named a FIFO */
+    hc_response_queue queued;
+    hc_response_queue unconfirmed; /* sent again if the relay is lost */
+    hc_queued_response *storing;   /* nothing more is sent until the relay has stored it */
     bool storing_attachment;
-    hc_shortcut shortcut;
-    hc_buffer rings; /* heard by the shortcut, for the relay to act on */
-    hc_buffer orders;
-    hc_span bulk; /* follows the orders */
+    hc_direct_io direct;
+    hc_buffer forwarded; /* read by direct I/O, for the relay to act on */
+    hc_buffer commands;
+    hc_span bulk; /* follows the commands */
 
     uv_timer_t timer;
-    int64_t sweep_delay_ms;
-    uint64_t turn; /* of the latest sweep, whose echo confirms all that was sent before it */
-    bool sweep_due;
-    bool sweeping;
+    int64_t scan_delay_ms;
+    uint64_t scan; /* of the latest scan, whose echo confirms all that was sent before it */
+    bool scan_due;
+    bool scanning;
 } channel;
 
 static void on_writable(uv_poll_t *handle, int status, int events);
@@ -87,12 +91,12 @@ static void disconnect(channel *self)
         free(link);
 
     if (self->storing)
-        hc_parcels_push(&self->unconfirmed, self->storing);
-    hc_parcels_put_back(&self->queued, &self->unconfirmed);
+        hc_response_queue_push(&self->unconfirmed, self->storing);
+    hc_response_queue_put_back(&self->queued, &self->unconfirmed);
     self->storing = NULL;
     self->bulk = (hc_span){0};
-    self->sweeping = self->greeted = false;
-    hc_buffer_free(&self->orders);
+    self->scanning = self->greeted = false;
+    hc_buffer_free(&self->commands);
     hc_buffer_free(&self->reader.input);
     self->reader.consumed = self->reader.searched = 0;
 }
@@ -104,14 +108,14 @@ static void recover(channel *self, hc_error *cause)
     uv_timer_stop(&self->timer);
     bool hopeless = !self->has_worked && (self->generation >= TRIES_BEFORE_FALLING_BACK ||
                                           hc_error_status(cause) == HC_ERR_UNSUPPORTED);
-    if (hopeless && hc_session_is_serving(self->session) &&
-        hc_channel_fall_back(self->session, hc_error_message(cause))) {
+    if (hopeless && hc_endpoint_is_serving(self->endpoint) &&
+        self->endpoint->fall_back(self->endpoint, hc_error_message(cause))) {
         hc_error_free(cause);
         return;
     }
     int64_t delay = hc_retry_delay_ms(&self->retry, hc_error_status(cause));
     if (delay < 0) {
-        hc_session_fail(self->session, cause);
+        hc_endpoint_fail(self->endpoint, cause);
         return;
     }
     hc_log(HC_LOG_DEBUG, "reconnecting after: %s", hc_error_message(cause));
@@ -126,38 +130,38 @@ static void lose_relay(channel *self, const char *why)
     recover(self, cause);
 }
 
-static void order_store(channel *self, hc_parcel *parcel, bool attachment)
+static void queue_store(channel *self, hc_queued_response *entry, bool attachment)
 {
-    const hc_buffer *body = attachment ? &parcel->response.attachment : &parcel->response.json;
-    hc_buffer_printf(&self->orders, "store " HC_NUMBER_FORMAT " %s %s %zu\n", parcel->number,
-                     parcel->line, attachment ? "msgpack" : "json", body->size);
+    const hc_buffer *body = attachment ? &entry->response.attachment : &entry->response.json;
+    hc_buffer_printf(&self->commands, "store " HC_NUMBER_FORMAT " %s %s %zu\n", entry->number,
+                     entry->reply_fifo, attachment ? "msgpack" : "json", body->size);
     self->bulk = (hc_span){body->data, body->size};
-    self->storing = parcel;
+    self->storing = entry;
     self->storing_attachment = attachment;
 }
 
 /* An empty response has been stored already, and its caller is only woken. */
-static void order_answer(channel *self, hc_parcel *parcel)
+static void queue_answer(channel *self, hc_queued_response *entry)
 {
-    size_t before = self->orders.size;
-    hc_buffer_printf(&self->orders, "answer " HC_NUMBER_FORMAT " %s ", parcel->number,
-                     parcel->line);
-    if (!hc_parcel_append_ascii(parcel, MAX_INLINE_BYTES, &self->orders)) {
-        hc_buffer_truncate(&self->orders, before);
-        order_store(self, parcel, parcel->response.attachment.size > 0);
+    size_t before = self->commands.size;
+    hc_buffer_printf(&self->commands, "answer " HC_NUMBER_FORMAT " %s ", entry->number,
+                     entry->reply_fifo);
+    if (!hc_queued_response_append_ascii(entry, MAX_INLINE_BYTES, &self->commands)) {
+        hc_buffer_truncate(&self->commands, before);
+        queue_store(self, entry, entry->response.attachment.size > 0);
         return;
     }
-    hc_buffer_putc(&self->orders, '\n');
-    parcel->turn = self->turn;
-    hc_parcels_push(&self->unconfirmed, parcel);
+    hc_buffer_putc(&self->commands, '\n');
+    entry->scan = self->scan;
+    hc_response_queue_push(&self->unconfirmed, entry);
 }
 
-static void order_sweep(channel *self)
+static void queue_scan(channel *self)
 {
-    const hc_output *output = self->session->result->output;
-    hc_buffer_printf(&self->orders, "sweep %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", ++self->turn,
-                     output[HC_STDOUT].next, output[HC_STDERR].next);
-    self->sweep_due = false;
+    hc_buffer_printf(&self->commands, "scan %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", ++self->scan,
+                     hc_endpoint_offset(self->endpoint, HC_STDOUT),
+                     hc_endpoint_offset(self->endpoint, HC_STDERR));
+    self->scan_due = false;
 }
 
 /* Writes as much of `bytes` as the pipe takes, and says whether the relay is still there. */
@@ -176,26 +180,26 @@ static void flush(channel *self)
 {
     if (!self->greeted)
         return;
-    /* Rings are capped where they wait, so they stay there while the relay takes no orders. */
-    if (self->rings.size && !self->storing && !self->orders.size) {
-        hc_buffer_append(&self->orders, self->rings.data, self->rings.size);
-        hc_buffer_free(&self->rings);
+    /* Notifications are capped where they wait, so they stay there while the relay is busy. */
+    if (self->forwarded.size && !self->storing && !self->commands.size) {
+        hc_buffer_append(&self->commands, self->forwarded.data, self->forwarded.size);
+        hc_buffer_free(&self->forwarded);
     }
-    if (self->sweep_due && !self->storing)
-        order_sweep(self);
+    if (self->scan_due && !self->storing)
+        queue_scan(self);
     while (self->queued.first && !self->storing)
-        order_answer(self, hc_parcels_pop(&self->queued));
-    if (self->orders.failed) {
-        hc_session_fail_memory(self->session);
+        queue_answer(self, hc_response_queue_pop(&self->queued));
+    if (self->commands.failed) {
+        hc_endpoint_fail_memory(self->endpoint);
         return;
     }
     int fd = self->link->stream.to_guest;
-    hc_span orders = {self->orders.data, self->orders.size};
-    bool connected = write_some(fd, &orders) && (orders.size || write_some(fd, &self->bulk));
-    hc_buffer_drop_front(&self->orders, self->orders.size - orders.size);
+    hc_span commands = {self->commands.data, self->commands.size};
+    bool connected = write_some(fd, &commands) && (commands.size || write_some(fd, &self->bulk));
+    hc_buffer_drop_front(&self->commands, self->commands.size - commands.size);
     if (!connected)
         lose_relay(self, "closed");
-    else if (orders.size || self->bulk.size)
+    else if (commands.size || self->bulk.size)
         uv_poll_start(&self->link->writable, UV_WRITABLE, on_writable);
     else if (uv_is_active((uv_handle_t *)&self->link->writable))
         uv_poll_stop(&self->link->writable);
@@ -206,20 +210,20 @@ static void on_writable(uv_poll_t *handle, int status, int events)
     (void)status;
     (void)events;
     channel *self = ((relay_link *)handle->data)->channel;
-    self->heard_ms = hc_now_ms();
+    self->active_ms = hc_now_ms();
     flush(self);
 }
 
-static bool is_line_name(hc_span name)
+static bool is_fifo_name(hc_span name)
 {
     for (size_t i = 0; i < name.size; i++) {
         if (!name.data[i] || !strchr("0123456789abcdef", name.data[i]))
             return false;
     }
-    return name.size > 0 && name.size < sizeof((hc_parcel *)NULL)->line;
+    return name.size > 0 && name.size < sizeof((hc_queued_response *)NULL)->reply_fifo;
 }
 
-/* NUMBER LINE SIZE JSON. A torn one is dropped, and its caller falls back to a file. */
+/* NUMBER REPLY_FIFO SIZE JSON. A torn one is dropped, and its caller falls back to a file. */
 static void on_call(channel *self, hc_span words)
 {
     uint64_t number;
@@ -227,64 +231,65 @@ static void on_call(channel *self, hc_span words)
     self->has_worked = true;
     if (!hc_span_call_number(&words, &number))
         return;
-    hc_span line = hc_span_word(&words);
-    if (!is_line_name(line) || !hc_span_number(&words, &size) || size != words.size ||
-        !hc_session_request(self->session, number, hc_session_parse(self->session, number, words)))
+    hc_span fifo = hc_span_word(&words);
+    if (!is_fifo_name(fifo) || !hc_span_number(&words, &size) || size != words.size ||
+        !self->endpoint->events->on_request(self->endpoint->owner, number,
+                                            hc_endpoint_parse(self->endpoint, number, words)))
         return;
-    hc_parcel *parcel = hc_parcel_new(number);
-    if (!parcel) {
-        hc_session_fail_memory(self->session);
+    hc_queued_response *entry = hc_queued_response_new(number);
+    if (!entry) {
+        hc_endpoint_fail_memory(self->endpoint);
         return;
     }
-    memcpy(parcel->line, line.data, line.size);
-    parcel->line[line.size] = '\0';
-    hc_parcels_push(&self->expected, parcel);
+    memcpy(entry->reply_fifo, fifo.data, fifo.size);
+    entry->reply_fifo[fifo.size] = '\0';
+    hc_response_queue_push(&self->expected, entry);
 }
 
-/* A ring that is dropped here is made up for by the next sweep. */
-static void on_ring(void *state, hc_span ring)
+/* A notification that is dropped here is made up for by the next scan. */
+static void on_notification(void *state, hc_span notification)
 {
     channel *self = state;
-    hc_span kind = hc_span_word(&ring);
+    hc_span kind = hc_span_word(&notification);
     uint64_t number;
     if (kind.size == 0)
         flush(self);
     else if (hc_span_is(kind, "call"))
-        on_call(self, ring);
-    else if (self->rings.size > MAX_RINGS_BYTES)
+        on_call(self, notification);
+    else if (self->forwarded.size > MAX_FORWARDED_BYTES)
         return;
-    else if (hc_span_is(kind, "file") && hc_span_call_number(&ring, &number))
-        hc_buffer_printf(&self->rings, "%s " HC_NUMBER_FORMAT "\n",
-                         hc_shortcut_fetch(&self->shortcut, number) ? "have" : "file", number);
+    else if (hc_span_is(kind, "file") && hc_span_call_number(&notification, &number))
+        hc_buffer_printf(&self->forwarded, "%s " HC_NUMBER_FORMAT "\n",
+                         hc_direct_io_fetch(&self->direct, number) ? "have" : "file", number);
     else if (hc_span_is(kind, "look"))
-        hc_buffer_puts(&self->rings, "look\n");
+        hc_buffer_puts(&self->forwarded, "look\n");
 }
 
 static void on_stored(channel *self)
 {
-    hc_parcel *parcel = self->storing;
-    if (!parcel || self->bulk.size)
+    hc_queued_response *entry = self->storing;
+    if (!entry || self->bulk.size)
         return;
     self->storing = NULL;
     if (self->storing_attachment)
-        order_store(self, parcel, false);
+        queue_store(self, entry, false);
     else
-        hc_parcel_free(parcel);
+        hc_queued_response_free(entry);
 }
 
-static void on_swept(channel *self, hc_span words)
+static void on_scanned(channel *self, hc_span words)
 {
-    uint64_t turn;
-    if (!self->sweeping || !hc_span_number(&words, &turn))
+    uint64_t scan;
+    if (!self->scanning || !hc_span_number(&words, &scan))
         return;
-    while (self->unconfirmed.first && self->unconfirmed.first->turn < turn)
-        hc_parcel_free(hc_parcels_pop(&self->unconfirmed));
+    while (self->unconfirmed.first && self->unconfirmed.first->scan < scan)
+        hc_queued_response_free(hc_response_queue_pop(&self->unconfirmed));
     self->retry = (hc_retry){.left = HC_RETRIES_PATIENT};
-    self->sweeping = false;
-    hc_loop_start_timer(&self->timer, on_timer, self->sweep_delay_ms);
-    self->sweep_delay_ms += self->sweep_delay_ms / 2;
-    if (self->sweep_delay_ms > SWEEP_IDLE_MS)
-        self->sweep_delay_ms = SWEEP_IDLE_MS;
+    self->scanning = false;
+    hc_loop_start_timer(&self->timer, on_timer, self->scan_delay_ms);
+    self->scan_delay_ms += self->scan_delay_ms / 2;
+    if (self->scan_delay_ms > SCAN_IDLE_MS)
+        self->scan_delay_ms = SCAN_IDLE_MS;
 }
 
 static void on_frame(channel *self, hc_frame frame)
@@ -293,22 +298,22 @@ static void on_frame(channel *self, hc_frame frame)
         on_call(self, frame.words);
     } else if (hc_span_is(frame.kind, "hello") && !self->greeted) {
         self->greeted = true;
-        hc_buffer_puts(&self->orders, "go\n");
-        hc_loop_start_timer(&self->timer, on_timer, SWEEP_AFTER_OUTPUT_MS);
+        hc_buffer_puts(&self->commands, "go\n");
+        hc_loop_start_timer(&self->timer, on_timer, SCAN_AFTER_OUTPUT_MS);
     } else if (hc_span_is(frame.kind, "ready")) {
         self->has_worked = true;
     } else if (hc_span_is(frame.kind, "stored")) {
         on_stored(self);
-    } else if (hc_span_is(frame.kind, "swept")) {
-        on_swept(self, frame.words);
-    } else if (hc_span_is(frame.kind, "look") && !self->sweeping) {
-        hc_loop_start_timer(&self->timer, on_timer, SWEEP_AFTER_CALL_MS);
+    } else if (hc_span_is(frame.kind, "scanned")) {
+        on_scanned(self, frame.words);
+    } else if (hc_span_is(frame.kind, "look") && !self->scanning) {
+        hc_loop_start_timer(&self->timer, on_timer, SCAN_AFTER_CALL_MS);
     } else {
-        hc_news news = hc_session_frame(self->session, frame);
-        if (news == HC_NEWS_CALL && self->sweeping)
-            self->sweep_delay_ms = SWEEP_AFTER_CALL_MS;
-        else if (news == HC_NEWS_OUTPUT && self->sweep_delay_ms > SWEEP_AFTER_OUTPUT_MS)
-            self->sweep_delay_ms = SWEEP_AFTER_OUTPUT_MS;
+        hc_activity activity = hc_endpoint_take_frame(self->endpoint, frame);
+        if (activity == HC_ACTIVITY_CALL && self->scanning)
+            self->scan_delay_ms = SCAN_AFTER_CALL_MS;
+        else if (activity == HC_ACTIVITY_OUTPUT && self->scan_delay_ms > SCAN_AFTER_OUTPUT_MS)
+            self->scan_delay_ms = SCAN_AFTER_OUTPUT_MS;
     }
 }
 
@@ -318,7 +323,7 @@ static void on_readable(uv_poll_t *handle, int status, int events)
     channel *self = ((relay_link *)handle->data)->channel;
     hc_buffer *input = &self->reader.input;
     if (!hc_buffer_reserve(input, READ_BYTES)) {
-        hc_session_fail_memory(self->session);
+        hc_endpoint_fail_memory(self->endpoint);
         return;
     }
     ssize_t size = read(self->link->stream.from_guest, input->data + input->size, READ_BYTES);
@@ -329,7 +334,7 @@ static void on_readable(uv_poll_t *handle, int status, int events)
         return;
     }
     hc_buffer_commit(input, (size_t)size);
-    self->heard_ms = hc_now_ms();
+    self->active_ms = hc_now_ms();
 
     hc_frame frame;
     hc_frame_state state;
@@ -343,7 +348,7 @@ static void on_readable(uv_poll_t *handle, int status, int events)
 
 static hc_status watch_link(channel *self, relay_link *link, hc_error **error)
 {
-    uv_loop_t *loop = &self->session->loop.uv;
+    uv_loop_t *loop = &self->endpoint->loop->uv;
     link->channel = self;
     link->readable.data = link->writable.data = link;
     int failure = uv_poll_init(loop, &link->readable, link->stream.from_guest);
@@ -358,17 +363,17 @@ static hc_status watch_link(channel *self, relay_link *link, hc_error **error)
 
 static void connect_relay(channel *self)
 {
-    hc_launch *launch = &self->session->launch;
+    const hc_launch *launch = self->endpoint->launch;
     hc_buffer script = {0};
     hc_launch_relay_command(launch, HC_CHANNEL_STREAM, &script);
     hc_buffer_printf(&script, " %" PRIu64 " %s", ++self->generation,
-                     self->shortcut.session ? ".speaker" : ".bell");
+                     self->direct.endpoint ? ".relay" : ".requests");
     relay_link *link = calloc(1, sizeof *link);
     hc_error *cause = NULL;
     hc_status status =
         link && !script.failed
-            ? hc_sandbox_open_stream(launch->sandbox, script.data, hc_session_bound(self->session),
-                                     &link->stream, &cause)
+            ? hc_sandbox_open_stream(launch->sandbox, script.data,
+                                     hc_endpoint_bound(self->endpoint), &link->stream, &cause)
             : hc_fail_memory(&cause);
     hc_buffer_free(&script);
     if (link && status == HC_OK) {
@@ -382,63 +387,63 @@ static void connect_relay(channel *self)
         return;
     }
     hc_loop_start_timer(&self->timer, on_timer,
-                        self->has_worked ? SILENCE_MS : GREETING_MS + 4 * self->session->launch_ms);
+                        self->has_worked ? SILENCE_MS
+                                         : GREETING_MS + 4 * self->endpoint->launch_ms);
 }
 
 /* A closed stream says nothing of why. An exec does, if the sandbox is gone. */
 static void reconnect(channel *self)
 {
-    hc_session *session = self->session;
-    hc_frame_reader reply = hc_session_frame_reader(session);
+    hc_endpoint *endpoint = self->endpoint;
+    hc_frame_reader reply = hc_endpoint_frame_reader(endpoint);
     hc_error *cause = NULL;
-    hc_bound bound = hc_bound_at_most(hc_session_bound(session), SILENCE_MS);
+    hc_bound bound = hc_bound_at_most(hc_endpoint_bound(endpoint), SILENCE_MS);
     hc_status status =
-        self->retry.failures > 1 ? hc_launch_look(&session->launch, bound, &reply, &cause) : HC_OK;
-    for (hc_frame frame; hc_frame_next(&reply, &frame) == HC_FRAME_READY;)
-        hc_session_frame(session, frame);
+        self->retry.failures > 1 ? hc_launch_look(endpoint->launch, bound, &reply, &cause) : HC_OK;
+    hc_endpoint_take_frames(endpoint, &reply);
     hc_buffer_free(&reply.input);
     if (status == HC_ERR_TIMEOUT)
         hc_error_context(&cause, HC_ERR_BACKEND_TIMEOUT, "the sandbox does not answer");
     if (status != HC_OK)
         recover(self, cause);
-    else if (hc_session_is_serving(session))
+    else if (hc_endpoint_is_serving(endpoint))
         connect_relay(self);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
     channel *self = timer->data;
-    if (!hc_session_is_serving(self->session))
+    if (!hc_endpoint_is_serving(self->endpoint))
         return;
     if (!self->link) {
         reconnect(self);
     } else if (!self->greeted) {
         self->generation += TRIES_BEFORE_FALLING_BACK;
         lose_relay(self, "carried no output");
-    } else if (self->sweeping && hc_now_ms() - self->heard_ms > SILENCE_MS) {
+    } else if (self->scanning && hc_now_ms() - self->active_ms > SILENCE_MS) {
         lose_relay(self, "fell silent");
     } else {
-        self->sweeping = self->sweep_due = true;
-        hc_loop_start_timer(timer, on_timer, SWEEP_AGAIN_MS);
+        self->scanning = self->scan_due = true;
+        hc_loop_start_timer(timer, on_timer, SCAN_AGAIN_MS);
         flush(self);
     }
 }
 
-static hc_status open_channel(hc_session *session, void **state, hc_error **error)
+static hc_status open_channel(hc_endpoint *endpoint, void **state, hc_error **error)
 {
     channel *self = *state = malloc(sizeof *self);
     if (!self)
         return hc_fail_memory(error);
     *self = (channel){
-        .session = session,
+        .endpoint = endpoint,
         .retry = {.left = HC_RETRIES_PATIENT},
-        .reader = hc_session_frame_reader(session),
-        .sweep_delay_ms = SWEEP_AFTER_OUTPUT_MS,
+        .reader = hc_endpoint_frame_reader(endpoint),
+        .scan_delay_ms = SCAN_AFTER_OUTPUT_MS,
     };
-    uv_timer_init(&session->loop.uv, &self->timer);
+    uv_timer_init(&endpoint->loop->uv, &self->timer);
     self->timer.data = self;
-    hc_shortcut_open(&self->shortcut, session, on_ring, self);
-    self->has_worked = hc_shortcut_go_ahead(&self->shortcut);
+    hc_direct_io_open(&self->direct, endpoint, on_notification, self);
+    self->has_worked = hc_direct_io_go_ahead(&self->direct);
     connect_relay(self);
     return HC_OK;
 }
@@ -446,23 +451,23 @@ static hc_status open_channel(hc_session *session, void **state, hc_error **erro
 static void deliver(void *state, uint64_t number, hc_response *response)
 {
     channel *self = state;
-    hc_parcel *parcel = hc_parcels_take(&self->expected, number);
-    if (!parcel)
-        parcel = hc_parcel_new(number);
-    if (!parcel) {
-        hc_session_fail_memory(self->session);
+    hc_queued_response *entry = hc_response_queue_take(&self->expected, number);
+    if (!entry)
+        entry = hc_queued_response_new(number);
+    if (!entry) {
+        hc_endpoint_fail_memory(self->endpoint);
         return;
     }
-    hc_parcel_fill(parcel, response);
-    if (hc_shortcut_answer(&self->shortcut, parcel)) {
-        hc_parcel_free(parcel);
+    hc_queued_response_fill(entry, response);
+    if (hc_direct_io_answer(&self->direct, entry)) {
+        hc_queued_response_free(entry);
         return;
     }
-    if (hc_shortcut_store(&self->shortcut, parcel)) {
-        hc_buffer_free(&parcel->response.json);
-        hc_buffer_free(&parcel->response.attachment);
+    if (hc_direct_io_store(&self->direct, entry)) {
+        hc_buffer_free(&entry->response.json);
+        hc_buffer_free(&entry->response.attachment);
     }
-    hc_parcels_push(&self->queued, parcel);
+    hc_response_queue_push(&self->queued, entry);
     flush(self);
 }
 
@@ -470,15 +475,15 @@ static void close_channel(void *state)
 {
     channel *self = state;
     disconnect(self);
-    hc_shortcut_close(&self->shortcut);
+    hc_direct_io_close(&self->direct);
 }
 
 static void free_channel(void *state)
 {
     channel *self = state;
-    hc_buffer_free(&self->rings);
-    hc_parcels_clear(&self->expected);
-    hc_parcels_clear(&self->queued);
+    hc_buffer_free(&self->forwarded);
+    hc_response_queue_clear(&self->expected);
+    hc_response_queue_clear(&self->queued);
     free(self);
 }
 

@@ -36,7 +36,7 @@ typedef enum hc_action {
     HC_ACTION_NONE,
     HC_ACTION_LAUNCH,
     HC_ACTION_SERVE,
-    HC_ACTION_SUBMIT,  /* pass the event's request through the door */
+    HC_ACTION_SUBMIT,  /* pass the event's request to the ledger */
     HC_ACTION_DELIVER, /* send the event's response to the guest */
     HC_ACTION_STOP,
     HC_ACTION_REMOVE,

@@ -43,12 +43,12 @@ make_empty() { may_write "$1" && true >"$1"; }
 is_planted() { [ -k "${1%/*}/" ] && { [ -h "$1" ] || [ ! -O "$1" ]; }; }
 
 # Opened for reading too, so that a FIFO without a reader does not block.
-ring() { [ -p "$1" ] && printf '%s\n' "$2" 1<>"$1"; }
+notify() { [ -p "$1" ] && printf '%s\n' "$2" 1<>"$1"; }
 
 # Only the launcher of this attempt starts its program; those of lost attempts exit.
 give_go_ahead() {
     if [ ! -s .go ] && may_write .go; then printf '%s %s\n' "${attempt:?}" "$1" >.go || return; fi
-    for fifo in .go.*; do ring "$fifo" go; done
+    for fifo in .go.*; do notify "$fifo" go; done
     return 0
 }
 

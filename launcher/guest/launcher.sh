@@ -17,7 +17,7 @@ pump() {
     exec 3<".$1.$attempt"
     if ! LC_ALL=C cat <&3 >>"program_$1"; then
         make_empty ".$1.cut"
-        ring .bell look
+        notify .requests look
         cat <&3 >/dev/null
     fi
     make_empty ".$1.done"
@@ -47,8 +47,8 @@ guard() {
 
 keep() {
     trap '' HUP
-    # Held open, so that rings are kept while no relay listens.
-    if [ -p .bell ]; then exec 4<>.bell; fi
+    # Held open, so that notifications are kept while no relay listens.
+    if [ -p .requests ]; then exec 4<>.requests; fi
     # Given up for the exit marker if the program fills the disk.
     echo >.reserve
     exec 5>&1 >/dev/null
@@ -76,7 +76,7 @@ keep() {
         make_empty .reserve
         echo "$code" >program_exit_code
     fi
-    ring .bell look
+    notify .requests look
 }
 
 await_go_ahead() {

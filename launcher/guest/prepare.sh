@@ -31,7 +31,7 @@ launch() {
     [ ! -r "/proc/$$/stat" ] || found="$found proc"
     if has mkfifo; then
         set -- ".go.${attempt:?}"
-        [ -p .bell ] || set -- "$@" .bell .speaker
+        [ -p .requests ] || set -- "$@" .requests .relay
         if has cat; then set -- "$@" ".stdout.$attempt" ".stderr.$attempt"; fi
         if LC_ALL=C mkfifo "$@" 2>/dev/null; then found="$found fifo"; fi
     fi

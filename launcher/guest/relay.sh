@@ -43,16 +43,16 @@ send_head() {
     send_output "$1" "$2" "$size"
 }
 
-# wake NUMBER LINE [TEXT]: a caller waits on the FIFO that it named, or on one beside its request.
-wake() { ring ".line.$2" "$1 ${3-}" || ring "$calls/$1.wake" "$1 ${3-}"; }
+# wake NUMBER REPLY_FIFO [TEXT]: a caller waits on the FIFO that it named, or on one beside its request.
+wake() { notify ".reply.$2" "$1 ${3-}" || notify "$calls/$1.wake" "$1 ${3-}"; }
 
-# answer NUMBER LINE JSON. An empty JSON has been written already.
+# answer NUMBER REPLY_FIFO JSON. An empty JSON has been written already.
 answer() {
     if [ -z "$3" ]; then
         wake "$1" "$2"
         return
     fi
-    ring ".line.$2" "$1 $3" && return
+    notify ".reply.$2" "$1 $3" && return
     file=$calls/$1.response.json
     if may_write "$file" && printf '%s' "$3" >"$file"; then
         wake "$1" "$2"

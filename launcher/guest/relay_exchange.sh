@@ -22,16 +22,16 @@ offer_request() {
     news=yes
 }
 
-# Rings now and then, for requests that nobody rang for, and ends the wait after five seconds.
+# Wakes the relay now and then, for requests that came with no notification, and ends the wait after five seconds.
 tick() {
     for pause in 0.05 0.1 0.2 0.4 0.75 1 1; do
         sleep "$pause" || sleep 1
         printf '\n%s\n' nudge >&4
     done
-    # Repeated, in case the relay of an exec that the host has lost takes the ring.
+    # Repeated, in case the relay of an exec that the host has lost takes the tick.
     for pause in 1.5 1 1 1 1 1 1 1; do
         sleep "$pause" || sleep 1
-        printf '\n%s\n' "tick $turn" >&4
+        printf '\n%s\n' "tick $sequence" >&4
     done
 }
 
@@ -47,27 +47,27 @@ await_news() {
             ) &
             ticker=$!
         fi
-        read -r ring rest <&4
-        case $ring in
+        read -r notification rest <&4
+        case $notification in
         look) news=yes ;;
-        tick) [ "$rest" != "$turn" ] || news=yes ;;
+        tick) [ "$rest" != "$sequence" ] || news=yes ;;
         esac
     done
     [ -z "$ticker" ] || kill "$ticker"
 }
 
-# exchange TURN STDOUT_HAVE STDERR_HAVE ENCODING ROOM KNOWN [NUMBER JSON]...
-# Turn 0 only delivers.
+# exchange SEQUENCE STDOUT_HAVE STDERR_HAVE ENCODING ROOM KNOWN [NUMBER JSON]...
+# With the sequence number 0 it only delivers.
 exchange() {
-    turn=$1 stdout_have=$2 stderr_have=$3 encoding=$4 room=$5 known=$6
+    sequence=$1 stdout_have=$2 stderr_have=$3 encoding=$4 room=$5 known=$6
     shift 6
-    [ -p .bell ] && give_go_ahead exchange || exit
-    exec 4<>.bell
+    [ -p .requests ] && give_go_ahead exchange || exit
+    exec 4<>.requests
     while [ "$#" -ge 2 ]; do
         answer "$1" - "$2"
         shift 2
     done
-    if [ "$turn" != 0 ]; then
+    if [ "$sequence" != 0 ]; then
         room=$((room - ${#known}))
         await_news
         say "known$known"

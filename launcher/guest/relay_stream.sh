@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154 # relay.sh comes first
-# The relay that stays. A child obeys the host's orders, while this process speaks for the bell.
+# The relay that stays. A child runs the host's commands. This process reads the notifications, from
+# the program and from that child, and is the only one that writes to the host.
 
-# store NUMBER LINE KIND SIZE. head may read ahead, so the host sends nothing more until `stored`.
+# store NUMBER REPLY_FIFO KIND SIZE. head may read ahead, so the host sends nothing more until `stored`.
 store() {
     file=$calls/$1.response.$3
     may_write "$file" || file=/dev/null
@@ -11,32 +12,32 @@ store() {
     elif [ "$3" = json ]; then
         wake "$1" "$2"
     fi
-    tell_speaker stored
+    tell_writer stored
 }
 
-# The first newline ends any half line that a program left on the bell.
-tell_speaker() { printf '\n%s\n' "$1" >&4; }
+# The first newline ends any half line that a program left in the FIFO.
+tell_writer() { printf '\n%s\n' "$1" >&4; }
 
-obey_host() {
-    while read -r order number line rest; do
-        case $order in
-        answer) answer "$number" "$line" "$rest" ;;
-        store) store "$number" "$line" "${rest% *}" "${rest#* }" ;;
-        sweep) tell_speaker "sweep $generation $number $line $rest" ;;
-        file | have | look) tell_speaker "$order $number" ;;
-        go) give_go_ahead stream && tell_speaker ready ;;
+run_commands() {
+    while read -r verb number fifo rest; do
+        case $verb in
+        answer) answer "$number" "$fifo" "$rest" ;;
+        store) store "$number" "$fifo" "${rest% *}" "${rest#* }" ;;
+        scan) tell_writer "scan $generation $number $fifo $rest" ;;
+        file | have | look) tell_writer "$verb $number" ;;
+        go) give_go_ahead stream && tell_writer ready ;;
         esac
     done
-    tell_speaker "quit $generation"
+    tell_writer "quit $generation"
 }
 
-# sh cannot read with a timeout, so its callers are told when to repeat a ring that may be lost.
+# sh cannot read with a timeout, so its callers are told when to repeat a request that may be lost.
 nudge_shells() {
-    for fifo in .line.0000000000000*; do ring "$fifo" nudge; done
+    for fifo in .reply.0000000000000*; do notify "$fifo" nudge; done
 }
 
-# sweep GENERATION TURN STDOUT_HAVE STDERR_HAVE
-sweep() {
+# scan GENERATION SEQUENCE STDOUT_HAVE STDERR_HAVE
+scan() {
     is_number "${1-}" && is_number "${2-}" && is_number "${3-}" && is_number "${4-}" || return 0
     # The host has given this relay up for a newer one.
     [ "$1" -le "$generation" ] || exit
@@ -45,29 +46,29 @@ sweep() {
     [ "$(($2 % 4))" -ne 0 ] || nudge_shells
     send_head stdout "$3" "$head_bytes"
     send_head stderr "$4" "$head_bytes"
-    say swept "$2"
+    say scanned "$2"
 }
 
-# stream GENERATION FIFO: .bell, or .speaker if the host hears the bell itself and passes rings on.
+# stream GENERATION FIFO: .requests, or .relay if the host reads .requests itself and forwards the rest.
 stream() {
-    generation=$1 heeded=$2 known=
-    [ -p "$heeded" ] || exit
-    exec 4<>"$heeded" 5<&0
+    generation=$1 source=$2 known=
+    [ -p "$source" ] || exit
+    exec 4<>"$source" 5<&0
     (
         exec <&5 >/dev/null 2>&1
-        obey_host
+        run_commands
     ) &
     exec 5<&- </dev/null
     say hello
-    while read -r ring rest <&4 || [ -p "$heeded" ]; do
+    while read -r notification rest <&4 || [ -p "$source" ]; do
         # shellcheck disable=SC2086
-        case $ring in
+        case $notification in
         call) say call "$rest" ;;
         file) is_number "$rest" && known="$known $rest" && send_request "$rest" ;;
         have) known="$known $rest" ;;
         look) say_if_ended "$launcher" || say look ;;
-        stored | ready) say "$ring" ;;
-        sweep) sweep $rest ;;
+        stored | ready) say "$notification" ;;
+        scan) scan $rest ;;
         quit) [ "$rest" != "$generation" ] || exit ;;
         esac
     done

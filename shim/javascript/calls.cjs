@@ -10,19 +10,19 @@ const HOME = path.resolve(__dirname, "../..");
 const CALLS = `${HOME}/host_tool_calls/`;
 const CALL_FILES = ["request.json", "request.msgpack", "response.json", "response.msgpack", "wake"];
 const FIFO_FLAGS = fs.constants.O_RDWR | fs.constants.O_NONBLOCK;
-// The relay reads a byte per system call, so only this much rides a FIFO.
-const MAX_RING = 2048;
+// The relay reads a byte per system call, so only this much is sent through a FIFO.
+const MAX_INLINE = 2048;
 // No more answers than a FIFO holds, or a busy process would block the relay for all others.
-const CALLS_PER_LINE = 14;
-const MAX_LINES = 16;
+const CALLS_PER_FIFO = 14;
+const MAX_FIFOS = 16;
 const CHECK_MS = 1000;
 const MAX_POLL_MS = 50;
 
 const waiting = new Map();
-const lines = [];
-let canMakeLines = true;
+const fifos = [];
+let canMakeFifos = true;
 let nextNumber = 1;
-let bell;
+let requests;
 
 function attempt(action, ...operands) {
   try {
@@ -32,18 +32,18 @@ function attempt(action, ...operands) {
   }
 }
 
-function openBell() {
+function openRequests() {
   const channel = fs.readFileSync(`${HOME}/.go`, "utf8").split(/\s/)[1];
   if (channel === "poll") return undefined;
-  return { fd: fs.openSync(`${HOME}/.bell`, FIFO_FLAGS), takesCalls: channel === "stream" };
+  return { fd: fs.openSync(`${HOME}/.requests`, FIFO_FLAGS), takesCalls: channel === "stream" };
 }
 
-const ring = (text) => bell && attempt(fs.writeSync, bell.fd, text) === text.length;
+const notify = (text) => requests && attempt(fs.writeSync, requests.fd, text) === text.length;
 
-// A FIFO on which calls hear of their answers. Their timers keep the process alive; it does not.
-class Line {
+// A FIFO on which calls get their responses. Their timers keep the process alive; it does not.
+class ReplyFifo {
   name = Math.floor((1 + Math.random()) * 2 ** 44).toString(16);
-  path = `${HOME}/.line.${this.name}`;
+  path = `${HOME}/.reply.${this.name}`;
   users = 0;
   unread = "";
 
@@ -51,33 +51,33 @@ class Line {
     require("node:child_process").execFileSync("mkfifo", [this.path], { stdio: "ignore" });
     const { Socket } = require("node:net");
     const buffer = Buffer.allocUnsafe(65536);
-    const onread = { buffer, callback: (size) => this.hear(buffer.toString("latin1", 0, size)) };
+    const onread = { buffer, callback: (size) => this.receive(buffer.toString("latin1", 0, size)) };
     const fd = fs.openSync(this.path, FIFO_FLAGS);
     new Socket({ fd, readable: true, writable: false, onread }).unref();
-    if (lines.length === 0) {
-      process.once("exit", () => lines.forEach((line) => attempt(fs.unlinkSync, line.path)));
+    if (fifos.length === 0) {
+      process.once("exit", () => fifos.forEach((fifo) => attempt(fs.unlinkSync, fifo.path)));
     }
   }
 
-  hear(text) {
-    const rings = (this.unread + text).split("\n");
-    this.unread = rings.pop();
-    for (const heard of rings) {
-      const space = heard.indexOf(" ");
-      waiting.get(heard.slice(0, space))?.check(heard.slice(space + 1));
+  receive(text) {
+    const replies = (this.unread + text).split("\n");
+    this.unread = replies.pop();
+    for (const reply of replies) {
+      const space = reply.indexOf(" ");
+      waiting.get(reply.slice(0, space))?.check(reply.slice(space + 1));
     }
   }
 }
 
-function takeLine() {
-  let line = lines.find((candidate) => candidate.users < CALLS_PER_LINE);
-  if (!line && bell && canMakeLines && lines.length < MAX_LINES) {
-    line = attempt(() => new Line());
-    if (line) lines.push(line);
-    else canMakeLines = false;
+function takeFifo() {
+  let fifo = fifos.find((candidate) => candidate.users < CALLS_PER_FIFO);
+  if (!fifo && requests && canMakeFifos && fifos.length < MAX_FIFOS) {
+    fifo = attempt(() => new ReplyFifo());
+    if (fifo) fifos.push(fifo);
+    else canMakeFifos = false;
   }
-  if (line) line.users++;
-  return line;
+  if (fifo) fifo.users++;
+  return fifo;
 }
 
 const spell = (number) => String(number).padStart(4, "0");
@@ -110,53 +110,53 @@ class Call {
     this.stem = CALLS + number;
     this.attachment = attachment;
     this.resolve = resolve;
-    this.line = takeLine();
-    // Calls past the last line share the first, on which they get no more than a few bytes.
-    this.wakeLine = this.line ?? lines[0];
-    this.patience = this.wakeLine ? CHECK_MS : 1;
+    this.fifo = takeFifo();
+    // Calls past the last fifo share the first, on which they get no more than a few bytes.
+    this.wakeFifo = this.fifo ?? fifos[0];
+    this.patience = this.wakeFifo ? CHECK_MS : 1;
   }
 
   send() {
     waiting.set(this.number, this);
     try {
-      if (!this.sendByRing()) this.publish();
+      if (!this.sendByFifo()) this.publish();
       this.wait();
     } catch (fault) {
       this.settle({ code: "limit", refusal: `cannot write the request: ${fault.message}` });
     }
   }
 
-  sendByRing() {
-    if (!this.line || !bell.takesCalls || this.attachment || this.body.length > MAX_RING) {
+  sendByFifo() {
+    if (!this.fifo || !requests.takesCalls || this.attachment || this.body.length > MAX_INLINE) {
       return false;
     }
     const body = toAscii(this.body);
-    const text = `call ${this.number} ${this.line.name} ${body.length} ${body}\n`;
-    return text.length < 2 * MAX_RING && ring(text);
+    const text = `call ${this.number} ${this.fifo.name} ${body.length} ${body}\n`;
+    return text.length < 2 * MAX_INLINE && notify(text);
   }
 
   publish() {
     this.onDisk = true;
     if (this.attachment) fs.writeFileSync(`${this.stem}.request.msgpack`, this.attachment);
     fs.writeFileSync(`${this.stem}.part`, this.body);
-    if (this.wakeLine) fs.symlinkSync(this.wakeLine.path, `${this.stem}.wake`);
+    if (this.wakeFifo) fs.symlinkSync(this.wakeFifo.path, `${this.stem}.wake`);
     fs.renameSync(`${this.stem}.part`, `${this.stem}.request.json`);
-    ring(`file ${this.number}\n`);
+    notify(`file ${this.number}\n`);
   }
 
   wait() {
     this.timer = setTimeout(() => {
       if (this.check("")) return;
-      // The ring may have been lost. The host knows a call that it has already seen.
+      // The notification may have been lost. The host knows a call that it has already seen.
       if (!this.onDisk) attempt(() => this.publish());
-      if (!this.wakeLine) this.patience = Math.min(this.patience * 1.3, MAX_POLL_MS);
+      if (!this.wakeFifo) this.patience = Math.min(this.patience * 1.3, MAX_POLL_MS);
       this.wait();
     }, this.patience);
   }
 
   // Settles the call if its response is whole by now.
-  check(heard) {
-    const response = attempt(() => (heard ? decode(heard) : this.read()));
+  check(reply) {
+    const response = attempt(() => (reply ? decode(reply) : this.read()));
     if (response) this.settle(response);
     return Boolean(response);
   }
@@ -172,7 +172,7 @@ class Call {
   settle(response) {
     clearTimeout(this.timer);
     waiting.delete(this.number);
-    if (this.line) this.line.users--;
+    if (this.fifo) this.fifo.users--;
     for (const name of this.onDisk ? [...CALL_FILES, "part"] : []) {
       if (fs.existsSync(`${this.stem}.${name}`)) attempt(fs.unlinkSync, `${this.stem}.${name}`);
     }
@@ -182,7 +182,7 @@ class Call {
 
 // Calls `resolve` once, with {value} or {refusal, code}.
 function send(name, encoded, resolve) {
-  if (bell === undefined) bell = attempt(openBell) ?? null;
+  if (requests === undefined) requests = attempt(openRequests) ?? null;
   let number;
   try {
     number = claim();

@@ -1,4 +1,4 @@
-"""One call's trip to the host and back."""
+"""Sends one call's request to the host, and waits for its response."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 _HOME = os.path.dirname(os.path.abspath(__file__))
 _CALLS = _HOME + "/host_tool_calls/"
-# The relay reads a byte per system call, so only this much rides a FIFO.
-_MAX_RING = 2048
-_MAX_LINES = 256
+# The relay reads a byte per system call, so only this much is sent through a FIFO.
+_MAX_INLINE = 2048
+_MAX_REPLY_FIFOS = 256
 _CHECK_SECONDS = 1.0
 
 
@@ -36,30 +36,30 @@ def _remove(path: str) -> None:
         pass
 
 
-class _Line:
-    """A FIFO on which one caller at a time hears of its answer."""
+class _ReplyFifo:
+    """A FIFO on which one caller at a time gets its response, or word that it is in a file."""
 
     def __init__(self) -> None:
         import select
 
         self.name = os.urandom(6).hex()
-        self.path = f"{_HOME}/.line.{self.name}"
+        self.path = f"{_HOME}/.reply.{self.name}"
         os.mkfifo(self.path)
         self.fd = os.open(self.path, os.O_RDWR | os.O_NONBLOCK)
         self.poller = select.poll()
         self.poller.register(self.fd, select.POLLIN)
         self.unread = b""
 
-    def hear(self, number: str) -> bytes:
-        """The answer to this call if it came down the line; others are stale repeats."""
+    def receive(self, number: str) -> bytes:
+        """The answer to this call if it has arrived; others are stale repeats."""
         try:
-            *rings, self.unread = (self.unread + os.read(self.fd, 65536)).split(b"\n")
+            *replies, self.unread = (self.unread + os.read(self.fd, 65536)).split(b"\n")
         except OSError:
             return b""
         start = number.encode() + b" "
-        for ring in rings:
-            if ring.startswith(start):
-                return ring[len(start) :]
+        for reply in replies:
+            if reply.startswith(start):
+                return reply[len(start) :]
         return b""
 
 
@@ -71,40 +71,40 @@ class _Process:
 
         self.pid = os.getpid()
         self.next_number = 1
-        self.lines: list[_Line] = []
-        self.idle_lines: list[_Line] = []
-        self.bell = -1
+        self.fifos: list[_ReplyFifo] = []
+        self.idle_fifos: list[_ReplyFifo] = []
+        self.requests = -1
         self.channel = "poll"
         try:
             with open(_HOME + "/.go") as go_ahead:
                 channel = go_ahead.read().split()[1]
             if channel != "poll":
-                self.bell = os.open(_HOME + "/.bell", os.O_RDWR | os.O_NONBLOCK)
+                self.requests = os.open(_HOME + "/.requests", os.O_RDWR | os.O_NONBLOCK)
                 self.channel = channel
         except (OSError, IndexError):
             pass
-        atexit.register(self.remove_lines)
+        atexit.register(self.remove_fifos)
 
-    def remove_lines(self) -> None:
-        for line in self.lines if self.pid == os.getpid() else ():
-            _remove(line.path)
+    def remove_fifos(self) -> None:
+        for fifo in self.fifos if self.pid == os.getpid() else ():
+            _remove(fifo.path)
 
-    def take_line(self) -> _Line | None:
+    def take_fifo(self) -> _ReplyFifo | None:
         try:
-            return self.idle_lines.pop()
+            return self.idle_fifos.pop()
         except IndexError:
-            if self.bell < 0 or len(self.lines) >= _MAX_LINES:
+            if self.requests < 0 or len(self.fifos) >= _MAX_REPLY_FIFOS:
                 return None
         try:
-            line = _Line()
+            fifo = _ReplyFifo()
         except OSError:
             return None
-        self.lines.append(line)
-        return line
+        self.fifos.append(fifo)
+        return fifo
 
-    def ring(self, text: bytes) -> bool:
+    def notify(self, text: bytes) -> bool:
         try:
-            return os.write(self.bell, text) == len(text)
+            return os.write(self.requests, text) == len(text)
         except OSError:
             return False
 
@@ -151,7 +151,7 @@ class Call:
 
             self.body, self.attachment = encode_with_bytes(request)
         self.number = ""
-        self.line: _Line | None = None
+        self.fifo: _ReplyFifo | None = None
         self.on_disk = False
         self.patience = _CHECK_SECONDS
 
@@ -162,13 +162,17 @@ class Call:
         except OSError as fault:
             raise HostToolError(f"cannot claim a call number: {fault}", "unavailable") from None
         self.body = f'{{"id":"{self.number}",{self.body[1:]}'
-        self.line = line = process.take_line()
-        if line is None:
+        self.fifo = fifo = process.take_fifo()
+        if fifo is None:
             self.patience = 0.0005
-        elif process.channel == "stream" and len(self.body) < _MAX_RING and not self.attachment:
+        elif process.channel == "stream" and len(self.body) < _MAX_INLINE and not self.attachment:
             body = self.body if self.body.isascii() else _escape(self.body)
-            ring = f"call {self.number} {line.name} {len(body)} {body}\n"
-            if body and len(ring) < 2 * _MAX_RING and process.ring(ring.encode()):
+            notification = f"call {self.number} {fifo.name} {len(body)} {body}\n"
+            if (
+                body
+                and len(notification) < 2 * _MAX_INLINE
+                and process.notify(notification.encode())
+            ):
                 return
         self.publish()
 
@@ -182,28 +186,28 @@ class Call:
             with open(stem + ".part", "wb") as file:
                 # A lone surrogate is passed on for the host to refuse, with its path.
                 file.write(self.body.encode("utf-8", "surrogatepass"))
-            if self.line:
-                os.symlink(self.line.path, stem + ".wake")
+            if self.fifo:
+                os.symlink(self.fifo.path, stem + ".wake")
             os.replace(stem + ".part", stem + ".request.json")
         except OSError as fault:
             raise HostToolError(f"cannot write the request: {fault}", "limit") from None
-        self.process.ring(b"file %s\n" % self.number.encode())
+        self.process.notify(b"file %s\n" % self.number.encode())
 
     def check(self, woken: bool) -> dict[str, Any] | None:
         """The response, if it is whole by now."""
-        heard = self.line.hear(self.number) if self.line and woken else b""
+        reply = self.fifo.receive(self.number) if self.fifo and woken else b""
         try:
-            response: dict[str, Any] = decode(heard.decode()) if heard else self.read()
+            response: dict[str, Any] = decode(reply.decode()) if reply else self.read()
         except (OSError, ValueError, KeyError):
             if not woken and not self.on_disk:
                 self.publish_again()
-            if self.line is None:
+            if self.fifo is None:
                 self.patience = min(self.patience * 1.3, 0.05)
             return None
         return response
 
     def publish_again(self) -> None:
-        """The ring may have been lost. The host knows a call that it has already seen."""
+        """The notification may have been lost. The host knows a call that it has already seen."""
         try:
             self.publish()
         except HostToolError:
@@ -222,8 +226,8 @@ class Call:
         return response
 
     def close(self) -> None:
-        if self.line:
-            self.process.idle_lines.append(self.line)
+        if self.fifo:
+            self.process.idle_fifos.append(self.fifo)
         if self.on_disk:
             for name in "request.json", "request.msgpack", "response.json", "response.msgpack":
                 _remove(f"{_CALLS}{self.number}.{name}")
@@ -250,8 +254,8 @@ def call_and_wait(name: str, arguments: dict[str, Any]) -> Any:
     try:
         pending.send()
         while True:
-            if pending.line:
-                woken = bool(pending.line.poller.poll(pending.patience * 1000))
+            if pending.fifo:
+                woken = bool(pending.fifo.poller.poll(pending.patience * 1000))
             else:
                 import time
 

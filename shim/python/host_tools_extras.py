@@ -26,14 +26,14 @@ async def call_async(name: str, arguments: dict[str, Any]) -> Any:
         while True:
             waiter = loop.create_future()
             timer = loop.call_later(pending.patience, settle, waiter, False)
-            if pending.line:
-                loop.add_reader(pending.line.fd, settle, waiter, True)
+            if pending.fifo:
+                loop.add_reader(pending.fifo.fd, settle, waiter, True)
             try:
                 response = pending.check(await waiter)
             finally:
                 timer.cancel()
-                if pending.line:
-                    loop.remove_reader(pending.line.fd)
+                if pending.fifo:
+                    loop.remove_reader(pending.fifo.fd)
             if response is not None:
                 return value_of(response)
     finally:

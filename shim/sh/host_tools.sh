@@ -9,14 +9,14 @@ case ${YASH_VERSION-} in ?*) set +o posixlycorrect ;; esac
 export LC_ALL=C
 
 calls=host_tool_calls
-# The relay reads a byte per system call, so only this much rides a FIFO.
-max_ring=2000
+# The relay reads a byte per system call, so only this much is sent through a FIFO.
+max_inline=2000
 # Larger responses are never refusals, and never have their non-ASCII text escaped.
 max_escaped=65536
 # Call N hands its FIFO on to call N + stride, which needs no lock.
 stride=16
-# The relay nudges the lines that start so, as sh cannot read with a timeout.
-line_prefix=0000000000000
+# The relay nudges the reply FIFOs whose names start so, as sh cannot read with a timeout.
+fifo_prefix=0000000000000
 
 # mksh has no built-in printf.
 case ${KSH_VERSION-} in
@@ -103,7 +103,7 @@ show_file() {
     fi
 }
 
-# Shows the response that a ring carried or announced, and removes the call's files.
+# Shows the response that a notification carried or announced, and removes the call's files.
 finish() {
     if [ -n "$1" ]; then
         (show_text "$1")
@@ -115,35 +115,35 @@ finish() {
     exit "$status"
 }
 
-ring_bell() { say "
-$1" 1<>.bell; }
+notify() { say "
+$1" 1<>.requests; }
 
-take_line() {
+take_fifo() {
     spare=.spare.$((number % stride))
     # The number is there twice, so that a half-written note matches nothing.
-    { read -r first line last <"$spare"; } 2>/dev/null &&
+    { read -r first fifo last <"$spare"; } 2>/dev/null &&
         [ "$first $last" = "$((number - stride)) $((number - stride))" ] && return
-    line=$line_prefix$number
-    mkfifo ".line.$line" 2>/dev/null
+    fifo=$fifo_prefix$number
+    mkfifo ".reply.$fifo" 2>/dev/null
 }
 
-pass_line_on() {
+pass_fifo_on() {
     if is_claimed "$((number + stride))"; then
-        rm -f ".line.$line"
+        rm -f ".reply.$fifo"
     else
-        say "$number $line $number" 2>/dev/null 1<>"$spare"
+        say "$number $fifo $number" 2>/dev/null 1<>"$spare"
     fi
 }
 
-call_by_ring() {
-    exec 3<>".line.$line"
-    ring="call $id $line ${#1} $1"
-    ring_bell "$ring"
-    # The ring may have been lost. The host knows a call that it has already seen.
+call_by_fifo() {
+    exec 3<>".reply.$fifo"
+    notification="call $id $fifo ${#1} $1"
+    notify "$notification"
+    # The notification may have been lost. The host knows a call that it has already seen.
     while read -r heard response <&3 && [ "$heard" != "$id" ]; do
-        [ "$heard" != nudge ] || ring_bell "$ring"
+        [ "$heard" != nudge ] || notify "$notification"
     done
-    pass_line_on
+    pass_fifo_on
     [ -n "$response" ] || finish ''
     show_text "$response"
     exit
@@ -177,7 +177,7 @@ call_by_file() {
     if [ "$channel" = poll ]; then
         poll_for_response
     else
-        ring_bell "file $id"
+        notify "file $id"
         read -r _ response <&3
     fi
     finish "$response"
@@ -202,10 +202,10 @@ stem=$calls/$id
 opening="{\"id\":\"$id\",\"members\":4,\"name\":\"$quoted\",\"arguments\":"
 
 if [ "$channel" = stream ] && [ "$arguments" != - ] &&
-    [ "$((${#opening} + ${#arguments}))" -le "$max_ring" ]; then
+    [ "$((${#opening} + ${#arguments}))" -le "$max_inline" ]; then
     case $opening$arguments in
     *[!\ -~]*) ;;
-    *) take_line && call_by_ring "$opening$arguments}" ;;
+    *) take_fifo && call_by_fifo "$opening$arguments}" ;;
     esac
 fi
 call_by_file

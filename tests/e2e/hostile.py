@@ -31,10 +31,10 @@ def publish(number, tool=b"none", arguments=b"{}"):
     (CALLS / "part").rename(CALLS / f"{name}.request.json")
 
 
-def ring(data, fifo=".bell"):
-    with contextlib.suppress(OSError), open(os.open(HOME / fifo, os.O_RDWR), "wb", 0) as bell:
-        os.set_blocking(bell.fileno(), False)
-        bell.write(data)
+def notify(data, fifo=".requests"):
+    with contextlib.suppress(OSError), open(os.open(HOME / fifo, os.O_RDWR), "wb", 0) as requests:
+        os.set_blocking(requests.fileno(), False)
+        requests.write(data)
 
 
 def make_huge(path):
@@ -146,7 +146,7 @@ def plants_odd_requests_and_responses():
     for number, make in enumerate(makers, 6):
         make(CALLS / f"{number:04d}.response.json")
         publish(number)
-        ring(b"file %04d\n" % number)
+        notify(b"file %04d\n" % number)
     host_tools.echo()
 
 
@@ -155,7 +155,7 @@ def deletes_claims_and_repeats_a_call():
         path.unlink(missing_ok=True)
     publish(1, b"mark")
     body = REQUEST % (b"0001", b"mark", b"{}")
-    ring(b"file 0001\ncall 0001 ab %d %s\n" % (len(body), body))
+    notify(b"file 0001\ncall 0001 ab %d %s\n" % (len(body), body))
     host_tools.echo()
 
 
@@ -167,11 +167,11 @@ def writes_garbage_on_the_fifos():
     halves = b"call 0002 ab 90 {\nfile ../x\nsweep 1 * * *\nstored\nready\nquit\ntick\nhave *\ncall"
     for fifo in HOME.glob(".*"):
         if fifo.is_fifo():
-            ring(random.Random(1).randbytes(20_000) + b"\n" + halves, fifo.name)
+            notify(random.Random(1).randbytes(20_000) + b"\n" + halves, fifo.name)
 
 
 def replaces_the_fifos():
-    plant(Path.touch, ".bell", ".speaker")
+    plant(Path.touch, ".requests", ".relay")
 
 
 def kills_the_relay():
@@ -187,29 +187,29 @@ def kills_the_launcher():
 def freezes_the_helpers_and_floods_the_bell():
     os.kill(os.getppid(), signal.SIGSTOP)
     signal_helpers(b"relay.sh", signal.SIGSTOP)
-    with open(HOME / ".bell", "r+b", 0) as bell:
-        # Unless the host itself hears the bell, it soon stays full.
+    with open(HOME / ".requests", "r+b", 0) as requests:
+        # Unless the host itself reads this FIFO, it soon stays full.
         for _ in range(1 << 13):
-            if not select.select([], [bell], [], 0.2)[1]:
+            if not select.select([], [requests], [], 0.2)[1]:
                 break
-            bell.write(b"look\n" * 800)
+            requests.write(b"look\n" * 800)
         ask_to_be_cancelled()
         while True:
-            bell.write(b"look\n" * 800)
+            requests.write(b"look\n" * 800)
 
 
 def never_reads_its_answers():
     for number in range(2, 8):
         publish(number, b"text", b'{"size": 2000000}')
     wait_until(lambda: len(list(CALLS.glob("000[2-7].response.json"))) == 6)
-    os.mkfifo(HOME / ".line.ab")
-    line = os.open(HOME / ".line.ab", os.O_RDWR | os.O_NONBLOCK)
+    os.mkfifo(HOME / ".reply.ab")
+    line = os.open(HOME / ".reply.ab", os.O_RDWR | os.O_NONBLOCK)
     with contextlib.suppress(BlockingIOError):
         while True:
             os.write(line, bytes(4096))
     for number in range(8, 700):
         body = REQUEST % (b"%04d" % number, b"none", b"{}")
-        ring(b"call %04d ab %d %s\n" % (number, len(body), body))
+        notify(b"call %04d ab %d %s\n" % (number, len(body), body))
     ask_to_be_cancelled()
     wait_to_be_stopped()
 

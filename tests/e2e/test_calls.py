@@ -195,10 +195,10 @@ def test_a_call_survives_garbage_on_the_bell_and_the_loss_of_its_line(host, chan
         import glob, os
         home = os.path.dirname(__file__)
         assert host_tools.echo(v=1) == {"v": 1}
-        bell = os.open(home + "/.bell", os.O_RDWR | os.O_NONBLOCK)
-        os.write(bell, b"call 0002 zz 2 {}\\nfile x\\n" + b"\\xff" * 6000 + b"\\ncall 0002 ab 99 {")
+        requests = os.open(home + "/.requests", os.O_RDWR | os.O_NONBLOCK)
+        os.write(requests, b"call 0002 zz 2 {}\\nfile x\\n" + b"\\xff" * 6000 + b"\\ncall 0002 ab 99 {")
         assert host_tools.echo(v=2) == {"v": 2}
-        for line in glob.glob(home + "/.line.*"):
+        for line in glob.glob(home + "/.reply.*"):
             os.remove(line)
         print(host_tools.echo(v=3))
     """

@@ -29,12 +29,12 @@ DOORS = {
 
 
 def enter(host, script):
-    """Makes `host` use a door that counts its execs. Returns the work root."""
-    door = host.write("the door", f"#!/bin/sh\necho >>execs\n{script}\n")
-    door.chmod(0o755)
+    """Makes `host` use a gate that counts its execs. Returns the work root."""
+    gate = host.write("the gate", f"#!/bin/sh\necho >>execs\n{script}\n")
+    gate.chmod(0o755)
     work_root = host.dir / "guest"
     work_root.mkdir()
-    host.flags += ["--sandbox", f"exec:'{door}'", "--work-root", work_root, *DECLARED]
+    host.flags += ["--sandbox", f"exec:'{gate}'", "--work-root", work_root, *DECLARED]
     host.flags += ["--interpreter", sys.executable]
     return work_root
 
@@ -49,9 +49,9 @@ def refusal(host, *flags):
     return result["error"]["message"]
 
 
-@pytest.mark.parametrize("door", DOORS)
-def test_calls_files_and_the_exit_code_cross(host, door):
-    work_root = enter(host, DOORS[door])
+@pytest.mark.parametrize("gate", DOORS)
+def test_calls_files_and_the_exit_code_cross(host, gate):
+    work_root = enter(host, DOORS[gate])
     content = hashlib.shake_128(b"seed").digest(100_000) + b"\r\n"
     code = """
         import shutil, sys
@@ -67,9 +67,9 @@ def test_calls_files_and_the_exit_code_cross(host, door):
     assert not list(work_root.iterdir())
 
 
-@pytest.mark.parametrize("door", ["banners", "stdin never ends"])
-def test_the_exec_suite_passes(host, door):
-    enter(host, DOORS[door])
+@pytest.mark.parametrize("gate", ["banners", "stdin never ends"])
+def test_the_exec_suite_passes(host, gate):
+    enter(host, DOORS[gate])
     code, report, _ = check(host, "--suite", "exec")
     assert (code, report["status"]) == (0, "passed"), report
 
@@ -114,8 +114,8 @@ def test_a_failing_client_is_quoted(host):
 
 
 def test_the_command_is_split_but_not_expanded(host):
-    door = host.write("door", 'printf \'[%s]\' "$1" "$2" "$3" "$4" "$5" >&2; exit 1')
-    name = f"exec:sh {door}  'a b'\\ c \"\\\"$HOME\\x\" '' * ;"
+    gate = host.write("gate", 'printf \'[%s]\' "$1" "$2" "$3" "$4" "$5" >&2; exit 1')
+    name = f"exec:sh {gate}  'a b'\\ c \"\\\"$HOME\\x\" '' * ;"
     assert '[a b c]["$HOME\\x][][*][;]' in refusal(host, "--sandbox", name, *DECLARED)
 
 

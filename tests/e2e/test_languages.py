@@ -212,12 +212,12 @@ def test_a_small_sh_call_on_stream_needs_no_other_program(host):
     ],
 )
 def test_a_call_whose_ring_is_lost_is_still_answered(host, suffix, call):
-    # The caller gets a bell of the test's own, whose first ring is dropped.
+    # The caller gets a request FIFO of the test's own, whose first notification is dropped.
     script = f"""
-        cd ../host_tools && mv .bell .real && mkfifo .bell && exec 7<>.bell
+        cd ../host_tools && mv .requests .real && mkfifo .requests && exec 7<>.requests
         (until read -r kind _ && [ "$kind" = call ]; do :; done; exec cat >.real) <&7 2>/dev/null &
         {call}
-        mv .real .bell
+        mv .real .requests
         """
     spawn = f'require("child_process").execSync({json.dumps(script)}, {{stdio: "inherit"}})'
     (answer,) = output(host, suffix, script if suffix == "sh" else spawn, "--channel", "stream")

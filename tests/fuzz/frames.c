@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "tests/fuzz/support/fuzz.h"
-#include "transport/execution.h"
+#include "transport/endpoint.h"
+#include "transport/output.h"
 
 enum { SMALL_BLOB_BYTES = 24, OUTPUT_HEAD_BYTES = 8, OUTPUT_KEPT_BYTES = 16 };
 

@@ -16,15 +16,15 @@ typedef struct printed {
  * written as it is. */
 #define UNQUOTED_SCRIPT "# \x80\n"
 
-void write_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options)
+void write_launcher(hc_buffer *script, const hc_layout *layout, const hc_launch_settings *settings)
     STANDS_IN_FOR(hc_script_launcher);
 void write_prelude(hc_buffer *script, const hc_layout *layout) STANDS_IN_FOR(hc_script_prelude);
 bool never_retry(hc_retry *retry, hc_status status, hc_bound bound, hc_error **error)
     STANDS_IN_FOR(hc_retry_again);
 
-void write_launcher(hc_buffer *script, const hc_layout *layout, const hc_run_options *options)
+void write_launcher(hc_buffer *script, const hc_layout *layout, const hc_launch_settings *settings)
 {
-    (void)options;
+    (void)settings;
     write_prelude(script, layout);
 }
 
@@ -91,8 +91,7 @@ void fuzz_one(hc_span input)
     hc_layout *layout = NULL;
     REQUIRE(hc_guest_run_layout("/work", HC_PYTHON, NULL, &layout, NULL) == HC_OK);
     snprintf(layout->mark, sizeof layout->mark, "MARK");
-    hc_launch launch = {.layout = layout};
-    REQUIRE(hc_run_options_resolve(&launch.options, NULL) == HC_OK);
+    hc_launch launch = {.layout = layout, .settings = {.timeout = 1, .output_kept = 1 << 20}};
     REQUIRE(hc_sandbox_new(&ops, &guest, "/work", &launch.sandbox, NULL) == HC_OK);
 
     hc_error *error = NULL;

@@ -53,7 +53,7 @@ TEST(without_base64_it_reads_through_the_backend)
 
 typedef struct tally {
     atomic_int lose_every;
-    atomic_int trips;
+    atomic_int exchanges;
 } tally;
 
 static hc_status count(void *user, const plain_event *event, hc_error **error)
@@ -62,8 +62,8 @@ static hc_status count(void *user, const plain_event *event, hc_error **error)
     const char *relay = strstr(event->text, "exec sh relay.sh exchange");
     if (!relay || !event->after)
         return HC_OK;
-    int trip = ++seen->trips;
-    if (seen->lose_every && trip % seen->lose_every == 0)
+    int exchange = ++seen->exchanges;
+    if (seen->lose_every && exchange % seen->lose_every == 0)
         return hc_fail(error, HC_ERR_BACKEND, "the reply was lost");
     return HC_OK;
 }
@@ -81,7 +81,7 @@ static int count_trips(int lose_every)
     assert_int_equal(host.calls, 20);
     assert_nothing_left(host.sandbox);
     test_host_close(&host);
-    return seen.trips;
+    return seen.exchanges;
 }
 
 /* How many of them need their second exec depends on timing, so the benchmark measures that. */

@@ -89,9 +89,8 @@ TEST(a_pid_that_was_reused_is_not_signalled)
 
     hc_layout *layout;
     assert_ok(hc_guest_run_layout("/nowhere", HC_PYTHON, NULL, &layout, &test_error));
-    hc_launch launch = {sandbox, layout, .started = 1};
+    hc_launch launch = {sandbox, layout, .settings.output_kept = 1024, .started = 1};
     launch.pid = launch.group = strtoull(pid, NULL, 10);
-    assert_ok(hc_run_options_resolve(&launch.options, &test_error));
     hc_stop_report report;
     hc_frame_reader reply;
     assert_ok(hc_launch_stop(&launch, (uint64_t[]){0, 0}, bound, &report, &reply, &test_error));

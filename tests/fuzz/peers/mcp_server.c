@@ -20,7 +20,7 @@ hc_status print_code(hc_sandbox *sandbox, hc_registry *registry, const char *cod
     (void)registry, (void)cancel, (void)error;
     REQUIRE(sandbox && code && options->language <= HC_SH);
     *result = hc_result_new();
-    hc_output_add(&(*result)->output[HC_STDOUT], 0, (hc_span){code, size}, size, size);
+    hc_output_add(&(*result)->outcome.output[HC_STDOUT], 0, (hc_span){code, size}, size, size);
     return HC_OK;
 }
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "run/dispatch.h"
 #include "tests/fuzz/replies/replies.h"
-#include "transport/execution.h"
 
 enum { MAX_CALLS = 8, MESSAGE_BYTES = 3500, KEPT_BYTES = 64, FLOOD_BYTES = 5000, GUEST_PID = 40 };
 
@@ -18,7 +18,7 @@ hc_status skip_launch(hc_launch *launch, const hc_guest_file *files, size_t coun
                       hc_error **error) STANDS_IN_FOR(hc_launch_prepare);
 void start_distant_timer(uv_timer_t *timer, uv_timer_cb callback, int64_t delay_ms)
     STANDS_IN_FOR(hc_loop_start_timer);
-void run_in_turns(hc_loop *loop) STANDS_IN_FOR(hc_loop_run);
+void run_step_by_step(hc_loop *loop) STANDS_IN_FOR(hc_loop_run);
 
 hc_status skip_launch(hc_launch *launch, const hc_guest_file *files, size_t count, hc_bound bound,
                       hc_error **error)
@@ -35,7 +35,7 @@ void start_distant_timer(uv_timer_t *timer, uv_timer_cb callback, int64_t delay_
     uv_timer_start(timer, callback, INT32_MAX, 0);
 }
 
-static void ring_timer(uv_handle_t *handle, void *alarm)
+static void fire_timer(uv_handle_t *handle, void *alarm)
 {
     uv_timer_t *timer = (uv_timer_t *)handle;
     if (handle->type == UV_TIMER && timer != alarm && uv_is_active(handle))
@@ -44,8 +44,8 @@ static void ring_timer(uv_handle_t *handle, void *alarm)
 
 static void speak_for_relay(void)
 {
-    char orders[4096];
-    while (read(relay_input, orders, sizeof orders) > 0)
+    char commands[4096];
+    while (read(relay_input, commands, sizeof commands) > 0)
         continue;
     reply next;
     if (next_reply(&next, NULL) == HC_OK && next.out.size)
@@ -55,7 +55,7 @@ static void speak_for_relay(void)
 }
 
 /* Time passes only when there is nothing else to do. */
-void run_in_turns(hc_loop *loop)
+void run_step_by_step(hc_loop *loop)
 {
     while (!loop->stopped) {
         if (relay_output >= 0)
@@ -63,7 +63,7 @@ void run_in_turns(hc_loop *loop)
         do
             uv_run(&loop->uv, UV_RUN_NOWAIT);
         while (fuzz_do_work());
-        uv_walk(&loop->uv, ring_timer, &loop->alarm);
+        uv_walk(&loop->uv, fire_timer, &loop->alarm);
         uv_run(&loop->uv, UV_RUN_NOWAIT);
     }
     fuzz_do_work();
@@ -80,12 +80,12 @@ static hc_status open_relay(void *self, const char *script, hc_bound bound, hc_s
                             hc_error **error)
 {
     (void)self, (void)script, (void)bound, (void)error;
-    int orders[2];
+    int commands[2];
     int frames[2];
-    REQUIRE(pipe2(orders, O_NONBLOCK) == 0 && pipe2(frames, O_NONBLOCK) == 0);
-    relay_input = orders[0];
+    REQUIRE(pipe2(commands, O_NONBLOCK) == 0 && pipe2(frames, O_NONBLOCK) == 0);
+    relay_input = commands[0];
     relay_output = frames[1];
-    *stream = (hc_stream){.to_guest = orders[1], .from_guest = frames[0], .close = close_relay};
+    *stream = (hc_stream){.to_guest = commands[1], .from_guest = frames[0], .close = close_relay};
     return HC_OK;
 }
 
@@ -107,9 +107,10 @@ static void check_result(const hc_result *result)
         REQUIRE(hc_result_exit_code(result) >= 0 && hc_result_exit_code(result) <= UINT8_MAX);
     for (size_t i = 0; hc_result_note(result, i); i++)
         fuzz_require_printable(hc_result_note(result, i));
-    REQUIRE(result->output[HC_STDOUT].kept.size <= KEPT_BYTES);
-    REQUIRE(result->output[HC_STDERR].kept.size <= KEPT_BYTES);
-    REQUIRE(result->calls.total - result->calls.refused <= MAX_CALLS && !result->calls.unfinished);
+    REQUIRE(result->outcome.output[HC_STDOUT].kept.size <= KEPT_BYTES);
+    REQUIRE(result->outcome.output[HC_STDERR].kept.size <= KEPT_BYTES);
+    REQUIRE(result->outcome.calls.total - result->outcome.calls.refused <= MAX_CALLS &&
+            !result->outcome.calls.unfinished);
 }
 
 static void check_run(hc_channel channel, unsigned variant)
