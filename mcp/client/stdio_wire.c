@@ -10,13 +10,13 @@
 #include "base/bound.h"
 #include "base/byte_order_mark.h"
 #include "base/lock.h"
+#include "base/loop.h"
 #include "base/process_exit.h"
 #include "base/workers.h"
 #include "mcp/client/child.h"
 #include "mcp/client/pending.h"
 #include "mcp/client/secrets.h"
 #include "mcp/client/wire.h"
-#include "transport/loop.h"
 
 enum {
     READ_BYTES = 65536,

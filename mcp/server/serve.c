@@ -9,12 +9,12 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/loop.h"
 #include "base/process.h"
 #include "base/workers.h"
 #include "mcp/jsonrpc.h"
 #include "mcp/server/job.h"
 #include "mcp/server/protocol.h"
-#include "transport/loop.h"
 
 enum {
     READ_BYTES = 64 << 10,

@@ -13,7 +13,7 @@ STRICT_TEXT = (
     "import subprocess, sys; print(subprocess.run(sys.argv[1:], stdout=-1).stdout.decode(), end='')"
 )
 
-DOORS = {
+WRAPPERS = {
     "plain": 'exec "$@"',
     "banners": 'printf hi; printf warn >&2; "$@"; printf bye; printf bye >&2; exit 3',
     "prints its arguments": 'printf "%s\\n" "$*"; exec "$@"',
@@ -29,12 +29,12 @@ DOORS = {
 
 
 def enter(host, script):
-    """Makes `host` use a gate that counts its execs. Returns the work root."""
-    gate = host.write("the gate", f"#!/bin/sh\necho >>execs\n{script}\n")
-    gate.chmod(0o755)
+    """Makes `host` use an exec wrapper that counts its execs. Returns the work root."""
+    exec_wrapper = host.write("the wrapper", f"#!/bin/sh\necho >>execs\n{script}\n")
+    exec_wrapper.chmod(0o755)
     work_root = host.dir / "guest"
     work_root.mkdir()
-    host.flags += ["--sandbox", f"exec:'{gate}'", "--work-root", work_root, *DECLARED]
+    host.flags += ["--sandbox", f"exec:'{exec_wrapper}'", "--work-root", work_root, *DECLARED]
     host.flags += ["--interpreter", sys.executable]
     return work_root
 
@@ -49,9 +49,9 @@ def refusal(host, *flags):
     return result["error"]["message"]
 
 
-@pytest.mark.parametrize("gate", DOORS)
-def test_calls_files_and_the_exit_code_cross(host, gate):
-    work_root = enter(host, DOORS[gate])
+@pytest.mark.parametrize("exec_wrapper", WRAPPERS)
+def test_calls_files_and_the_exit_code_cross(host, exec_wrapper):
+    work_root = enter(host, WRAPPERS[exec_wrapper])
     content = hashlib.shake_128(b"seed").digest(100_000) + b"\r\n"
     code = """
         import shutil, sys
@@ -67,15 +67,15 @@ def test_calls_files_and_the_exit_code_cross(host, gate):
     assert not list(work_root.iterdir())
 
 
-@pytest.mark.parametrize("gate", ["banners", "stdin never ends"])
-def test_the_exec_suite_passes(host, gate):
-    enter(host, DOORS[gate])
+@pytest.mark.parametrize("exec_wrapper", ["banners", "stdin never ends"])
+def test_the_exec_suite_passes(host, exec_wrapper):
+    enter(host, WRAPPERS[exec_wrapper])
     code, report, _ = check(host, "--suite", "exec")
     assert (code, report["status"]) == (0, "passed"), report
 
 
 def test_opening_costs_one_exec_and_freeing_none(host):
-    enter(host, DOORS["plain"])
+    enter(host, WRAPPERS["plain"])
     result = host.run("host_tools.echo()")
     assert (result["channel"], execs(host)) == ("stream", result["backend_ops"] + 1), result
 
@@ -91,7 +91,7 @@ def test_a_first_exec_that_fails_is_tried_again(host):
 
 
 def test_streaming_can_be_turned_off(host):
-    enter(host, DOORS["plain"])
+    enter(host, WRAPPERS["plain"])
     result = host.run("host_tools.echo()", "--sandbox-opt", "stream=off")
     assert result["exit_code"] == 0 and result["channel"] != "stream", result
 
@@ -104,7 +104,7 @@ def test_a_declared_cap_is_kept_to(host):
 
 
 def test_a_program_of_apostrophes_fits_in_an_argument(host):
-    enter(host, DOORS["no stdin"])
+    enter(host, WRAPPERS["no stdin"])
     assert host.output('print(len("' + "'" * 15000 + '"))') == "15000"
 
 
@@ -114,8 +114,10 @@ def test_a_failing_client_is_quoted(host):
 
 
 def test_the_command_is_split_but_not_expanded(host):
-    gate = host.write("gate", 'printf \'[%s]\' "$1" "$2" "$3" "$4" "$5" >&2; exit 1')
-    name = f"exec:sh {gate}  'a b'\\ c \"\\\"$HOME\\x\" '' * ;"
+    exec_wrapper = host.write(
+        "exec_wrapper", 'printf \'[%s]\' "$1" "$2" "$3" "$4" "$5" >&2; exit 1'
+    )
+    name = f"exec:sh {exec_wrapper}  'a b'\\ c \"\\\"$HOME\\x\" '' * ;"
     assert '[a b c]["$HOME\\x][][*][;]' in refusal(host, "--sandbox", name, *DECLARED)
 
 

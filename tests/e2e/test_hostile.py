@@ -81,12 +81,12 @@ class AttachedSandbox:
         assert process.stderr.readline() == b"ready\n"
         info = b"".join(iter(process.stdout.readline, b"}\n")) + b"}"
         pid = json.loads(info)["child-pid"]
-        self.gate = f"nsenter --target {pid} --user --mount --pid --net --preserve-credentials"
-        host.flags += ["--sandbox", f"exec:{self.gate}", "--work-root", "/runs", *DECLARED]
+        self.nsenter = f"nsenter --target {pid} --user --mount --pid --net --preserve-credentials"
+        host.flags += ["--sandbox", f"exec:{self.nsenter}", "--work-root", "/runs", *DECLARED]
         host.flags += ["--interpreter", "/usr/bin/python3"]
 
     def lines(self, command):
-        program, *words = f"{self.gate} {command}".split()
+        program, *words = f"{self.nsenter} {command}".split()
         done = self.host.invoke(*words, program=program)
         assert done.returncode == 0, done.stderr
         return sorted(done.stdout.decode().splitlines())
