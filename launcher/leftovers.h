@@ -2,7 +2,7 @@
 #ifndef HC_LAUNCHER_LEFTOVERS_H
 #define HC_LAUNCHER_LEFTOVERS_H
 
-#include "sandbox/sweep.h"
+#include "sandbox/gc.h"
 
 /* Offers each directory under the work root whose name has an owner. Removing a run first stops its
  * processes. */

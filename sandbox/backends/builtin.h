@@ -25,7 +25,7 @@ struct hc_sweep;
 
 enum { HC_DECLARED_ISOLATION = 1, HC_DECLARED_EGRESS = 2 };
 
-/* A row of the table in sandbox/open.c. Outside `open`, a request has only the argument, the
+/* A row of the table in builtin.c. Outside `open`, a request has only the argument, the
  * settings and, for disposal, the key. */
 typedef struct hc_builtin {
     const char *name;

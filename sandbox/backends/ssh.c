@@ -11,7 +11,7 @@
 /* A socket's path holds 107 bytes, and ssh adds 17 to the name while it binds. */
 enum { MAX_PARENT_BYTES = 60, KEEPER_SECONDS = 10 };
 
-extern const char hc_embedded_ssh_keeper_sh[];
+extern const char hc_embedded_ssh_watchdog_sh[];
 
 typedef struct connection {
     char *directory; /* private, for the control socket */
@@ -54,7 +54,7 @@ static hc_status make_directory(connection *self, hc_error **error)
 static hc_status start_keeper(connection *self, hc_error **error)
 {
     hc_argv argv = {0};
-    HC_ARGV_ADD(&argv, "/bin/sh", "-c", hc_embedded_ssh_keeper_sh, "sh", self->directory);
+    HC_ARGV_ADD(&argv, "/bin/sh", "-c", hc_embedded_ssh_watchdog_sh, "sh", self->directory);
     HC_ARGV_ADD(&argv, "ssh", "-F", "/dev/null", "-O", "exit", "-S");
     hc_argv_printf(&argv, "%s/socket", self->directory);
     hc_argv_add(&argv, "unused");

@@ -8,7 +8,7 @@ from harness import PATIENCE, ROOT
 LOOKS = 30_000
 # Each prints "other" for a file that it would refuse as a request.
 LOOKERS = {
-    "sandbox/guest/files.sh": "print_size() { :; }; look() { stat_file request; }",
+    "sandbox/files/files.sh": "print_size() { :; }; look() { stat_file request; }",
     "launcher/guest/frames.sh": "look() { may_write request || echo other; }",
 }
 

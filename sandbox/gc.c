@@ -1,4 +1,4 @@
-#include "sandbox/sweep.h"
+#include "sandbox/gc.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/guest_path.h"
-#include "sandbox/backends/fake.h"
-#include "sandbox/backends/fake_files.h"
+#include "sandbox/backends/fake/fake.h"
+#include "sandbox/backends/fake/files.h"
 #include "sandbox/call.h"
 
 typedef struct fake_box {

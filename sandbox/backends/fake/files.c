@@ -1,4 +1,4 @@
-#include "sandbox/backends/fake_files.h"
+#include "sandbox/backends/fake/files.h"
 
 #include <stdlib.h>
 #include <string.h>

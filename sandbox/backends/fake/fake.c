@@ -1,5 +1,5 @@
 /* A fake's scripted replies, and its records of commands and programs. */
-#include "sandbox/backends/fake.h"
+#include "sandbox/backends/fake/fake.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

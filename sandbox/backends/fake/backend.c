@@ -1,6 +1,6 @@
 /* A fake as a router's backend. Its sandboxes end with the process, so it lists none. */
 #include "base/error.h"
-#include "sandbox/backends/fake.h"
+#include "sandbox/backends/fake/fake.h"
 
 enum {
     EVERY_EGRESS = HC_EGRESS_CLOSED | HC_EGRESS_ALLOWLIST | HC_EGRESS_UNRESTRICTED,

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "sandbox/options.h"
 #include "sandbox/router/router.h"
-#include "sandbox/sweep.h"
+#include "sandbox/gc.h"
 
 enum { ENGINE_QUERY_SECONDS = 60 };
 
