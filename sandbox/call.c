@@ -13,18 +13,6 @@
 static const char *const op_names[] = {"exec",  "run_code", "stat",   "read",
                                        "write", "list",     "remove", "open_stream"};
 
-hc_status hc_reply_append(hc_reply *reply, const void *bytes, size_t size)
-{
-    size_t room = reply->limit - reply->bytes.size;
-    if (size > 0 && room > 0)
-        hc_buffer_append(&reply->bytes, bytes, size < room ? size : room);
-    if (reply->bytes.failed)
-        return HC_ERR_NO_MEMORY;
-    if (size > room && !reply->drops_excess)
-        reply->overflowed = true;
-    return reply->overflowed ? HC_ERR_LIMIT : HC_OK;
-}
-
 static hc_status call_back(const hc_sandbox *root, hc_backend_call *call, hc_bound bound,
                            hc_error **error)
 {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/guest_path.h"
+#include "base/process.h"
 #include "sandbox/call.h"
 #include "sandbox/declarations.h"
 #include "sandbox/files/exec_files.h"
@@ -184,4 +185,17 @@ hc_sandbox *hc_sandbox_meter(hc_sandbox *sandbox)
 uint64_t hc_sandbox_op_count(const hc_sandbox *meter)
 {
     return atomic_load(&meter->op_count);
+}
+
+void hc_stream_close(hc_stream *stream)
+{
+    /* One socket may serve both ways. */
+    if (stream->from_guest == stream->to_guest)
+        stream->from_guest = -1;
+    hc_descriptor_close(&stream->to_guest);
+    hc_descriptor_close(&stream->from_guest);
+    if (stream->close)
+        stream->close(stream->state);
+    stream->close = NULL;
+    stream->state = NULL;
 }

@@ -4,17 +4,7 @@
 
 #include "base/guest_path.h"
 #include "sandbox/files/exec_files.h"
-
-enum { QUOTED_BYTES = 300 };
-
-hc_status hc_fail_path(hc_error **error, hc_status status, const char *path, const char *fault)
-{
-    hc_buffer quoted = {0};
-    hc_buffer_append_printable(&quoted, path, strlen(path), QUOTED_BYTES);
-    hc_fail(error, status, "\"%s\" %s", hc_buffer_text(&quoted), fault);
-    hc_buffer_free(&quoted);
-    return status;
-}
+#include "sandbox/files/names.h"
 
 static bool climbs(const char *path)
 {

@@ -35,7 +35,4 @@ hc_status hc_confined_list(hc_sandbox *sandbox, const char *directory, const cha
 hc_status hc_confined_remove(hc_sandbox *sandbox, const char *directory, const char *path,
                              bool recursive, hc_bound bound, hc_error **error);
 
-/* Fails with "PATH FAULT", where the path is quoted, bounded and made printable. */
-hc_status hc_fail_path(hc_error **error, hc_status status, const char *path, const char *fault);
-
 #endif

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "sandbox/call.h"
-#include "sandbox/files/confine.h"
+#include "sandbox/files/names.h"
 
 enum {
     EXIT_ABSENT = 44,

@@ -5,6 +5,7 @@
 #include "sandbox/call.h"
 #include "sandbox/files/confine.h"
 #include "sandbox/files/exec_files.h"
+#include "sandbox/files/names.h"
 
 enum { MAX_NAME_BYTES = 255, MAX_ENTRY_BYTES = MAX_NAME_BYTES + 2, MAX_ENTRIES = 1 << 20 };
 
@@ -13,15 +14,6 @@ struct hc_listing {
     const char **entries; /* into `records` */
     size_t count;
 };
-
-hc_status hc_reply_add_entry(hc_reply *reply, const char *name, hc_file_type type)
-{
-    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || type == HC_FILE_ABSENT)
-        return HC_OK;
-    char tag = (char)type;
-    hc_status status = hc_reply_append(reply, &tag, 1);
-    return status == HC_OK ? hc_reply_append(reply, name, strlen(name) + 1) : status;
-}
 
 static hc_status fetch(hc_sandbox *sandbox, const char *path, hc_bound bound, hc_reply *reply,
                        hc_error **error)

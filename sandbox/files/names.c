@@ -20,6 +20,15 @@ hc_status hc_fail_name(hc_error **error, hc_status status, const char *what, con
     return status;
 }
 
+hc_status hc_fail_path(hc_error **error, hc_status status, const char *path, const char *fault)
+{
+    hc_buffer quoted = {0};
+    hc_buffer_append_printable(&quoted, path, strlen(path), QUOTED_BYTES);
+    hc_fail(error, status, "\"%s\" %s", hc_buffer_text(&quoted), fault);
+    hc_buffer_free(&quoted);
+    return status;
+}
+
 static const char *shape_problem(const char *name)
 {
     if (*name == '/')

@@ -9,6 +9,8 @@ enum { HC_MAX_SEGMENT_BYTES = 255 };
 /* Fails with: the WHAT "NAME" PROBLEM. */
 hc_status hc_fail_name(hc_error **error, hc_status status, const char *what, const char *name,
                        const char *problem);
+/* Fails with "PATH FAULT", where the path is quoted, bounded and made printable. */
+hc_status hc_fail_path(hc_error **error, hc_status status, const char *path, const char *fault);
 /* Refuses a name that is not a plain way down from a directory. */
 hc_status hc_check_relative_name(const char *name, const char *what, hc_error **error);
 /* Also refuses one that is unsafe to show, or to land on another system. */

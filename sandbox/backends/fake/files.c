@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/guest_path.h"
-#include "sandbox/files/confine.h"
+#include "sandbox/files/names.h"
 
 typedef struct hc_fake_file {
     struct hc_fake_file *next;
