@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/token.h"
+#include "sandbox/gc.h"
 #include "sandbox/options.h"
 #include "sandbox/router/router.h"
-#include "sandbox/gc.h"
 
 enum { ENGINE_QUERY_SECONDS = 60 };
 
@@ -189,15 +190,15 @@ hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, h
 {
     *sandbox = NULL;
     options = options ? options : &hc_default_sandbox_options;
-    char thread[HC_UNIQUE_NAME_SIZE];
+    /* A key that no other caller can have, so the sandbox is never shared. */
+    char thread[HC_NAME_TOKEN_SIZE];
+    hc_token_make(thread, sizeof thread);
     hc_backend *backend = NULL;
     hc_router *router = hc_router_new();
     hc_spec *spec = hc_spec_new("hostcall");
     hc_router_set_min_isolation(router, options->floor);
     hc_spec_set_egress(spec, options->egress);
-    hc_status status = hc_unique_name(thread, error);
-    if (status == HC_OK)
-        status = open_backend(name, options, bound, &backend, error);
+    hc_status status = open_backend(name, options, bound, &backend, error);
     if (status == HC_OK)
         status = hc_router_add(router, backend, error);
     if (status == HC_OK)

@@ -23,6 +23,9 @@ typedef struct hc_backend_request {
 
 struct hc_sweep;
 
+/* The random part of a container's or a pod's name, with its NUL. */
+enum { HC_NAME_TOKEN_SIZE = 33 };
+
 enum { HC_DECLARED_ISOLATION = 1, HC_DECLARED_EGRESS = 2 };
 
 /* A row of the table in builtin.c. Outside `open`, a request has only the argument, the

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "base/owner.h"
+#include "base/token.h"
 #include "sandbox/backends/builtin.h"
 #include "sandbox/backends/host.h"
-#include "sandbox/router/router.h"
+
+enum { ROOT_TOKEN_SIZE = 13 };
 
 typedef struct local {
     char **environment;
@@ -50,16 +52,15 @@ const char *hc_host_temporary_directory(void)
 
 static hc_status make_private_root(local *box, hc_error **error)
 {
-    char unique[HC_UNIQUE_NAME_SIZE];
+    char unique[ROOT_TOKEN_SIZE];
     char owner[HC_OWNER_SIZE];
-    hc_status status = hc_unique_name(unique, error);
-    if (status != HC_OK)
-        return status;
+    hc_token_make(unique, sizeof unique);
     hc_owner_token(owner);
     const char *temporary = hc_host_temporary_directory();
     char *parent = realpath(temporary, NULL);
     char *root =
-        parent ? hc_format("%s/" HC_LOCAL_ROOT_PREFIX "%.12s.%s", parent, unique, owner) : NULL;
+        parent ? hc_format("%s/" HC_LOCAL_ROOT_PREFIX "%s.%s", parent, unique, owner) : NULL;
+    hc_status status = HC_OK;
     if (root && mkdir(root, S_IRWXU) == 0) {
         box->private_root = root;
     } else {

@@ -23,9 +23,4 @@ hc_status hc_router_check(const hc_router *router, hc_error **error);
 hc_status hc_check_floor(const hc_backend_ops *backend, hc_isolation floor, hc_error **error);
 hc_status hc_check_scope(const char *scope, const char *thread, hc_error **error);
 
-enum { HC_UNIQUE_NAME_SIZE = 33 };
-
-/* Hexadecimal that a guest cannot guess. */
-hc_status hc_unique_name(char name[HC_UNIQUE_NAME_SIZE], hc_error **error);
-
 #endif

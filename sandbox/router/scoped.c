@@ -7,13 +7,7 @@
 
 /* Apart from the call's own bound, which may be why the call ended. */
 enum { RECLAIM_SECONDS = 30 };
-
-hc_status hc_unique_name(char name[HC_UNIQUE_NAME_SIZE], hc_error **error)
-{
-    (void)error;
-    hc_token_make(name, HC_UNIQUE_NAME_SIZE);
-    return HC_OK;
-}
+enum { CALL_TOKEN_SIZE = 33 };
 
 /* Holds a host's function to the rule that an error is set exactly when the status is not HC_OK. */
 static hc_status settle(hc_status status, const char *what, hc_error **error)
@@ -60,12 +54,11 @@ hc_status hc_router_call(hc_router *router, const hc_spec *spec, hc_bound bound,
 {
     if (!body)
         return hc_fail(error, HC_ERR_INVALID, "a call needs a body");
-    char name[HC_UNIQUE_NAME_SIZE];
+    char name[CALL_TOKEN_SIZE];
+    hc_token_make(name, sizeof name);
     hc_key key = {0};
     hc_sandbox *sandbox = NULL;
-    hc_status status = hc_unique_name(name, error);
-    if (status == HC_OK)
-        status = read_caller(router, &key, error);
+    hc_status status = read_caller(router, &key, error);
     if (status == HC_OK)
         status = hc_router_acquire(router, &key, spec, bound, &sandbox, error);
     if (status != HC_OK)

@@ -26,4 +26,4 @@ target_link_options(
   LINKER:--wrap=hc_launch_prepare,--wrap=hc_loop_start_timer,--wrap=hc_loop_run
   LINKER:--wrap=hc_process_capture,--wrap=hc_process_start,--wrap=hc_capture_pump
   LINKER:--wrap=hc_process_exit_fd,--wrap=hc_process_collect
-  LINKER:--wrap=hc_unique_name,--wrap=hc_layout_make_tags,--wrap=hc_owner_judge)
+  LINKER:--wrap=hc_token_make,--wrap=hc_layout_make_tags,--wrap=hc_owner_judge)

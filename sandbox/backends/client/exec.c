@@ -7,6 +7,7 @@
 
 #include "base/bound.h"
 #include "base/process_exit.h"
+#include "base/token.h"
 #include "sandbox/backends/client/internal.h"
 
 enum {
@@ -22,21 +23,20 @@ enum {
 extern const char hc_embedded_client_exec_sh[];
 
 typedef struct marks {
-    char name[HC_UNIQUE_NAME_SIZE];
-    char out_start[HC_UNIQUE_NAME_SIZE + 1];
-    char out_end[HC_UNIQUE_NAME_SIZE + 1];
-    char err_start[HC_UNIQUE_NAME_SIZE + 1];
-    char err_end[HC_UNIQUE_NAME_SIZE + 1];
+    char name[HC_CLIENT_MARK_SIZE];
+    char out_start[HC_CLIENT_MARK_SIZE + 1];
+    char out_end[HC_CLIENT_MARK_SIZE + 1];
+    char err_start[HC_CLIENT_MARK_SIZE + 1];
+    char err_end[HC_CLIENT_MARK_SIZE + 1];
 } marks;
 
-static hc_status make_marks(marks *made, hc_error **error)
+static void make_marks(marks *made)
 {
-    hc_status status = hc_unique_name(made->name, error);
+    hc_token_make(made->name, sizeof made->name);
     (void)snprintf(made->out_start, sizeof made->out_start, "%s<", made->name);
     (void)snprintf(made->out_end, sizeof made->out_end, "%s>", made->name);
     (void)snprintf(made->err_start, sizeof made->err_start, "%s(", made->name);
     (void)snprintf(made->err_end, sizeof made->err_end, "%s)", made->name);
-    return status;
 }
 
 /* Quoting multiplies apostrophes. Where that would overfill an argument, a character that the
@@ -226,10 +226,9 @@ hc_status hc_client_run(const hc_client *client, hc_client_exec *exec, hc_bound 
                           .max_out = with_noise(exec->max_out),
                           .max_err = with_noise(exec->max_err),
                           .until = mark.out_end};
-    hc_status status = make_marks(&mark, error);
+    make_marks(&mark);
     wrap_script(&script, client, exec, &mark);
-    if (status == HC_OK)
-        status = script.failed ? hc_fail_memory(error) : hc_bound_check(bound, error);
+    hc_status status = script.failed ? hc_fail_memory(error) : hc_bound_check(bound, error);
     if (status == HC_OK)
         status = capture_client(client, script.data, &mark, &capture, bound, error);
     if (status == HC_OK && (capture.out.failed || capture.err.failed))

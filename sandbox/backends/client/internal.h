@@ -4,10 +4,11 @@
 
 #include "base/process.h"
 #include "sandbox/backends/client.h"
-#include "sandbox/router/router.h"
 
+/* The random part of a mark, with its NUL. */
+enum { HC_CLIENT_MARK_SIZE = 33 };
 /* What the marks add to an exec's stdout, at most. */
-enum { HC_CLIENT_FRAMING_BYTES = 2 * (HC_UNIQUE_NAME_SIZE + 8) };
+enum { HC_CLIENT_FRAMING_BYTES = 2 * (HC_CLIENT_MARK_SIZE + 8) };
 
 typedef struct hc_client_exec {
     const char *script;

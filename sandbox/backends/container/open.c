@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/token.h"
 #include "sandbox/backends/client.h"
 #include "sandbox/backends/container/container.h"
 #include "sandbox/backends/container/create.h"
-#include "sandbox/router/router.h"
 
 typedef struct container {
     const hc_engine *engine;
@@ -82,14 +82,12 @@ static hc_status check_operand(const hc_backend_request *request, const char *op
 static hc_status make(const hc_backend_request *request, const hc_container_config *config,
                       hc_bound bound, hc_sandbox **sandbox, hc_error **error)
 {
-    char unique[HC_UNIQUE_NAME_SIZE];
-    hc_status status = hc_unique_name(unique, error);
-    if (status != HC_OK)
-        return status;
+    char unique[HC_NAME_TOKEN_SIZE];
+    hc_token_make(unique, sizeof unique);
     container *box = new_container(config->engine, "hostcall-", unique);
     if (!box)
         return hc_fail_memory(error);
-    status = hc_container_create(request, config, box->name, bound, error);
+    hc_status status = hc_container_create(request, config, box->name, bound, error);
     if (status != HC_OK) {
         release(box);
         return status;

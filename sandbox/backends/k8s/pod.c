@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/token.h"
 #include "sandbox/backends/client.h"
 #include "sandbox/backends/k8s/kubectl.h"
 #include "sandbox/backends/k8s/leftovers.h"
 #include "sandbox/backends/k8s/manifest.h"
 #include "sandbox/backends/k8s/state.h"
-#include "sandbox/router/router.h"
 
 enum { DELETE_SECONDS = 30, DOUBTFUL_DELETE_SECONDS = 3 };
 
@@ -118,14 +118,12 @@ static hc_status check_egress(const hc_backend_request *request, const hc_k8s_co
 static hc_status make_configured(const hc_backend_request *request, const hc_k8s_config *config,
                                  hc_bound bound, hc_sandbox **sandbox, hc_error **error)
 {
-    char unique[HC_UNIQUE_NAME_SIZE];
-    hc_status status = hc_unique_name(unique, error);
-    if (status != HC_OK)
-        return status;
+    char unique[HC_NAME_TOKEN_SIZE];
+    hc_token_make(unique, sizeof unique);
     pod *self = pod_new("hostcall-", unique, config->container);
     if (!self)
         return hc_fail_memory(error);
-    status = hc_kubectl_prepare(config, bound, &self->kubectl, error);
+    hc_status status = hc_kubectl_prepare(config, bound, &self->kubectl, error);
     if (status == HC_OK)
         status = create(self, request, config, bound, error);
     hc_client client = {.work_root = config->work_root.data, .dispose = dispose};

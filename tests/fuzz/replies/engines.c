@@ -14,6 +14,7 @@
 #include "tests/fuzz/replies/replies.h"
 
 static int last_exit_code;
+static bool is_checking_client;
 
 hc_status capture_reply(const hc_command *command, hc_capture *capture, hc_bound bound,
                         hc_error **error) STANDS_IN_FOR(hc_process_capture);
@@ -24,8 +25,8 @@ hc_status pump_reply(hc_capture_pipes *pipes, int exit_fd, hc_bound bound, hc_er
 int no_exit_fd(const hc_process *process) STANDS_IN_FOR(hc_process_exit_fd);
 hc_status collect_nothing(hc_process *process, bool ends_group, int *exit_code, hc_error **error)
     STANDS_IN_FOR(hc_process_collect);
-hc_status fixed_name(char name[HC_UNIQUE_NAME_SIZE], hc_error **error)
-    STANDS_IN_FOR(hc_unique_name);
+void fixed_token(char *token, size_t size) STANDS_IN_FOR(hc_token_make);
+void random_token(char *token, size_t size) ORIGINAL(hc_token_make);
 void fixed_tags(hc_layout *layout) STANDS_IN_FOR(hc_layout_make_tags);
 hc_owner_state judge_by_word(const char *token) STANDS_IN_FOR(hc_owner_judge);
 hc_owner_state judge_owner(const char *token) ORIGINAL(hc_owner_judge);
@@ -72,11 +73,13 @@ hc_status collect_nothing(hc_process *process, bool ends_group, int *exit_code, 
     return HC_OK;
 }
 
-hc_status fixed_name(char name[HC_UNIQUE_NAME_SIZE], hc_error **error)
+/* A seed must be able to spell a client's marks. Other tokens keep their full length. */
+void fixed_token(char *token, size_t size)
 {
-    (void)error;
-    snprintf(name, HC_UNIQUE_NAME_SIZE, "MARK");
-    return HC_OK;
+    if (is_checking_client)
+        snprintf(token, size, "MARK");
+    else
+        random_token(token, size);
 }
 
 void fixed_tags(hc_layout *layout)
@@ -130,8 +133,10 @@ void check_client(unsigned variant)
     hc_sandbox_ops ops = {.flags = HC_EXEC_STDIN | HC_EXEC_BINARY};
     hc_error *error = NULL;
     hc_argv_add(&client.prefix, "client");
+    is_checking_client = true;
     if (fuzz_succeeded(hc_client_probe(&client, fuzz_bound(), &ops, &error), &error))
         REQUIRE(ops.max_exec_output ? ops.max_exec_output >= HC_MIN_EXEC_OUTPUT
                                     : !client.max_output);
+    is_checking_client = false;
     hc_argv_free(&client.prefix);
 }
