@@ -170,6 +170,12 @@ TEST(a_missing_bubblewrap_is_explained)
                  "apt install bubblewrap");
 }
 
+TEST(bubblewraps_complaint_reaches_the_error_without_control_characters)
+{
+    assert_fails(reopen_with_fake_bwrap("printf 'bad \\033[2J share' >&2; exit 1"),
+                 HC_ERR_UNSUPPORTED, "(bad \\u001b[2J share)");
+}
+
 TEST(missing_user_namespaces_are_explained)
 {
     assert_fails(reopen_with_fake_bwrap("exec bwrap --unshare-user --disable-userns --dev-bind / / "
@@ -203,6 +209,7 @@ int main(void)
         BWRAP_TEST(bad_settings_are_refused_by_name),
         BWRAP_TEST(the_work_root_can_be_anywhere_but_among_the_system_files),
         BWRAP_TEST(a_missing_bubblewrap_is_explained),
+        BWRAP_TEST(bubblewraps_complaint_reaches_the_error_without_control_characters),
         BWRAP_TEST(missing_user_namespaces_are_explained),
         BWRAP_TEST(a_bubblewrap_that_cannot_forbid_nesting_still_serves),
     };

@@ -8,6 +8,7 @@
 #include "base/bound.h"
 #include "sandbox/backends/bwrap/backend.h"
 #include "sandbox/backends/bwrap/command.h"
+#include "sandbox/backends/provider_error.h"
 #include "sandbox/sandbox.h"
 
 extern const char hc_bwrap_init_program[];
@@ -151,9 +152,10 @@ static hc_status explain(const failure *why, hc_error **error)
             error, HC_ERR_UNSUPPORTED,
             "the bwrap sandbox needs bubblewrap, and no usable bwrap is on PATH; install "
             "it (apt install bubblewrap), or choose another sandbox");
-    return hc_fail(error, HC_ERR_UNSUPPORTED,
-                   "bubblewrap cannot make a sandbox (%s); %s, or choose another sandbox",
-                   why->message[0] ? why->message : "it gave no reason", remedy_for(why->message));
+    return hc_fail_provider(error, HC_ERR_UNSUPPORTED,
+                            "bubblewrap cannot make a sandbox (%s); %s, or choose another sandbox",
+                            why->message[0] ? why->message : "it gave no reason",
+                            remedy_for(why->message));
 }
 
 static hc_status start_strictest(hc_bwrap *self, const hc_bwrap_config *config, hc_bound bound,

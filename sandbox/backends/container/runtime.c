@@ -4,6 +4,7 @@
 
 #include "sandbox/backends/container/config.h"
 #include "sandbox/backends/container/container.h"
+#include "sandbox/backends/provider_error.h"
 
 static bool runs_gvisor(const hc_value *entry)
 {
@@ -19,11 +20,12 @@ static hc_status refuse_runtime(const char *runtime, const hc_value *runtimes, h
     hc_buffer known = {0};
     for (size_t i = 0; i < hc_value_count(runtimes); i++)
         hc_buffer_printf(&known, "%s%s", i ? ", " : "", hc_value_key_at(runtimes, i, NULL));
-    hc_fail(error, HC_ERR_NOT_FOUND,
-            "docker has no runtime \"%s\"; add it to the daemon's configuration, or use one of: %s",
-            runtime, hc_buffer_text(&known));
+    hc_status status = hc_fail_provider(
+        error, HC_ERR_NOT_FOUND,
+        "docker has no runtime \"%s\"; add it to the daemon's configuration, or use one of: %s",
+        runtime, hc_buffer_text(&known));
     hc_buffer_free(&known);
-    return HC_ERR_NOT_FOUND;
+    return status;
 }
 
 static hc_status ask_docker(const hc_container_config *config, hc_bound bound, hc_buffer *answer,

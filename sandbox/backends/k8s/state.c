@@ -5,8 +5,9 @@
 
 #include "base/bound.h"
 #include "sandbox/backends/k8s/kubectl.h"
+#include "sandbox/backends/provider_error.h"
 
-enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 1000, QUOTED_BYTES = 2000 };
+enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 1000 };
 
 typedef struct sighting {
     const char *pod;
@@ -56,13 +57,15 @@ static hc_status judge_waiting(const hc_value *waiting, const char *image, hc_er
 {
     const char *reason = text_at(waiting, "reason");
     if (strstr(reason, "Image"))
-        return hc_fail(error, HC_ERR_SANDBOX_GONE,
-                       "the cluster cannot pull the image %s; check its name and the pull secrets "
-                       "(%s: %s)",
-                       image, reason, text_at(waiting, "message"));
+        return hc_fail_provider(
+            error, HC_ERR_SANDBOX_GONE,
+            "the cluster cannot pull the image %s; check its name and the pull secrets "
+            "(%s: %s)",
+            image, reason, text_at(waiting, "message"));
     if (strstr(reason, "Error") || strcmp(reason, "CrashLoopBackOff") == 0)
-        return hc_fail(error, HC_ERR_SANDBOX_GONE, "a container of %s cannot start (%s: %s)", image,
-                       reason, text_at(waiting, "message"));
+        return hc_fail_provider(error, HC_ERR_SANDBOX_GONE,
+                                "a container of %s cannot start (%s: %s)", image, reason,
+                                text_at(waiting, "message"));
     return HC_OK;
 }
 
@@ -71,16 +74,18 @@ static hc_status fail_ended(const char *pod, const hc_value *status, const hc_va
 {
     const char *reason = text_at(status, "reason");
     if (*reason || !terminated)
-        return hc_fail(error, HC_ERR_SANDBOX_GONE, "pod %s has ended (%s: %s)", pod,
-                       *reason ? reason : text_at(status, "phase"), text_at(status, "message"));
+        return hc_fail_provider(error, HC_ERR_SANDBOX_GONE, "pod %s has ended (%s: %s)", pod,
+                                *reason ? reason : text_at(status, "phase"),
+                                text_at(status, "message"));
     int64_t code = 0;
     hc_value_int(hc_value_get(terminated, "exitCode"), &code);
     reason = text_at(terminated, "reason");
     const char *message = text_at(terminated, "message");
     bool lacks_program = code == 127 || strcmp(reason, "StartError") == 0;
-    return hc_fail(error, HC_ERR_SANDBOX_GONE, "pod %s has ended with code %" PRId64 " (%s%s%s)%s",
-                   pod, code, reason, *message ? ": " : "", message,
-                   lacks_program ? "; its image needs sh and sleep" : "");
+    return hc_fail_provider(error, HC_ERR_SANDBOX_GONE,
+                            "pod %s has ended with code %" PRId64 " (%s%s%s)%s", pod, code, reason,
+                            *message ? ": " : "", message,
+                            lacks_program ? "; its image needs sh and sleep" : "");
 }
 
 static void note_delay(const hc_value *status, const hc_value *waiting, hc_buffer *delay)
@@ -96,16 +101,16 @@ static void note_delay(const hc_value *status, const hc_value *waiting, hc_buffe
 static hc_status judge(const hc_value *pod, sighting *seen, hc_error **error)
 {
     if (!pod)
-        return hc_fail(error, HC_ERR_SANDBOX_GONE,
-                       "there is no pod %s; it was deleted, or is in another namespace or context",
-                       seen->pod);
+        return hc_fail_provider(
+            error, HC_ERR_SANDBOX_GONE,
+            "there is no pod %s; it was deleted, or is in another namespace or context", seen->pod);
     if (hc_value_get(hc_value_get(pod, "metadata"), "deletionTimestamp"))
-        return hc_fail(error, HC_ERR_SANDBOX_GONE, "pod %s is being deleted", seen->pod);
+        return hc_fail_provider(error, HC_ERR_SANDBOX_GONE, "pod %s is being deleted", seen->pod);
     const hc_value *container = choose_container(pod, seen->container);
     if (!container)
-        return hc_fail(error, HC_ERR_SANDBOX_GONE,
-                       "pod %s has no container %s; `kubectl describe pod` lists them", seen->pod,
-                       seen->container ? seen->container : "at all");
+        return hc_fail_provider(error, HC_ERR_SANDBOX_GONE,
+                                "pod %s has no container %s; `kubectl describe pod` lists them",
+                                seen->pod, seen->container ? seen->container : "at all");
     const hc_value *status = hc_value_get(pod, "status");
     const hc_value *state = container_state(status, text_at(container, "name"));
     const hc_value *terminated = hc_value_get(state, "terminated");
@@ -117,26 +122,12 @@ static hc_status judge(const hc_value *pod, sighting *seen, hc_error **error)
     return judge_waiting(waiting, text_at(container, "image"), error);
 }
 
-/* The cluster's words are quoted, and a guest can write its container's termination message. */
-static hc_status fail_printably(hc_error **error, hc_error *cause)
-{
-    const char *message = hc_error_message(cause);
-    hc_buffer text = {0};
-    hc_buffer_append_printable(&text, message, strlen(message), QUOTED_BYTES);
-    hc_status status = text.failed ? hc_fail_memory(error)
-                                   : hc_fail(error, hc_error_status(cause), "%s", text.data);
-    hc_buffer_free(&text);
-    hc_error_free(cause);
-    return status;
-}
-
 static hc_status look(const hc_argv *kubectl, sighting *seen, hc_bound bound, hc_error **error)
 {
     hc_value *pod = NULL;
     hc_status status = hc_kubectl_get(kubectl, seen->pod, bound, &pod, error);
-    hc_error *cause = NULL;
-    if (status == HC_OK && judge(pod, seen, &cause) != HC_OK)
-        status = fail_printably(error, cause);
+    if (status == HC_OK)
+        status = judge(pod, seen, error);
     hc_value_free(pod);
     return status;
 }
@@ -165,8 +156,8 @@ hc_status hc_k8s_await_pod(const hc_argv *kubectl, const char *pod, const char *
     }
     if (status == HC_ERR_TIMEOUT && seen.delay.size) {
         hc_error_clear(&cause);
-        hc_fail(&cause, status, "pod %s did not start in time (%s)", pod, seen.delay.data);
-        status = fail_printably(error, cause);
+        status = hc_fail_provider(error, status, "pod %s did not start in time (%s)", pod,
+                                  seen.delay.data);
     } else if (status != HC_OK) {
         hc_error_pass(error, cause);
     }
