@@ -10,7 +10,7 @@ enum { KIBIBYTE = 1024, LARGE_KIBIBYTES = 256, KILLED = 137, NUMBER_SIZE = 24, L
 
 static const double SHORT_BOUND_SECONDS = 0.3;
 
-static bool holds(const hc_buffer *buffer, const char *bytes, size_t size)
+static bool has_bytes(const hc_buffer *buffer, const char *bytes, size_t size)
 {
     return buffer->size == size && memcmp(hc_buffer_text(buffer), bytes, size) == 0;
 }
@@ -29,7 +29,7 @@ static void expect_output(hc_probe *probe, const char *const *words, const char 
 {
     hc_exec_result result;
     if (hc_probe_exec(probe, hc_embedded_check_exec_sh, words, &result)) {
-        if (!holds(&result.out, out, out_size))
+        if (!has_bytes(&result.out, out, out_size))
             hc_probe_fail(probe, "stdout has %zu bytes that differ from the %zu printed: %s",
                           result.out.size, out_size, hc_buffer_text(&result.out));
         /* A provider's client may add remarks of its own there. */
@@ -100,7 +100,7 @@ static void expect_echo(hc_probe *probe, const char *input)
     hc_status status = hc_sandbox_run(probe->sandbox, "cat", input, strlen(input), KIBIBYTE,
                                       probe->bound, &result, &error);
     if (hc_probe_ok(probe, status, &error, "exec failed") &&
-        !holds(&result.out, input, strlen(input)))
+        !has_bytes(&result.out, input, strlen(input)))
         hc_probe_fail(probe, "the script read %zu bytes that differ from the %zu given",
                       result.out.size, strlen(input));
     hc_exec_result_clear(&result);

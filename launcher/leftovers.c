@@ -11,13 +11,13 @@ extern const char hc_embedded_leftovers_sh[];
 
 enum { MAX_LISTING_BYTES = 16 << 20 };
 
-typedef struct sweeper {
+typedef struct run_collector {
     hc_sandbox *sandbox;
     hc_layout tags;      /* of the run being offered */
     hc_buffer unstopped; /* the paths of runs that may still have processes */
-} sweeper;
+} run_collector;
 
-static hc_status call_guest(sweeper *self, const char *function, hc_bound bound,
+static hc_status call_guest(run_collector *self, const char *function, hc_bound bound,
                             hc_frame_reader *reply, hc_error **error)
 {
     hc_buffer script = {0};
@@ -45,7 +45,7 @@ static hc_status check_stopped(hc_frame_reader *reply, hc_error **error)
 /* A run that cannot be stopped keeps its directory, without which its own guard would give up. */
 static hc_status remove_run(void *state, const char *path, hc_bound bound, hc_error **error)
 {
-    sweeper *self = state;
+    run_collector *self = state;
     hc_frame_reader reply;
     hc_status status = call_guest(self, "stop_abandoned", bound, &reply, error);
     if (status == HC_OK)
@@ -60,13 +60,13 @@ static hc_status remove_run(void *state, const char *path, hc_bound bound, hc_er
 static hc_status remove_private_root(void *state, const char *path, hc_bound bound,
                                      hc_error **error)
 {
-    sweeper *self = state;
+    run_collector *self = state;
     if (self->unstopped.failed || strstr(hc_buffer_text(&self->unstopped), path))
         return hc_fail(error, HC_ERR_GUEST, "a run in it could not be stopped");
     return hc_sandbox_remove_tree(self->sandbox, path, bound, error);
 }
 
-static hc_status offer(sweeper *self, hc_span relative, hc_sweep *sweep, hc_error **error)
+static hc_status offer(run_collector *self, hc_span relative, hc_gc_state *gc, hc_error **error)
 {
     const char *root = hc_sandbox_work_root(self->sandbox);
     char *path =
@@ -83,21 +83,21 @@ static hc_status offer(sweeper *self, hc_span relative, hc_sweep *sweep, hc_erro
         leftover.type = "directory";
         leftover.remove = remove_private_root;
     }
-    hc_status status = leftover.type ? hc_sweep_offer(sweep, &leftover, error) : HC_OK;
+    hc_status status = leftover.type ? hc_gc_offer(gc, &leftover, error) : HC_OK;
     free(path);
     return status;
 }
 
-hc_status hc_sweep_runs(hc_sandbox *sandbox, hc_sweep *sweep, hc_error **error)
+hc_status hc_gc_runs(hc_sandbox *sandbox, hc_gc_state *gc, hc_error **error)
 {
-    sweeper self = {.sandbox = sandbox};
+    run_collector self = {.sandbox = sandbox};
     hc_frame_reader listing = {0};
     hc_frame frame;
     hc_layout_make_tags(&self.tags);
-    hc_status status = call_guest(&self, "list_owned", sweep->bound, &listing, error);
+    hc_status status = call_guest(&self, "list_owned", gc->bound, &listing, error);
     while (status == HC_OK && hc_frame_next(&listing, &frame) == HC_FRAME_READY) {
         if (hc_span_is(frame.kind, "owned"))
-            status = offer(&self, frame.words, sweep, error);
+            status = offer(&self, frame.words, gc, error);
         else if (hc_span_is(frame.kind, "denied"))
             status =
                 hc_fail(error, HC_ERR_GUEST, "the work root %s is no directory that we can enter",

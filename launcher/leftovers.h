@@ -6,6 +6,6 @@
 
 /* Offers each directory under the work root whose name has an owner. Removing a run first stops its
  * processes. */
-hc_status hc_sweep_runs(hc_sandbox *sandbox, hc_sweep *sweep, hc_error **error);
+hc_status hc_gc_runs(hc_sandbox *sandbox, hc_gc_state *gc, hc_error **error);
 
 #endif

@@ -16,7 +16,8 @@ static hc_status aim_at_private_roots(hc_sandbox_options *options, hc_error **er
     return HC_OK;
 }
 
-static hc_status sweep_work_root(const hc_sandbox_options *given, hc_sweep *sweep, hc_error **error)
+static hc_status collect_in_work_root(const hc_sandbox_options *given, hc_gc_state *gc,
+                                      hc_error **error)
 {
     hc_sandbox_options *options = NULL;
     hc_sandbox *sandbox = NULL;
@@ -27,35 +28,35 @@ static hc_status sweep_work_root(const hc_sandbox_options *given, hc_sweep *swee
     options->floor = HC_ISOLATION_NONE;
     options->egress =
         options->declared & HC_DECLARED_EGRESS ? options->declared_egress : HC_EGRESS_UNRESTRICTED;
-    if (!options->work_root && strcmp(sweep->sandbox, "local") == 0)
+    if (!options->work_root && strcmp(gc->sandbox, "local") == 0)
         status = aim_at_private_roots(options, error);
     if (status == HC_OK)
-        status = hc_sandbox_open(sweep->sandbox, options, sweep->bound, &sandbox, error);
+        status = hc_sandbox_open(gc->sandbox, options, gc->bound, &sandbox, error);
     if (status == HC_OK)
-        status = hc_sweep_runs(sandbox, sweep, error);
+        status = hc_gc_runs(sandbox, gc, error);
     hc_sandbox_free(sandbox);
     hc_sandbox_options_free(options);
     return status;
 }
 
-static hc_status sweep_one(const char *name, const hc_sandbox_options *options, hc_sweep *sweep,
-                           hc_error **error)
+static hc_status collect_in(const char *name, const hc_sandbox_options *options, hc_gc_state *gc,
+                            hc_error **error)
 {
     bool has_hook = false;
-    sweep->sandbox = name;
-    hc_status status = hc_builtin_sweep(options, sweep, &has_hook, error);
-    return status != HC_OK || has_hook ? status : sweep_work_root(options, sweep, error);
+    gc->sandbox = name;
+    hc_status status = hc_builtin_gc(options, gc, &has_hook, error);
+    return status != HC_OK || has_hook ? status : collect_in_work_root(options, gc, error);
 }
 
-static hc_status sweep_if_reachable(const char *engine, hc_sweep *sweep, hc_error **error)
+static hc_status collect_if_reachable(const char *engine, hc_gc_state *gc, hc_error **error)
 {
     hc_error *cause = NULL;
-    hc_status status = sweep_one(engine, &hc_default_sandbox_options, sweep, &cause);
+    hc_status status = collect_in(engine, &hc_default_sandbox_options, gc, &cause);
     if (status == HC_OK)
         return HC_OK;
     if (status != HC_ERR_NOT_FOUND && status != HC_ERR_BACKEND)
         return hc_error_pass(error, cause);
-    status = hc_sweep_record(sweep, "engine", engine, "skipped", hc_error_message(cause), error);
+    status = hc_gc_record(gc, "engine", engine, "skipped", hc_error_message(cause), error);
     hc_error_free(cause);
     return status;
 }
@@ -74,10 +75,10 @@ hc_status hc_gc(const char *name, const hc_sandbox_options *options, unsigned fl
     *report = hc_value_new_array();
     if (!*report)
         return hc_fail_memory(error);
-    hc_sweep sweep = {.dry_run = flags & HC_GC_DRY_RUN, .bound = bound, .report = *report};
-    hc_status status = sweep_one(name ? name : "local", options, &sweep, error);
+    hc_gc_state gc = {.dry_run = flags & HC_GC_DRY_RUN, .bound = bound, .report = *report};
+    hc_status status = collect_in(name ? name : "local", options, &gc, error);
     for (size_t i = 0; status == HC_OK && !name && !options->work_root && i < HC_COUNT(engines);
          i++)
-        status = sweep_if_reachable(engines[i], &sweep, error);
+        status = collect_if_reachable(engines[i], &gc, error);
     return status;
 }

@@ -112,8 +112,8 @@ typedef struct hc_file_info {
 /* Runs `script` with the guest's sh. A non-zero exit is a result, not an error. */
 HC_API hc_status hc_sandbox_exec(hc_sandbox *sandbox, const char *script, hc_bound bound,
                                  hc_exec_result **result, hc_error **error);
-/* Runs `code` in the sandbox's own runtime; needs HC_CAP_RUN_CODE. The bound includes waiting for a
- * turn: after HC_ERR_QUEUED_TIMEOUT the program never started, and may be sent again. */
+/* Runs `code` in the sandbox's own runtime; needs HC_CAP_RUN_CODE. The bound includes time in the
+ * queue: after HC_ERR_QUEUED_TIMEOUT the program never started, and may be sent again. */
 HC_API hc_status hc_sandbox_evaluate(hc_sandbox *sandbox, const char *code, hc_bound bound,
                                      hc_exec_result **result, hc_error **error);
 /* 128+N for signal N. */

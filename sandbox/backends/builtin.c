@@ -170,19 +170,19 @@ hc_status hc_backend_open(const char *name, const hc_sandbox_options *options, h
     return open_backend(name, options, hc_within(ENGINE_QUERY_SECONDS, NULL), backend, error);
 }
 
-hc_status hc_builtin_sweep(const hc_sandbox_options *options, hc_sweep *sweep, bool *has_hook,
-                           hc_error **error)
+hc_status hc_builtin_gc(const hc_sandbox_options *options, hc_gc_state *gc, bool *has_hook,
+                        hc_error **error)
 {
-    const hc_builtin *row = find_builtin(sweep->sandbox, error);
+    const hc_builtin *row = find_builtin(gc->sandbox, error);
     if (!row)
         return HC_ERR_INVALID;
-    const char *colon = strchr(sweep->sandbox, ':');
+    const char *colon = strchr(gc->sandbox, ':');
     hc_backend_request request = {.backend = row->name,
                                   .argument = colon ? colon + 1 : NULL,
                                   .settings = options->settings,
                                   .setting_count = options->setting_count};
-    *has_hook = row->sweep != NULL;
-    return row->sweep ? row->sweep(&request, sweep, sweep->bound, error) : HC_OK;
+    *has_hook = row->gc != NULL;
+    return row->gc ? row->gc(&request, gc, gc->bound, error) : HC_OK;
 }
 
 hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, hc_bound bound,

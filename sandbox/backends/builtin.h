@@ -21,7 +21,7 @@ typedef struct hc_backend_request {
     const char *image; /* with `takes_image`: the spec's, or else the argument */
 } hc_backend_request;
 
-struct hc_sweep;
+struct hc_gc_state;
 
 /* The random part of a container's or a pod's name, with its NUL. */
 enum { HC_NAME_TOKEN_SIZE = 33 };
@@ -47,10 +47,10 @@ typedef struct hc_builtin {
      * `agent_dir` stands for all of them, and adds each to *count. */
     hc_status (*dispose)(const hc_backend_request *request, hc_bound bound, size_t *count,
                          hc_error **error);
-    /* For the same sandboxes: calls hc_sweep_offer for all that has HC_OWNER_LABEL, whatever its
+    /* For the same sandboxes: calls hc_gc_offer for all that has HC_OWNER_LABEL, whatever its
      * image. The request may have no argument. */
-    hc_status (*sweep)(const hc_backend_request *request, struct hc_sweep *sweep, hc_bound bound,
-                       hc_error **error);
+    hc_status (*gc)(const hc_backend_request *request, struct hc_gc_state *gc, hc_bound bound,
+                    hc_error **error);
 } hc_builtin;
 
 extern const hc_builtin hc_docker_builtin;

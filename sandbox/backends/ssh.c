@@ -9,25 +9,25 @@
 #include "sandbox/backends/client.h"
 
 /* A socket's path holds 107 bytes, and ssh adds 17 to the name while it binds. */
-enum { MAX_PARENT_BYTES = 60, KEEPER_SECONDS = 10 };
+enum { MAX_PARENT_BYTES = 60, WATCHDOG_SECONDS = 10 };
 
 extern const char hc_embedded_ssh_watchdog_sh[];
 
 typedef struct connection {
     char *directory; /* private, for the control socket */
-    hc_process *keeper;
-    int lifeline; /* the keeper's stdin */
+    hc_process *watchdog;
+    int lifeline; /* the watchdog's stdin, which closes even if this process is killed */
 } connection;
 
 static void release(void *state)
 {
     connection *self = state;
     hc_descriptor_close(&self->lifeline);
-    if (self->keeper)
-        hc_process_wait(self->keeper, hc_within(KEEPER_SECONDS, NULL), NULL, NULL);
+    if (self->watchdog)
+        hc_process_wait(self->watchdog, hc_within(WATCHDOG_SECONDS, NULL), NULL, NULL);
     else if (self->directory)
         rmdir(self->directory);
-    hc_process_free(self->keeper);
+    hc_process_free(self->watchdog);
     free(self->directory);
     free(self);
 }
@@ -51,7 +51,7 @@ static hc_status make_directory(connection *self, hc_error **error)
                          parent);
 }
 
-static hc_status start_keeper(connection *self, hc_error **error)
+static hc_status start_watchdog(connection *self, hc_error **error)
 {
     hc_argv argv = {0};
     HC_ARGV_ADD(&argv, "/bin/sh", "-c", hc_embedded_ssh_watchdog_sh, "sh", self->directory);
@@ -62,7 +62,7 @@ static hc_status start_keeper(connection *self, hc_error **error)
     hc_command command = {.argv = (const char *const *)argv.words};
     hc_status status = argv.failed ? hc_fail_memory(error) : hc_pipe_open(ends, error);
     if (status == HC_OK)
-        status = hc_process_start(&command, ends, 1, &self->keeper, error);
+        status = hc_process_start(&command, ends, 1, &self->watchdog, error);
     hc_descriptor_close(&ends[0]);
     self->lifeline = ends[1];
     hc_argv_free(&argv);
@@ -130,7 +130,7 @@ static hc_status open_ssh(const hc_backend_request *request, hc_bound bound, hc_
     if (status == HC_OK)
         status = build_prefix(&client.prefix, self, request, error);
     if (status == HC_OK)
-        status = start_keeper(self, error);
+        status = start_watchdog(self, error);
     if (status != HC_OK) {
         hc_argv_free(&client.prefix);
         release(self);

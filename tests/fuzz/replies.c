@@ -48,7 +48,7 @@ hc_sandbox *replying_sandbox(hc_sandbox_ops ops, unsigned variant)
 void fuzz_one(hc_span input)
 {
     static void (*const checks[])(unsigned variant) = {check_files, check_exchange, check_stream,
-                                                       check_sweep, check_pod,      check_client};
+                                                       check_gc,    check_pod,      check_client};
     if (input.size < 2)
         return;
     unread = (hc_span){input.data + 2, input.size - 2};

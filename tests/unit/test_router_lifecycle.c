@@ -209,7 +209,7 @@ TEST(a_purge_finds_what_another_replica_made_even_past_a_failing_backend)
 static hc_status warm_and_fail(void *router, hc_error **error)
 {
     warm(router, key, "lint");
-    return hc_fail(error, HC_ERR_GUEST, "the turn broke");
+    return hc_fail(error, HC_ERR_GUEST, "the body broke");
 }
 
 TEST(a_scope_disposes_and_keeps_the_error_of_its_body)
@@ -218,7 +218,7 @@ TEST(a_scope_disposes_and_keeps_the_error_of_its_body)
     size_t disposed = 0;
     assert_fails(
         hc_router_with_scope(router, "tenant", "t1", warm_and_fail, router, &disposed, &test_error),
-        HC_ERR_GUEST, "the turn broke");
+        HC_ERR_GUEST, "the body broke");
     assert_int_equal(disposed, 1);
     hc_router_free(router);
 }

@@ -55,7 +55,7 @@ TEST(a_queued_timeout_is_told_apart_from_a_running_one)
     hc_sandbox *box = open_runtime(&self);
     hc_exec_result *result = NULL;
     hc_status status;
-    /* On a busy machine even a free turn may be reached too late. */
+    /* On a busy machine even a free lock may be reached too late. */
     do
         status = hc_sandbox_evaluate(box, "stall", hc_within(0.05, NULL), &result, NULL);
     while (status == HC_ERR_QUEUED_TIMEOUT);

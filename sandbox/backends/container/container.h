@@ -2,7 +2,7 @@
 #ifndef HC_SANDBOX_BACKENDS_CONTAINER_CONTAINER_H
 #define HC_SANDBOX_BACKENDS_CONTAINER_CONTAINER_H
 
-#include "sandbox/backends/sweep.h"
+#include "sandbox/gc.h"
 
 hc_status hc_container_open(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,
                             hc_error **error);
@@ -12,7 +12,7 @@ hc_status hc_container_find_isolation(const hc_backend_request *request, hc_boun
                                       hc_isolation *isolation, hc_error **error);
 hc_status hc_container_dispose(const hc_backend_request *request, hc_bound bound, size_t *count,
                                hc_error **error);
-hc_status hc_container_sweep(const hc_backend_request *request, hc_sweep *sweep, hc_bound bound,
-                             hc_error **error);
+hc_status hc_container_gc(const hc_backend_request *request, hc_gc_state *gc, hc_bound bound,
+                          hc_error **error);
 
 #endif

@@ -69,8 +69,8 @@ static hc_status remove_listed(void *engine, const char *name, hc_bound bound, h
     return hc_engine_remove(engine, name, bound, error);
 }
 
-hc_status hc_container_sweep(const hc_backend_request *request, hc_sweep *sweep, hc_bound bound,
-                             hc_error **error)
+hc_status hc_container_gc(const hc_backend_request *request, hc_gc_state *gc, hc_bound bound,
+                          hc_error **error)
 {
     hc_engine engine = *hc_engine_of(request);
     hc_argv argv = {0};
@@ -85,7 +85,7 @@ hc_status hc_container_sweep(const hc_backend_request *request, hc_sweep *sweep,
                                 .remove = remove_listed,
                                 .state = &engine,
                                 .has_ended = strncasecmp(entry.state, "exited", 6) == 0};
-        status = hc_sweep_offer(sweep, &leftover, error);
+        status = hc_gc_offer(gc, &leftover, error);
     }
     hc_buffer_free(&lines);
     return status;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 
 typedef struct rule {
     struct rule *next;
@@ -23,9 +24,9 @@ typedef struct text_list {
 } text_list;
 
 struct hc_fake {
-    atomic_int owners;
+    atomic_int refcount; /* held by the test, and by each sandbox and backend made from the fake */
     pthread_mutex_t lock;
-    rule *rules; /* only ever appended to */
+    rule *rules; /* only ever appended to, so a rule may be read after the lock is released */
     text_list records[HC_FAKE_RECORDS];
 };
 
@@ -34,14 +35,14 @@ hc_fake *hc_fake_new(void)
     hc_fake *fake = calloc(1, sizeof *fake);
     if (!fake)
         return NULL;
-    atomic_init(&fake->owners, 1);
+    atomic_init(&fake->refcount, 1);
     pthread_mutex_init(&fake->lock, NULL);
     return fake;
 }
 
 hc_fake *hc_fake_retain(hc_fake *fake)
 {
-    atomic_fetch_add(&fake->owners, 1);
+    atomic_fetch_add(&fake->refcount, 1);
     return fake;
 }
 
@@ -58,7 +59,7 @@ static void free_rules(rule *first)
 
 void hc_fake_free(hc_fake *fake)
 {
-    if (!fake || atomic_fetch_sub(&fake->owners, 1) != 1)
+    if (!fake || atomic_fetch_sub(&fake->refcount, 1) != 1)
         return;
     free_rules(fake->rules);
     for (size_t record = 0; record < HC_FAKE_RECORDS; record++) {
@@ -108,8 +109,10 @@ hc_status hc_fake_fail(hc_fake *fake, const char *substring, hc_status status, h
     return add_rule(fake, substring, (rule){.status = status}, NULL, NULL, error);
 }
 
-static bool append_text(text_list *list, const char *text)
+static bool add_record(hc_fake *fake, hc_fake_record record, const char *text)
 {
+    HC_ASSERT_LOCKED(&fake->lock);
+    text_list *list = &fake->records[record];
     char **texts = reallocarray(list->texts, list->count + 1, sizeof *texts);
     if (!texts)
         return false;
@@ -124,7 +127,7 @@ static bool append_text(text_list *list, const char *text)
 hc_status hc_fake_answer(hc_fake *fake, hc_fake_record record, hc_exec *exec, hc_error **error)
 {
     pthread_mutex_lock(&fake->lock);
-    bool recorded = append_text(&fake->records[record], exec->script);
+    bool recorded = add_record(fake, record, exec->script);
     const rule *match = fake->rules;
     while (match && !strstr(exec->script, match->substring))
         match = match->next;

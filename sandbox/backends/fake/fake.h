@@ -1,6 +1,6 @@
 /* What a fake's sandboxes need of it. */
-#ifndef HC_SANDBOX_FAKE_H
-#define HC_SANDBOX_FAKE_H
+#ifndef HC_SANDBOX_BACKENDS_FAKE_FAKE_H
+#define HC_SANDBOX_BACKENDS_FAKE_FAKE_H
 
 #include <hostcall/backend.h>
 #include <hostcall/testing.h>

@@ -1,7 +1,7 @@
 /* A file tree in memory, with the file callbacks of hc_sandbox_ops over it. Its links lead nowhere.
  * Paths are absolute and clean. Start from {0}; the caller locks. */
-#ifndef HC_SANDBOX_FAKE_FILES_H
-#define HC_SANDBOX_FAKE_FILES_H
+#ifndef HC_SANDBOX_BACKENDS_FAKE_FILES_H
+#define HC_SANDBOX_BACKENDS_FAKE_FILES_H
 
 #include "sandbox/sandbox.h"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/guest_path.h"
+#include "base/lock.h"
 #include "sandbox/backends/fake/fake.h"
 #include "sandbox/backends/fake/files.h"
 #include "sandbox/call.h"
@@ -21,6 +22,7 @@ static hc_fake_files *lock_files(fake_box *box)
 
 static hc_status unlock_files(fake_box *box, hc_status status)
 {
+    HC_ASSERT_LOCKED(&box->lock);
     pthread_mutex_unlock(&box->lock);
     return status;
 }

@@ -78,14 +78,14 @@ hc_status hc_k8s_dispose(const hc_backend_request *request, hc_bound bound, size
     return done.first_failure ? hc_error_pass(error, done.first_failure) : status;
 }
 
-static hc_status offer(void *sweep, const hc_leftover *pod, hc_bound bound, hc_error **error)
+static hc_status offer(void *gc, const hc_leftover *pod, hc_bound bound, hc_error **error)
 {
     (void)bound;
-    return hc_sweep_offer(sweep, pod, error);
+    return hc_gc_offer(gc, pod, error);
 }
 
-hc_status hc_k8s_sweep(const hc_backend_request *request, hc_sweep *sweep, hc_bound bound,
-                       hc_error **error)
+hc_status hc_k8s_gc(const hc_backend_request *request, hc_gc_state *gc, hc_bound bound,
+                    hc_error **error)
 {
-    return visit_pods(request, HC_OWNER_LABEL, offer, sweep, bound, error);
+    return visit_pods(request, HC_OWNER_LABEL, offer, gc, bound, error);
 }

@@ -192,7 +192,7 @@ const hc_builtin hc_k8s_builtin = {.name = "k8s",
                                    .open = make,
                                    .find_isolation = find_isolation,
                                    .dispose = hc_k8s_dispose,
-                                   .sweep = hc_k8s_sweep};
+                                   .gc = hc_k8s_gc};
 
 const hc_builtin hc_k8s_attach_builtin = {
     .name = "k8s-attach", .declared = HC_DECLARED_ISOLATION | HC_DECLARED_EGRESS, .open = attach};

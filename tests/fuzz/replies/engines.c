@@ -93,28 +93,28 @@ hc_owner_state judge_by_word(const char *token)
     return strcmp(token, "dead") == 0 ? HC_OWNER_DEAD : judge_owner(token);
 }
 
-static void check_swept_run(const hc_value *item)
+static void check_collected_run(const hc_value *item)
 {
     const char *path = hc_value_string(hc_value_get(item, "name"), NULL);
     if (strcmp(hc_value_string(hc_value_get(item, "outcome"), NULL), "removed") == 0)
         REQUIRE(strstr(path, "/work/") == path && !strstr(path, "/../"));
 }
 
-void check_sweep(unsigned variant)
+void check_gc(unsigned variant)
 {
-    hc_sweep sweep = {.sandbox = "any", .bound = fuzz_bound(), .report = hc_value_new_array()};
+    hc_gc_state gc = {.sandbox = "any", .bound = fuzz_bound(), .report = hc_value_new_array()};
     hc_backend_request request = {.backend = "docker"};
     hc_sandbox *sandbox = replying_sandbox((hc_sandbox_ops){0}, 1);
     hc_error *error = NULL;
     bool of_runs = variant % 3 == 0;
-    hc_status status = of_runs ? hc_sweep_runs(sandbox, &sweep, &error)
-                               : (variant % 3 == 1 ? hc_container_sweep : hc_k8s_sweep)(
-                                     &request, &sweep, sweep.bound, &error);
+    hc_status status =
+        of_runs ? hc_gc_runs(sandbox, &gc, &error)
+                : (variant % 3 == 1 ? hc_container_gc : hc_k8s_gc)(&request, &gc, gc.bound, &error);
     fuzz_succeeded(status, &error);
-    for (size_t i = 0; of_runs && i < hc_value_count(sweep.report); i++)
-        check_swept_run(hc_value_at(sweep.report, i));
+    for (size_t i = 0; of_runs && i < hc_value_count(gc.report); i++)
+        check_collected_run(hc_value_at(gc.report, i));
     hc_sandbox_free(sandbox);
-    hc_value_free(sweep.report);
+    hc_value_free(gc.report);
 }
 
 void check_pod(unsigned variant)

@@ -20,7 +20,7 @@ hc_sandbox *replying_sandbox(hc_sandbox_ops ops, unsigned variant);
 void check_files(unsigned variant);
 void check_exchange(unsigned variant);
 void check_stream(unsigned variant);
-void check_sweep(unsigned variant);
+void check_gc(unsigned variant);
 void check_pod(unsigned variant);
 void check_client(unsigned variant);
 
