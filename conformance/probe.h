@@ -1,4 +1,9 @@
-/* What a suite is made of, and what its probes work with. */
+/* The conformance suites. The router believes what a backend claims, so a backend's author needs
+ * a way to find out whether it is true. A suite is a table of probes, and each probe tries one
+ * promise on a real sandbox, in a directory of its own. What a probe runs in the guest is in
+ * guest/.
+ *
+ * This header has what a suite is made of, and what its probes work with. */
 #ifndef HC_CONFORMANCE_PROBE_H
 #define HC_CONFORMANCE_PROBE_H
 

@@ -1,4 +1,6 @@
-/* The runs that hosts left in a sandbox that outlives them. */
+/* The runs that dead hosts left in a sandbox that outlives them, such as an ssh host. No engine
+ * can list those, so gc finds them by their directories, whose names carry the owner and the
+ * run's tags. */
 #ifndef HC_LAUNCHER_LEFTOVERS_H
 #define HC_LAUNCHER_LEFTOVERS_H
 

@@ -48,6 +48,7 @@ static hc_status collect_in(const char *name, const hc_sandbox_options *options,
     return status != HC_OK || has_hook ? status : collect_in_work_root(options, gc, error);
 }
 
+/* The user named no engine, so one that is absent or down is reported, and fails nothing. */
 static hc_status collect_if_reachable(const char *engine, hc_gc_state *gc, hc_error **error)
 {
     hc_error *cause = NULL;

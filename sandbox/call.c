@@ -1,5 +1,6 @@
 #include "sandbox/call.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@ static const char *const op_names[] = {"exec",  "run_code", "stat",   "read",
 static hc_status call_back(const hc_sandbox *root, hc_backend_call *call, hc_bound bound,
                            hc_error **error)
 {
+    assert(root->root == root); /* a meter has no callbacks of its own */
     const hc_sandbox_ops *ops = &root->ops;
     const void *input = call->input_size ? call->input : "";
     call->reached = true;
@@ -54,7 +56,7 @@ typedef struct watched_call {
     hc_bound bound;
     hc_status status;
     hc_error *error;
-    hc_cancel *returned;  /* one share is the worker's */
+    hc_cancel *returned;  /* requested when the callback returns; the worker has a reference */
     atomic_bool one_left; /* the second of caller and worker to set this frees the call */
 } watched_call;
 
@@ -73,6 +75,7 @@ static void run_watched(void *argument)
     hc_cancel *returned = watched->returned;
     watched->status = call_back(watched->sandbox, &watched->call, watched->bound, &watched->error);
     if (atomic_exchange(&watched->one_left, true)) {
+        /* The caller has given up, so nobody else will free what the callback produced. */
         if (watched->call.op == HC_OP_OPEN_STREAM && watched->status == HC_OK)
             hc_stream_close(&watched->call.stream);
         hc_buffer_free(&watched->call.out.bytes);
@@ -136,7 +139,8 @@ static hc_status call_on_worker(hc_sandbox *root, hc_backend_call *call, hc_boun
     return status;
 }
 
-/* Holds a callback to the API's rule that an error is set exactly when the status is not HC_OK. */
+/* Enforces the API's rule, which a callback may break, that an error is set exactly when the status
+ * is not HC_OK. */
 static hc_status settle(const hc_backend_call *call, hc_status status, hc_error *cause,
                         hc_error **error)
 {
@@ -166,6 +170,7 @@ hc_status hc_backend_invoke(hc_sandbox *sandbox, hc_backend_call *call, hc_bound
     hc_status status = hc_bound_check(bound, error);
     if (status != HC_OK)
         return status;
+    /* A call through a meter also counts for each handle that it was made from. */
     for (hc_sandbox *handle = sandbox; handle; handle = handle->metered)
         atomic_fetch_add(&handle->op_count, 1);
     hc_error *cause = NULL;

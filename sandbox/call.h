@@ -1,4 +1,7 @@
-/* One backend callback, made within a bound whether or not the backend keeps it. */
+/* One call of a backend's callback. A backend is other people's code, and may ignore its
+ * deadline or hang. Unless it declares HC_KEEPS_BOUNDS, the callback therefore runs on a worker
+ * thread with its own copy of the arguments, and the caller leaves at the deadline whether or
+ * not it has returned. */
 #ifndef HC_SANDBOX_CALL_H
 #define HC_SANDBOX_CALL_H
 
@@ -14,6 +17,8 @@ struct hc_reply {
     bool overflowed;
 };
 
+/* What a handle says of its sandbox. A router may give two handles on one sandbox different claims.
+ */
 typedef struct hc_claims {
     unsigned capabilities;
     hc_isolation isolation;
@@ -22,6 +27,7 @@ typedef struct hc_claims {
     unsigned denied_identities;
 } hc_claims;
 
+/* A handle. The root is the one that hc_sandbox_new made; every other is a meter on top of it. */
 struct hc_sandbox {
     /* Held by the handle's owner, each meter made from it, and each callback still on a worker.
      * When the root's reaches zero, the backend's `release` is called. */

@@ -16,6 +16,7 @@ void hc_copy_table(void *copy, size_t size, const void *table)
     size_t given = table ? *(const size_t *)table : 0;
     given = given < size ? given : size;
     memset(copy, 0, size);
+    /* Rounded down, so that an odd size cannot leave half of a function pointer. */
     if (table)
         memcpy(copy, table, given - given % sizeof(void *));
     *(size_t *)copy = size;
@@ -72,6 +73,7 @@ hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work
     }
     atomic_init(&made->refcount, 1);
     made->root = made;
+    /* Until a router says otherwise, claim the weakest: no isolation and an open network. */
     made->claims =
         (hc_claims){.capabilities = capabilities_of(&table), .egress = HC_EGRESS_UNRESTRICTED};
     made->run_code_lock = run_code_lock;
@@ -85,6 +87,7 @@ void hc_sandbox_free(hc_sandbox *sandbox)
 {
     while (sandbox && atomic_fetch_sub(&sandbox->refcount, 1) == 1) {
         hc_sandbox *metered = sandbox->metered;
+        assert((sandbox->root == sandbox) == !metered);
         if (sandbox->ops.release)
             sandbox->ops.release(sandbox->self);
         hc_bounded_lock_close(&sandbox->run_code_lock);

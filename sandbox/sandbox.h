@@ -1,5 +1,10 @@
-/* What the layers above need of a sandbox, beyond its public primitives. Like those, each call
- * returns soon after its bound. None confines its path or tries again. */
+/* The seam between hostcall and a provider of sandboxes. Providers differ in what they offer,
+ * and some offer nothing but exec. This folder turns whatever a backend has into one set of
+ * primitives (exec, files, streams), each of which returns soon after its deadline, so no layer
+ * above knows the provider.
+ *
+ * This header has what those layers need beyond the public primitives. Nothing here confines its
+ * path (see files/confine.h) or tries again. */
 #ifndef HC_SANDBOX_SANDBOX_H
 #define HC_SANDBOX_SANDBOX_H
 

@@ -1,4 +1,5 @@
-/* For backend authors: turn a provider's primitives into a sandbox. */
+/* For backend authors: make a sandbox out of what a provider offers. An exec callback is enough,
+ * since hostcall derives the file operations from it. conformance.h checks the result. */
 #ifndef HOSTCALL_BACKEND_H
 #define HOSTCALL_BACKEND_H
 

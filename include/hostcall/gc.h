@@ -1,4 +1,5 @@
-/* Removing what dead hosts left. */
+/* Garbage collection. A host process that is killed cannot remove its containers, pods or run
+ * directories. Each is marked with its owner, so that another process can remove it later. */
 #ifndef HOSTCALL_GC_H
 #define HOSTCALL_GC_H
 

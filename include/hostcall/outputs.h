@@ -1,4 +1,5 @@
-/* Files into a run, and declared files out of a sandbox. */
+/* Files into a run, and declared files out of a sandbox. Only a file that the host has named
+ * beforehand comes out, and only within the host's limits. */
 #ifndef HOSTCALL_OUTPUTS_H
 #define HOSTCALL_OUTPUTS_H
 

@@ -1,4 +1,5 @@
-/* A sandbox as hosts and kinds use it. Backend authors see backend.h too. */
+/* A sandbox as a host uses it: open one, run scripts in it, and move files in and out. These
+ * calls work the same on every backend. To connect a provider of your own, see backend.h. */
 #ifndef HOSTCALL_SANDBOX_H
 #define HOSTCALL_SANDBOX_H
 

@@ -1,4 +1,6 @@
-/* Takes declared outputs out of one guest directory. */
+/* Takes declared outputs out of one guest directory. The guest chooses their types, sizes and
+ * bytes, so every file is checked against the limits before any is read, and all are read before
+ * any goes to the sink. A refused file therefore leaves nothing on the host. */
 #ifndef HC_RUN_OUTPUTS_COLLECT_H
 #define HC_RUN_OUTPUTS_COLLECT_H
 

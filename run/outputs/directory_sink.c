@@ -186,6 +186,8 @@ static hc_status settle(const hc_sink *sink, hc_artifact *artifact, const staged
     return status;
 }
 
+/* Every file is written under a temporary name before any is renamed, so a full disk replaces none.
+ */
 static hc_status land_all(const hc_sink *sink, hc_artifacts *artifacts, hc_bound bound,
                           hc_error **error)
 {

@@ -1,4 +1,6 @@
-/* The program at both ends of bubblewrap.
+/* The agent: the program at both ends of bubblewrap. As the sandbox's first process it keeps the
+ * sandbox alive between execs, starts each shell, and reaps orphans. The library carries it as
+ * bytes, so nothing has to be installed for it.
  *
  *   init start bwrap ARGUMENT...          on the host: gives up root, and becomes bwrap
  *   init serve PROCESSES MEMORY SECONDS   in the sandbox: process 1, with these limits on shells
@@ -267,6 +269,7 @@ static int serve(char **limits)
     if (!prepare(&self))
         return complain("cannot prepare the sandbox's first process");
     answer(HC_INIT_CONTROL_FD, (hc_init_answer){0}, -1);
+    /* A plain poll loop: the agent runs inside the sandbox, where there is no libuv. */
     for (;;) {
         if (poll(self.watched, self.count, -1) < 0) {
             if (errno == EINTR)

@@ -1,4 +1,7 @@
-/* The backends that hc_backend_open can make. */
+/* The backends that come with hostcall, which hc_backend_open makes by name. Each is a row in
+ * one table, which states the isolation and egress that it gives, so the router can judge it
+ * before it is opened. `bwrap` and `local` start processes on this machine (host.h). The others
+ * go through an engine's own command-line client (client.h). */
 #ifndef HC_SANDBOX_BACKENDS_BUILTIN_H
 #define HC_SANDBOX_BACKENDS_BUILTIN_H
 

@@ -1,4 +1,7 @@
-/* A sandbox behind an engine's own client: any command to which `sh -c SCRIPT` can be appended. */
+/* A sandbox behind an engine's own client: any command to which `sh -c SCRIPT` can be appended,
+ * such as `docker exec` or `ssh`. The client already knows the user's contexts and credentials,
+ * so hostcall speaks no engine's API. The price is that the client's own output and exit code
+ * mix with the guest's; the files in client/ set them apart. */
 #ifndef HC_SANDBOX_BACKENDS_CLIENT_H
 #define HC_SANDBOX_BACKENDS_CLIENT_H
 

@@ -6,6 +6,7 @@
 #include "sandbox/files/exec_files.h"
 #include "sandbox/files/names.h"
 
+/* ".." is refused, not resolved: the name before it may be a link. */
 static bool climbs(const char *path)
 {
     for (const char *dots = strstr(path, ".."); dots; dots = strstr(dots + 1, ".."))

@@ -1,8 +1,12 @@
-/* The file primitives, confined to one directory. They fail as their public namesakes do, with
- * `directory` in the work root's place, and check no capability.
+/* Files in a sandbox. A guest can plant a symbolic link anywhere that it can write, and a
+ * provider's file API may follow it with more rights than the guest has. So every path is
+ * walked, name by name, before it is used. From the top: files.c checks capabilities, confine.c
+ * walks, raw.c calls the backend, and exec_files.c stands in with shell scripts for what the
+ * backend lacks.
  *
- * `directory` is the work root or lies below it. A link is refused anywhere from
- * the work root down, so also above `directory`. */
+ * These functions fail as their public namesakes do, with `directory` in the work root's place,
+ * and check no capability. `directory` is the work root or lies below it. A link is refused
+ * anywhere from the work root down, so also above `directory`. */
 #ifndef HC_SANDBOX_FILES_CONFINE_H
 #define HC_SANDBOX_FILES_CONFINE_H
 

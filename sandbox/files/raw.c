@@ -28,6 +28,7 @@ hc_status hc_sandbox_read_raw(hc_sandbox *sandbox, const char *path, uint64_t of
         hc_backend_call call = {
             .op = HC_OP_READ, .text = path, .offset = offset, .out = {.limit = size}};
         status = hc_backend_invoke(sandbox, &call, bound, error);
+        /* A backend's own read may decline one call, and leave it to exec. */
         by_exec = status == HC_ERR_UNSUPPORTED && ops->exec;
         if (by_exec)
             hc_error_clear(error);

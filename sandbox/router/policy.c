@@ -104,6 +104,7 @@ hc_status hc_router_ensure_can_serve(const hc_router *router, const hc_spec *spe
     if (!router->backends)
         return hc_fail(error, HC_ERR_INVALID, "the router has no backend; add one first");
     const hc_backend_ops *backend = &router->backends->ops;
+    /* A spec may raise the host's floor, but never lower it. */
     hc_isolation floor = spec->floor > router->floor ? spec->floor : router->floor;
     status = check_denials(router, spec, error);
     if (status == HC_OK)

@@ -1,4 +1,7 @@
-/* What the parts of the router share. */
+/* The router stands between a host's policy, a workload's needs (its spec) and a backend's
+ * claims. It compares the three before any sandbox is made, and refuses a mismatch: it never
+ * falls back to a weaker sandbox. policy.c compares, backend.c gets the sandbox through the
+ * keeper, and scoped.c cleans up after a host's function. */
 #ifndef HC_SANDBOX_ROUTER_ROUTER_H
 #define HC_SANDBOX_ROUTER_ROUTER_H
 

@@ -9,7 +9,8 @@
 enum { RECLAIM_SECONDS = 30 };
 enum { CALL_TOKEN_SIZE = 33 };
 
-/* Holds a host's function to the rule that an error is set exactly when the status is not HC_OK. */
+/* Enforces the rule, which a host's function may break, that an error is set exactly when the
+ * status is not HC_OK. */
 static hc_status settle(hc_status status, const char *what, hc_error **error)
 {
     if (status != HC_OK)
@@ -29,6 +30,8 @@ static hc_status read_caller(const hc_router *router, hc_key *key, hc_error **er
     return settle(router->caller(router->caller_user, key, error), "reading the caller", error);
 }
 
+/* The sandbox stays warm for later calls, which must not find this call's files. If they cannot be
+ * removed the sandbox goes, unless the host has asked to deal with that itself. */
 static void reclaim(const hc_router *router, const hc_key *key, hc_sandbox *sandbox,
                     const char *path)
 {

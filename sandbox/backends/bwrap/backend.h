@@ -1,4 +1,6 @@
-/* A running bubblewrap sandbox, and its callbacks for hc_sandbox_ops. */
+/* The default sandbox, made with bubblewrap, which needs no daemon, image or root. bwrap runs
+ * one command, and files must last between execs, so that command is our agent (sandbox/agent/).
+ * It stays as process 1, and starts shells and opens files when the host asks over a socket. */
 #ifndef HC_SANDBOX_BACKENDS_BWRAP_BACKEND_H
 #define HC_SANDBOX_BACKENDS_BWRAP_BACKEND_H
 

@@ -81,7 +81,8 @@ static const char *find(const hc_buffer *bytes, const char *mark)
 
 /* Some clients stay for as long as a background child holds the guest's output. Only the client is
  * ended then, since that child may be in its group. */
-static void see_off(hc_capture_pipes *pipes, hc_process *process, const marks *mark, hc_bound bound)
+static void await_client_exit(hc_capture_pipes *pipes, hc_process *process, const marks *mark,
+                              hc_bound bound)
 {
     hc_capture *capture = pipes->capture;
     capture->until = NULL;
@@ -111,7 +112,7 @@ static hc_status capture_client(const hc_client *client, const char *script, con
     if (status == HC_OK)
         status = hc_capture_pump(&pipes, hc_process_exit_fd(process), bound, error);
     if (status == HC_OK && find(&capture->out, mark->out_end))
-        see_off(&pipes, process, mark, bound);
+        await_client_exit(&pipes, process, mark, bound);
     if (status == HC_OK)
         status = hc_process_collect(process, false, &capture->exit_code, error);
     hc_process_free(process);

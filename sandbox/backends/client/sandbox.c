@@ -49,7 +49,7 @@ static void client_dispose(void *self)
     client->dispose(client->state);
 }
 
-static void let_go(hc_client *client)
+static void clear_client(hc_client *client)
 {
     if (client->release)
         client->release(client->state);
@@ -58,7 +58,7 @@ static void let_go(hc_client *client)
 
 static void client_release(void *self)
 {
-    let_go(self);
+    clear_client(self);
     free(self);
 }
 
@@ -72,7 +72,7 @@ hc_status hc_client_open(hc_client *client, hc_bound bound, hc_sandbox **sandbox
                           .release = client_release};
     hc_client *self = client->prefix.failed ? NULL : malloc(sizeof *self);
     if (!self) {
-        let_go(client);
+        clear_client(client);
         return hc_fail_memory(error);
     }
     *self = *client;

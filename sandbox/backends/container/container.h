@@ -1,4 +1,7 @@
-/* The hooks of the docker, podman, docker-attach and podman-attach rows. */
+/* Docker and Podman. Their clients take nearly the same commands, so one backend serves both.
+ * `docker` and `podman` make a hardened container and remove it afterwards. The `-attach` forms
+ * use a container that is somebody else's, and never remove it. These are the hooks of those
+ * four rows. */
 #ifndef HC_SANDBOX_BACKENDS_CONTAINER_CONTAINER_H
 #define HC_SANDBOX_BACKENDS_CONTAINER_CONTAINER_H
 

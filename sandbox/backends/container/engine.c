@@ -37,6 +37,7 @@ bool hc_engine_lacks_it(const hc_error *cause)
            says(cause, "no such object") || says(cause, "image not known");
 }
 
+/* If another process is removing the container, this waits for it, so that success means gone. */
 hc_status hc_engine_remove(const hc_engine *engine, const char *name, hc_bound bound,
                            hc_error **error)
 {

@@ -1,4 +1,6 @@
-/* What a fake's sandboxes need of it. */
+/* The fake of <hostcall/testing.h>, with which users test their hosts without an engine. It
+ * keeps files in memory, and answers each exec from the test's rules. It is a backend like any
+ * other, so confinement and the router treat it as they do a real one. */
 #ifndef HC_SANDBOX_BACKENDS_FAKE_FAKE_H
 #define HC_SANDBOX_BACKENDS_FAKE_FAKE_H
 

@@ -31,6 +31,7 @@ static hc_status ask(const hc_argv *kubectl, const char *const *words, const cha
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* Without this, a later `kubectl config use-context` would send our execs to another cluster. */
 static hc_status pin_context(hc_argv *kubectl, hc_bound bound, hc_error **error)
 {
     hc_buffer name = {0};

@@ -1,4 +1,9 @@
-/* Asking a cluster about pods. Each `kubectl` is the command with the flags that pick a cluster. */
+/* Kubernetes, through kubectl, which brings the user's contexts and credential plugins with it.
+ * `k8s` makes a pod (manifest.c), waits until it runs (state.c) and deletes it afterwards.
+ * `k8s-attach` uses a pod that exists.
+ *
+ * This header asks a cluster about pods. Each `kubectl` is the command with the flags that pick
+ * a cluster. */
 #ifndef HC_SANDBOX_BACKENDS_K8S_KUBECTL_H
 #define HC_SANDBOX_BACKENDS_K8S_KUBECTL_H
 
