@@ -1,4 +1,5 @@
-/* hostcall as an MCP server, with the tools execute_code and search_tools. */
+/* hostcall as an MCP server. A model gets two tools in place of many: search_tools finds the host's
+ * tools, and execute_code runs a program that calls them in a sandbox. */
 #ifndef HOSTCALL_SERVE_H
 #define HOSTCALL_SERVE_H
 
@@ -15,7 +16,10 @@ typedef hc_status (*hc_open_sandbox_fn)(hc_cancel *cancel, void *user, hc_sandbo
                                         hc_error **error);
 
 /* Serves one client, a message per line, until `input` ends, `output` is closed or `cancel` is
- * requested. It then cancels what runs and removes the workspaces. The descriptors stay open.
+ * requested. It then cancels what runs and removes the workspaces.
+ *
+ * The descriptors may be pipes, sockets, terminals or regular files. They stay open, and their
+ * flags are not changed.
  *
  * `options` and `cancel` may be NULL. The options' language is the default one, and the only one
  * to which their interpreter applies. Their approver, outputs and output callback are not used. */

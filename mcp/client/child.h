@@ -8,9 +8,9 @@
 typedef struct hc_child {
     hc_process *process;
     hc_process *watchdog; /* ends the server if the host dies */
-    int lifeline;
-    int fds[3];    /* our ends of its stdin, stdout and stderr, which do not block */
-    int exit_code; /* after hc_child_stop; -1 if it had to be signalled */
+    int lifeline;         /* the watchdog's stdin, which the kernel closes however the host ends */
+    int fds[3];           /* our ends of its stdin, stdout and stderr, which do not block */
+    int exit_code;        /* after hc_child_stop; -1 if it had to be signalled */
 } hc_child;
 
 /* On failure there is nothing to free. */

@@ -6,6 +6,7 @@
 
 typedef struct hc_connection hc_connection;
 
+/* A request without its id and `_meta`, which the connection adds. All of it is borrowed. */
 typedef struct hc_mcp_request {
     const char *method;
     const hc_value *params;
