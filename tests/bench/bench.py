@@ -1,4 +1,4 @@
-"""Measures hostcall against baselines, in turns, so that both meet the same machine."""
+"""Measures hostcall against baselines, interleaved, so that both meet the same machine."""
 
 import statistics
 import sys

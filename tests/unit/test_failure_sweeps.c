@@ -24,7 +24,7 @@ typedef struct sweep {
 
 typedef struct workload {
     hc_channel channel;
-    bool laden; /* with an input, an output, a journal, and bytes in the call and its answer */
+    bool with_files; /* an input, an output, a journal, and bytes in the call and its answer */
 } workload;
 
 /* A callback that a run gave up on may outlive its trial, so all that one touches is static. */
@@ -74,14 +74,15 @@ static void note_refusal(const hc_call *call, hc_refusal refusal, void *span, vo
 
 enum { ANSWERED = 3, REFUSED = 9 };
 static const char program[] = "host_tools echo '{\"v\":1}' || exit 9; echo end >&2; exit 3";
-static const char laden_program[] = "import host_tools, os\n"
-                                    "try: answer = host_tools.echo(v=open('in/a', 'rb').read())\n"
-                                    "except host_tools.HostToolError: os._exit(9)\n"
-                                    "with open('out', 'wb') as out: out.write(answer['v'])\n"
-                                    "os.write(1, b'{\"v\":1}\\n')\n"
-                                    "os.write(2, b'end\\n')\n"
-                                    "os._exit(3)\n";
-static const char cargo[] = "\xff\0bytes";
+static const char program_with_files[] =
+    "import host_tools, os\n"
+    "try: answer = host_tools.echo(v=open('in/a', 'rb').read())\n"
+    "except host_tools.HostToolError: os._exit(9)\n"
+    "with open('out', 'wb') as out: out.write(answer['v'])\n"
+    "os.write(1, b'{\"v\":1}\\n')\n"
+    "os.write(2, b'end\\n')\n"
+    "os._exit(3)\n";
+static const char files[] = "\xff\0bytes";
 static char folder[] = "/tmp/hostcall-sweep-XXXXXX";
 static char journal_path[sizeof folder + 16];
 
@@ -128,7 +129,7 @@ static hc_status count_intent(const hc_value *record, void *user, hc_error **err
     return HC_OK;
 }
 
-static const char *judge_cargo(const test_host *host, const hc_result *result)
+static const char *judge_files(const test_host *host, const hc_result *result)
 {
     int intents = 0;
     if (hc_journal_read(journal_path, count_intent, &intents, NULL, NULL) != HC_OK)
@@ -138,8 +139,8 @@ static const char *judge_cargo(const test_host *host, const hc_result *result)
     if (hc_result_status(result) != HC_RUN_EXITED || hc_result_exit_code(result) != ANSWERED)
         return NULL;
     const hc_artifact *output = hc_result_artifact(result, 0);
-    return output && hc_artifact_size(output) == sizeof cargo &&
-                   memcmp(hc_artifact_bytes(output), cargo, sizeof cargo) == 0
+    return output && hc_artifact_size(output) == sizeof files &&
+                   memcmp(hc_artifact_bytes(output), files, sizeof files) == 0
                ? NULL
                : "the declared output is missing or wrong";
 }
@@ -208,13 +209,13 @@ static void open_host(test_host *host, hc_channel channel)
     last_refusal = HC_REFUSAL_NONE;
 }
 
-static hc_journal *load_cargo(hc_run_options *options)
+static hc_journal *add_files(hc_run_options *options)
 {
     hc_journal *journal = NULL;
     unlink(journal_path);
     assert_ok(hc_journal_open(journal_path, HC_JOURNAL_PAYLOADS, &journal, &test_error));
     hc_run_options_set_journal(options, journal);
-    assert_ok(hc_run_options_add_input(options, "in/a", cargo, sizeof cargo, &test_error));
+    assert_ok(hc_run_options_add_input(options, "in/a", files, sizeof files, &test_error));
     assert_ok(
         hc_run_options_add_output(options, "out", NULL, NULL, HC_OUTPUT_CONSUME, &test_error));
     return journal;
@@ -225,9 +226,9 @@ static bool try_failing(sweep plan, workload work, long nth, unsigned *wrong)
 {
     test_host host;
     open_host(&host, work.channel);
-    hc_journal *journal = work.laden ? load_cargo(host.options) : NULL;
-    const char *code = work.laden ? laden_program : program;
-    if (!work.laden) {
+    hc_journal *journal = work.with_files ? add_files(host.options) : NULL;
+    const char *code = work.with_files ? program_with_files : program;
+    if (!work.with_files) {
         hc_run_options_set_language(host.options, HC_SH);
         hc_run_options_set_interpreter(host.options, "sh");
     }
@@ -244,8 +245,8 @@ static bool try_failing(sweep plan, workload work, long nth, unsigned *wrong)
         verdict = judge_outcome(plan, &host, result);
     else if (!verdict && (status != HC_ERR_NO_MEMORY || hc_error_status(error) != status))
         verdict = "the refusal to start does not name the cause";
-    if (!verdict && result && work.laden)
-        verdict = judge_cargo(&host, result);
+    if (!verdict && result && work.with_files)
+        verdict = judge_files(&host, result);
     if (!verdict && !failed && (!result || hc_result_exit_code(result) != ANSWERED || disposed))
         verdict = "a run without a failure did not succeed";
     if (verdict) {
@@ -273,13 +274,13 @@ static void run_sweep(sweep plan)
     backend_status = plan.status;
     for (const workload *work = workloads; work < workloads + HC_COUNT(workloads); work++) {
         /* Only the stream pays for the hundreds of allocations, most of which both share. */
-        if (work->laden && work->channel == HC_CHANNEL_POLL && plan.status == HC_ERR_NO_MEMORY)
+        if (work->with_files && work->channel == HC_CHANNEL_POLL && plan.status == HC_ERR_NO_MEMORY)
             continue;
         long nth = 0;
         while (try_failing(plan, *work, nth, &wrong))
             nth++;
         print_message("%s%s: %ld failures\n", hc_channel_name(work->channel),
-                      work->laden ? ", laden" : "", nth);
+                      work->with_files ? ", with files" : "", nth);
         assert_true(nth > 4);
     }
     assert_int_equal(wrong, 0);

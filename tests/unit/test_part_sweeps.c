@@ -460,7 +460,7 @@ static hc_status route_a_call(FILE *out, hc_error **error)
     hc_status status = hc_fake_backend(fake, HC_ISOLATION_VM, 0, &backend, error);
     if (status == HC_OK)
         status = hc_router_add(router, backend, error);
-    for (int turn = 0; turn < 2 && status == HC_OK; turn++)
+    for (int round = 0; round < 2 && status == HC_OK; round++)
         status = hc_router_call(router, spec, PATIENT, say_hello, out, error);
     if (status == HC_OK)
         hc_router_dispose_scope(router, "scope", "thread", PATIENT);
