@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("rows")
 from rows import PYTHON, ROWS, require  # noqa: E402
 
 # Without --full, the other rows and engines get only the tests that are marked `smoke`.
-ALWAYS_TESTED = {"docker", "docker-attach", "ssh"}
+ALWAYS_TESTED = {"docker", "ssh"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -4,8 +4,10 @@ import signal
 
 import pytest
 from harness import wait_for
-from rows import BUSYBOX
+from rows import BUSYBOX, ROWS
 from test_check import SUITES, check
+
+HARDENED = [row for row in ROWS if row.hardened]
 
 
 def failures(suites):
@@ -13,14 +15,23 @@ def failures(suites):
     return [probe for probe in probes if probe["outcome"] == "failed"]
 
 
+# A suite at a time, since all together take minutes on a busy machine.
+@pytest.mark.parametrize("suite", SUITES)
 @pytest.mark.usefixtures("python_guest")
-def test_check_passes(host, row):
-    code, report, suites = check(host, *([] if row.hardened else ["--suite", ",".join(SUITES)]))
+def test_check_passes(host, suite):
+    code, report, suites = check(host, "--suite", suite)
+    assert failures(suites) == []
+    assert (code, report["status"], suites[suite]["status"]) == (0, "passed", "passed"), report
+
+
+@pytest.mark.parametrize("row", HARDENED, ids=lambda row: row.name, indirect=True)
+@pytest.mark.usefixtures("python_guest")
+def test_check_finds_the_sandbox_hardened(host, row):
+    code, report, suites = check(host, "--suite", "hardening")
     verdict = "failed" if row.unenforced else "passed"
     assert {probe["name"] for probe in failures(suites)} == row.unenforced, failures(suites)
     assert (code, report["status"]) == (1 if row.unenforced else 0, verdict), report
-    assert {suites[name]["status"] for name in SUITES} == {"passed"}
-    assert not row.hardened or suites["hardening"]["status"] == verdict
+    assert suites["hardening"]["status"] == verdict
 
 
 @pytest.mark.smoke
