@@ -37,7 +37,7 @@ def test_a_build_with_sanitizers_has_asserts(source, sanitizers):
 
 
 def test_the_build_script_makes_all_that_is_installed(prefix, source, tmp_path):
-    run(source / "scripts/build")
+    run(source / "scripts/build", CC="gcc")  # as for `prefix`, so that ccache has the objects
     run("cmake", "--install", source / "build", "--prefix", tmp_path / "prefix")
     assert names_below(tmp_path / "prefix") == names_below(prefix)
     assert "share/man/man1/hostcall.1" in names_below(prefix)
