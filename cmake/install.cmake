@@ -35,7 +35,7 @@ install(FILES "${PROJECT_BINARY_DIR}/hostcall.pc"
 install(TARGETS hostcall_command RUNTIME COMPONENT command)
 install(FILES cli/completion.sh RENAME hostcall
         DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" COMPONENT command)
-install(FILES README.md TYPE DOC COMPONENT command)
+install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT command)
 install(DIRECTORY docs TYPE DOC COMPONENT command)
 if(TARGET hostcall_manual)
   install(FILES "${PROJECT_BINARY_DIR}/cli/hostcall.1"

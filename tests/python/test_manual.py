@@ -9,9 +9,6 @@ MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "examples").rglob("*.md")), *MANUAL]
 C_HOST = (ROOT / "docs/guides/c-host.md").read_text()
 
-# The one page that has yet to move. Its links are checked once it is in internals/.
-UNMOVED = ROOT / "docs/development.md"
-
 
 def prose(page):
     return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
@@ -39,14 +36,12 @@ def blocks(language):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_to_a_file_and_a_heading(page):
     for target, anchor in links(page):
-        if UNMOVED.exists() and UNMOVED.name in (page.name, target.name):
-            continue
         assert target.exists(), target
         assert not anchor or anchor in anchors(target), f"{target}#{anchor}"
 
 
 def test_the_index_lists_every_page():
-    assert unlisted(ROOT / "docs/README.md", MANUAL) <= {UNMOVED}
+    assert not unlisted(ROOT / "docs/README.md", MANUAL)
 
 
 def test_the_index_of_the_examples_lists_every_example():
