@@ -37,7 +37,7 @@ typedef struct hc_endpoint {
     const hc_launch *launch;
     hc_loop *loop;
     int64_t latest_deadline_ms; /* bounds the backend calls of a channel's own threads */
-    int64_t launch_ms;          /* how long the launch took: a measure of the backend */
+    int64_t launch_ms;          /* how long the first exec took, to gauge the backend */
     uint64_t max_requests;      /* past which the guest is stopped */
     const hc_guest_events *events;
     void *owner;

@@ -86,7 +86,7 @@ HC_API const char *hc_sandbox_work_root(const hc_sandbox *sandbox);
 /* What the sandbox's backend claims. One straight from hc_sandbox_new has every hc_capability that
  * its callbacks give, directly or through exec, with no isolation and unrestricted egress. */
 HC_API unsigned hc_sandbox_capabilities(const hc_sandbox *sandbox);
-/* The rung that its backend claims. */
+/* The isolation level that its backend claims. */
 HC_API hc_isolation hc_sandbox_isolation(const hc_sandbox *sandbox);
 /* The mode that its backend claims to enforce. */
 HC_API hc_egress hc_sandbox_egress(const hc_sandbox *sandbox);

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# The stop: ends the program, lets its output drain, and takes the last look.
+# The stop: ends the program, lets its output drain, and sends the host what it still lacks.
 
 await_pumps() {
     round=0

@@ -68,7 +68,7 @@ find_writers() {
     done
 }
 
-# Kills what those two find until nothing is left, and fails if something stays.
+# Kills what the two searches above find until nothing is left, and fails if something stays.
 hunt() {
     round=0
     while [ "$((round += 1))" -le 150 ]; do

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154 # relay.sh comes first
-# The relay for one exec: it delivers answers, and then waits for news.
+# The relay for one exec: it delivers responses, and then waits for a request or the exit.
 
 # Sends a request if the reply has room. One that no reply could hold is left for the host to read.
 offer_request() {
@@ -22,7 +22,8 @@ offer_request() {
     news=yes
 }
 
-# Wakes the relay now and then, for requests that came with no notification, and ends the wait after five seconds.
+# Wakes the relay now and then, for requests that came with no notification, and ends the wait
+# after five seconds.
 tick() {
     for pause in 0.05 0.1 0.2 0.4 0.75 1 1; do
         sleep "$pause" || sleep 1

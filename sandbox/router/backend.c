@@ -19,7 +19,7 @@ static hc_status check_ops(const hc_backend_ops *ops, hc_error **error)
                        ops->name);
     if (hc_isolation_check(ops->isolation, NULL) != HC_OK)
         return hc_fail(error, HC_ERR_ISOLATION,
-                       "the %s backend declares isolation %d, which is no rung from none to vm",
+                       "the %s backend declares isolation %d, which is no level from none to vm",
                        ops->name, (int)ops->isolation);
     return HC_OK;
 }

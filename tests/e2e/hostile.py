@@ -184,7 +184,7 @@ def kills_the_launcher():
     wait_to_be_stopped()
 
 
-def freezes_the_helpers_and_floods_the_bell():
+def freezes_the_helpers_and_floods_the_request_fifo():
     os.kill(os.getppid(), signal.SIGSTOP)
     signal_helpers(b"relay.sh", signal.SIGSTOP)
     with open(HOME / ".requests", "r+b", 0) as requests:
@@ -203,10 +203,10 @@ def never_reads_its_answers():
         publish(number, b"text", b'{"size": 2000000}')
     wait_until(lambda: len(list(CALLS.glob("000[2-7].response.json"))) == 6)
     os.mkfifo(HOME / ".reply.ab")
-    line = os.open(HOME / ".reply.ab", os.O_RDWR | os.O_NONBLOCK)
+    reply_fifo = os.open(HOME / ".reply.ab", os.O_RDWR | os.O_NONBLOCK)
     with contextlib.suppress(BlockingIOError):
         while True:
-            os.write(line, bytes(4096))
+            os.write(reply_fifo, bytes(4096))
     for number in range(8, 700):
         body = REQUEST % (b"%04d" % number, b"none", b"{}")
         notify(b"call %04d ab %d %s\n" % (number, len(body), body))

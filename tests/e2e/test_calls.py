@@ -190,7 +190,7 @@ print(host_tools.mark())
     assert host.output(BY_HAND + code) == "mark"
 
 
-def test_a_call_survives_garbage_on_the_bell_and_the_loss_of_its_line(host, channel):
+def test_a_call_survives_garbage_on_the_request_fifo_and_the_loss_of_its_reply_fifo(host, channel):
     code = """
         import glob, os
         home = os.path.dirname(__file__)
@@ -198,8 +198,8 @@ def test_a_call_survives_garbage_on_the_bell_and_the_loss_of_its_line(host, chan
         requests = os.open(home + "/.requests", os.O_RDWR | os.O_NONBLOCK)
         os.write(requests, b"call 0002 zz 2 {}\\nfile x\\n" + b"\\xff" * 6000 + b"\\ncall 0002 ab 99 {")
         assert host_tools.echo(v=2) == {"v": 2}
-        for line in glob.glob(home + "/.reply.*"):
-            os.remove(line)
+        for fifo in glob.glob(home + "/.reply.*"):
+            os.remove(fifo)
         print(host_tools.echo(v=3))
     """
     assert host.output(code) == "{'v': 3}"

@@ -13,9 +13,9 @@ from test_exec_sandbox import enter
 SIGNALS = pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["KILL", "TERM"])
 
 # Holds back the exec whose number is in `phase`, until the test has sent its signal.
-PAUSING_DOOR = """
-echo $$ >>doors
-if [ "$(sed -n "$(cat phase)p" doors)" = $$ ]; then
+PAUSING_EXEC = """
+echo $$ >>exec_pids
+if [ "$(sed -n "$(cat phase)p" exec_pids)" = $$ ]; then
     : >reached
     while [ -e reached ]; do sleep 0.01; done
 fi
@@ -54,7 +54,7 @@ def journal_types(host):
 def signal_at_phase(host, phase, number, sleeper):
     """False if the run has fewer execs than that."""
     host.write("phase", str(phase))
-    doors = host.write("doors", "")
+    exec_pids = host.write("exec_pids", "")
     reached = host.dir / "reached"
     files = ["--in", host.write("in", "data"), "--out", "out", "--out-dir", f"out{phase}"]
     process = host.start(busy(sleeper, "shutil.copy('in', 'out')"), "--journal", "journal", *files)
@@ -65,7 +65,7 @@ def signal_at_phase(host, phase, number, sleeper):
     process.send_signal(number)
     reached.unlink()
     host.finish(process)
-    wait_for(lambda: processes_in(host.dir).isdisjoint(doors.read_text().split()))
+    wait_for(lambda: processes_in(host.dir).isdisjoint(exec_pids.read_text().split()))
     return True
 
 
@@ -81,7 +81,7 @@ def assert_nothing_is_left(host, root, sleeper, number):
 @SIGNALS
 @pytest.mark.parametrize("name", ["stream", "exchange"])
 def test_a_signal_at_any_exec_leaves_nothing_that_gc_cannot_remove(host, name, number):
-    root = enter(host, PAUSING_DOOR)
+    root = enter(host, PAUSING_EXEC)
     host.flags += ["--channel", name]
     host.write("journal", "")
     sleeper = Sleeper()
@@ -95,7 +95,7 @@ def test_a_signal_at_any_exec_leaves_nothing_that_gc_cannot_remove(host, name, n
 @SIGNALS
 def test_a_signal_while_polling_leaves_nothing_that_gc_cannot_remove(host, number):
     """A polled run has no fixed number of execs, so this takes its first ones."""
-    root = enter(host, PAUSING_DOOR)
+    root = enter(host, PAUSING_EXEC)
     host.flags += ["--channel", "poll"]
     host.write("journal", "")
     sleeper = Sleeper()

@@ -35,7 +35,7 @@ ENDINGS = {
     "replaces_the_fifos": "exited error",
     "kills_the_relay": "exited",
     "kills_the_launcher": "error",
-    "freezes_the_helpers_and_floods_the_bell": "cancelled",
+    "freezes_the_helpers_and_floods_the_request_fifo": "cancelled",
     "never_reads_its_answers": "cancelled",
     "floods_requests": "cancelled",
     "floods_claims": "exited",

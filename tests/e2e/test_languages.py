@@ -211,7 +211,7 @@ def test_a_small_sh_call_on_stream_needs_no_other_program(host):
         ("js", """node -e 'require("host_tools").mark().then(console.log)'"""),
     ],
 )
-def test_a_call_whose_ring_is_lost_is_still_answered(host, suffix, call):
+def test_a_call_whose_notification_is_lost_is_still_answered(host, suffix, call):
     # The caller gets a request FIFO of the test's own, whose first notification is dropped.
     script = f"""
         cd ../host_tools && mv .requests .real && mkfifo .requests && exec 7<>.requests

@@ -71,7 +71,7 @@ static hc_status count(void *user, const plain_event *event, hc_error **error)
 static const char twenty_calls[] =
     "import host_tools as t; print(sum(t.echo(i=i)['i'] for i in range(20)))";
 
-static int count_trips(int lose_every)
+static int count_exchanges(int lose_every)
 {
     tally seen = {.lose_every = lose_every};
     plain_config config = {.flags = HC_EXEC_BINARY, .hook = count, .user = &seen};
@@ -87,12 +87,12 @@ static int count_trips(int lose_every)
 /* How many of them need their second exec depends on timing, so the benchmark measures that. */
 TEST(a_call_takes_one_or_two_execs)
 {
-    assert_in_range(count_trips(0), 21, 50);
+    assert_in_range(count_exchanges(0), 21, 50);
 }
 
 TEST(lost_replies_run_no_call_twice)
 {
-    assert_true(count_trips(3) > 21);
+    assert_true(count_exchanges(3) > 21);
 }
 
 static hc_status break_streams(void *user, const plain_event *event, hc_error **error)

@@ -126,7 +126,7 @@ TEST(waiting_calls_hold_a_bounded_number_of_bytes)
     free(large);
 }
 
-TEST(a_timed_out_call_is_answered_at_once_and_keeps_its_turn)
+TEST(a_timed_out_call_is_answered_at_once_and_keeps_its_tool_busy)
 {
     parking lot = {0};
     hc_tool *tool = hc_tool_new("park", parking_tool, &lot);
@@ -230,7 +230,7 @@ int main(void)
         cmocka_unit_test(a_call_that_waits_for_a_slot_does_not_hold_its_tool_from_other_runs),
         cmocka_unit_test(a_tool_takes_one_call_at_a_time_across_runs),
         cmocka_unit_test(waiting_calls_hold_a_bounded_number_of_bytes),
-        cmocka_unit_test(a_timed_out_call_is_answered_at_once_and_keeps_its_turn),
+        cmocka_unit_test(a_timed_out_call_is_answered_at_once_and_keeps_its_tool_busy),
         cmocka_unit_test(a_queued_call_does_not_start_after_the_deadline),
         cmocka_unit_test(closing_tells_running_tools_and_starts_and_answers_no_more),
         cmocka_unit_test(an_unfinished_call_keeps_its_tool_and_run_alive),

@@ -23,14 +23,14 @@ static void assert_verdict(hc_router *router, hc_backend_ops ops, hc_spec *spec,
 
 TEST(the_default_floor_is_microvm)
 {
-    for (hc_isolation rung = HC_ISOLATION_NONE; rung <= HC_ISOLATION_VM; rung++) {
+    for (hc_isolation level = HC_ISOLATION_NONE; level <= HC_ISOLATION_VM; level++) {
         provider cloud = {0};
         hc_backend_ops ops = provider_ops();
-        ops.isolation = rung;
+        ops.isolation = level;
         hc_backend *backend = NULL;
         hc_router *router = hc_router_new();
         assert_ok(hc_backend_new(&ops, &cloud, &backend, &test_error));
-        bool weak = rung < HC_ISOLATION_MICROVM;
+        bool weak = level < HC_ISOLATION_MICROVM;
         assert_fails(hc_router_add(router, backend, &test_error), weak ? HC_ERR_ISOLATION : HC_OK,
                      weak ? "below the floor of microvm" : "");
         hc_router_free(router);
@@ -60,7 +60,7 @@ TEST(a_bad_table_is_refused_and_released)
     hc_backend *backend = NULL;
     hc_backend_ops ops = provider_ops();
     ops.isolation = (hc_isolation)(HC_ISOLATION_VM + 1);
-    assert_fails(hc_backend_new(&ops, &cloud, &backend, &test_error), HC_ERR_ISOLATION, "no rung");
+    assert_fails(hc_backend_new(&ops, &cloud, &backend, &test_error), HC_ERR_ISOLATION, "no level");
     ops = provider_ops();
     ops.dispose_scope = NULL;
     assert_fails(hc_backend_new(&ops, &cloud, &backend, &test_error), HC_ERR_INVALID, "or neither");

@@ -287,7 +287,7 @@ static void disturb(world *self)
         tell(self, HC_EVENT_RESPONSE, self->wanted + 1); /* which nobody asked for */
 }
 
-static void take_turn(world *self)
+static void take_random_step(world *self)
 {
     uint64_t choice = below(self, 40);
     uint64_t some_call = 1 + below(self, self->wanted);
@@ -357,7 +357,7 @@ static void play(world *self, uint64_t index)
     assert_int_equal(hc_supervisor_step(&self->supervisor, HC_EVENT_START, 0), HC_ACTION_LAUNCH);
     self->phase = HC_PHASE_LAUNCHING;
     while (self->phase != HC_PHASE_DONE && !self->broken)
-        take_turn(self);
+        take_random_step(self);
     if (self->ledger)
         close_ledger(self);
     met.endings[self->ending]++;
