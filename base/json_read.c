@@ -1,3 +1,4 @@
+/* Parses JSON text into a value. json.h says why the parser is our own. */
 #include <math.h>
 #include <stdlib.h>
 #include <utf8proc.h>

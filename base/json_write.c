@@ -1,3 +1,4 @@
+/* Writes a value as JSON text. json.h says why the writer is our own. */
 #include <math.h>
 #include <sodium.h>
 

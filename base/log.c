@@ -1,3 +1,4 @@
+/* The library never prints. Its messages go to the one callback that the host sets here. */
 #include <pthread.h>
 #include <string.h>
 

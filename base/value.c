@@ -1,3 +1,4 @@
+/* Makes, reads and frees values: the arguments and results that pass between programs and tools. */
 #include <stdlib.h>
 #include <string.h>
 

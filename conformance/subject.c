@@ -1,3 +1,4 @@
+/* The subject of a conformance suite: the sandbox under test, and the settings for its probes. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,3 +1,5 @@
+/* hc_gc removes what killed hosts left behind. A backend with a gc of its own is asked to do it.
+ * For any other, a sandbox is opened and its work root is searched for runs that have no host. */
 #include <errno.h>
 #include <hostcall/gc.h>
 #include <stdlib.h>

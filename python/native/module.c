@@ -1,3 +1,4 @@
+/* The entry point of hostcall._native. It gathers the functions that the other files define. */
 #include "native.h"
 
 static int fill(PyObject *module)

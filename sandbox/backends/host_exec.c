@@ -1,3 +1,4 @@
+/* Exec for backends that run a command as a child process of the host. */
 #include <unistd.h>
 
 #include "sandbox/backends/host.h"

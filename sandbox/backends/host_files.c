@@ -1,3 +1,4 @@
+/* File operations for backends whose guest's files are on the host's own file system. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,3 +1,5 @@
+/* The rows for Docker and Podman in the table of built-in backends. Each engine has one that makes
+ * a container, and one that attaches to a running container. */
 #include "sandbox/backends/container/container.h"
 
 #define MAKES(engine)                                                                              \
