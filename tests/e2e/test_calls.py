@@ -196,7 +196,8 @@ def test_a_call_survives_garbage_on_the_request_fifo_and_the_loss_of_its_reply_f
         home = os.path.dirname(__file__)
         assert host_tools.echo(v=1) == {"v": 1}
         requests = os.open(home + "/.requests", os.O_RDWR | os.O_NONBLOCK)
-        os.write(requests, b"call 0002 zz 2 {}\\nfile x\\n" + b"\\xff" * 6000 + b"\\ncall 0002 ab 99 {")
+        garbage = b"call 0002 zz 2 {}\\nfile x\\n" + b"\\xff" * 6000 + b"\\ncall 0002 ab 99 {"
+        os.write(requests, garbage)
         assert host_tools.echo(v=2) == {"v": 2}
         for fifo in glob.glob(home + "/.reply.*"):
             os.remove(fifo)
