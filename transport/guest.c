@@ -73,7 +73,9 @@ hc_status hc_guest_init(hc_guest *guest, const hc_guest_config *config, hc_error
                      .events = config->events,
                      .owner = config->owner,
                      .fall_back = fall_back},
-        .launch = {hc_sandbox_meter(config->sandbox), config->layout, config->launch},
+        .launch = {.sandbox = hc_sandbox_meter(config->sandbox),
+                   .layout = config->layout,
+                   .settings = config->launch},
         .notes = config->notes,
         .asked_channel = config->channel,
     };
