@@ -41,7 +41,9 @@ static hc_status call_back(const hc_sandbox *root, hc_backend_call *call, hc_bou
     }
     hc_exec exec = {call->text, input, call->input_size, &call->out, &call->err, 0};
     hc_status status =
-        (call->op == HC_OP_EXEC ? ops->exec : ops->run_code)(root->self, &exec, bound, error);
+        call->tracking_id
+            ? root->tracking->exec(root->self, call->tracking_id, &exec, bound, error)
+            : (call->op == HC_OP_EXEC ? ops->exec : ops->run_code)(root->self, &exec, bound, error);
     if (call->op == HC_OP_RUN_CODE)
         hc_bounded_lock_release(&root->run_code_lock);
     call->exit_code = exec.exit_code;

@@ -9,6 +9,7 @@
 
 #include "sandbox/bounded_lock.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/tracking.h"
 
 struct hc_reply {
     hc_buffer bytes;
@@ -39,6 +40,7 @@ struct hc_sandbox {
 
     hc_sandbox_ops ops;
     hc_fifo_opener open_fifo;
+    const hc_tracking_ops *tracking;
     void *self;
     char *work_root;
     atomic_bool disposed;
@@ -59,7 +61,8 @@ typedef enum hc_backend_op {
 
 typedef struct hc_backend_call {
     hc_backend_op op;
-    const char *text; /* the script or the path */
+    const char *text;        /* the script or the path */
+    const char *tracking_id; /* for an exec in a sandbox that tracks, which keeps its bounds */
     const void *input;
     size_t input_size;
     uint64_t offset;

@@ -25,6 +25,22 @@ hc_status hc_sandbox_run(hc_sandbox *sandbox, const char *script, const void *in
     return status;
 }
 
+hc_status hc_sandbox_run_tracked(hc_sandbox *sandbox, const char *id, const char *script,
+                                 size_t max_out, hc_bound bound, hc_exec_result *result,
+                                 hc_error **error)
+{
+    if (!hc_sandbox_tracks_processes(sandbox))
+        return hc_sandbox_run(sandbox, script, NULL, 0, max_out, bound, result, error);
+    hc_backend_call call = {.op = HC_OP_EXEC,
+                            .text = script,
+                            .tracking_id = id,
+                            .out = {.limit = max_out},
+                            .err = {.limit = MAX_STDERR_BYTES, .drops_excess = true}};
+    hc_status status = hc_backend_invoke(sandbox, &call, bound, error);
+    *result = (hc_exec_result){call.exit_code, call.out.bytes, call.err.bytes};
+    return status;
+}
+
 void hc_exec_result_clear(hc_exec_result *result)
 {
     hc_buffer_free(&result->out);
