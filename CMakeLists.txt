@@ -42,7 +42,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(HC_DEPS REQUIRED IMPORTED_TARGET libuv libsodium libutf8proc libpcre2-8)
+pkg_check_modules(HC_DEPS REQUIRED IMPORTED_TARGET libuv libsodium libutf8proc libpcre2-8
+                  libseccomp>=2.5)
 # Only its headers: it is loaded on first use, since linking it slows every start.
 pkg_check_modules(HC_CURL REQUIRED libcurl>=7.66)
 pkg_search_module(HC_MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)

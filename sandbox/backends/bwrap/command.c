@@ -117,6 +117,8 @@ const char **hc_bwrap_command(const hc_bwrap_config *config, bool forbid_nesting
     if (forbid_nesting)
         ADD(&words, HC_BWRAP_NO_NESTING_OPTION);
     ADD(&words, "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--hostname", "sandbox");
+    ADD(&words, "--seccomp");
+    add_number(&words, HC_BWRAP_FILTER_FD);
     add_file_system(&words, config);
     ADD(&words, "--chdir", config->work_root.data, "--clearenv", "--as-pid-1");
     ADD(&words, "--", HC_INIT_PROGRAM_PATH, "serve");

@@ -11,8 +11,15 @@ typedef struct hc_bwrap_file {
     const char *content;
 } hc_bwrap_file;
 
-enum { HC_BWRAP_FIRST_FILE_FD = HC_INIT_PROGRAM_FD + 1, HC_BWRAP_FILE_COUNT = 3 };
+enum {
+    HC_BWRAP_FILTER_FD = HC_INIT_PROGRAM_FD + 1,
+    HC_BWRAP_FIRST_FILE_FD,
+    HC_BWRAP_FILE_COUNT = 3
+};
 extern const hc_bwrap_file hc_bwrap_files[HC_BWRAP_FILE_COUNT];
+
+/* The system-call filter, for the command to read from HC_BWRAP_FILTER_FD; or -1, with errno. */
+int hc_bwrap_open_filter(void);
 
 #define HC_BWRAP_NO_NESTING_OPTION "--disable-userns"
 

@@ -65,6 +65,9 @@ static bool open_descriptors(int fds[FD_COUNT], int *control)
         if (fds[HC_BWRAP_FIRST_FILE_FD + i] < 0)
             return false;
     }
+    fds[HC_BWRAP_FILTER_FD] = hc_bwrap_open_filter();
+    if (fds[HC_BWRAP_FILTER_FD] < 0)
+        return false;
     fds[STDERR_FILENO] = memfd_create("bwrap-errors", MFD_CLOEXEC);
     if (fds[STDERR_FILENO] < 0)
         return false;
@@ -165,7 +168,7 @@ static hc_status start_strictest(hc_bwrap *self, const hc_bwrap_config *config, 
     hc_status status = start(self, config, true, bound, &why, error);
     if (status == HC_ERR_SANDBOX_GONE &&
         strstr(why.message, "Unknown option " HC_BWRAP_NO_NESTING_OPTION)) {
-        hc_log(HC_LOG_NOTICE, "this bubblewrap lets a guest make user namespaces; 0.8 does not");
+        /* Before bubblewrap 0.8, the system-call filter alone forbids user namespaces. */
         status = start(self, config, false, bound, &why, error);
     }
     return status == HC_ERR_SANDBOX_GONE ? explain(&why, error) : status;
