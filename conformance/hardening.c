@@ -92,6 +92,14 @@ GUEST_PROBE(memory)
 GUEST_PROBE(cpu)
 GUEST_PROBE(disk)
 
+static void system_call_filter(hc_probe *probe)
+{
+    if (hc_sandbox_isolation(probe->sandbox) >= HC_ISOLATION_HARDENED_CONTAINER)
+        hc_probe_skip(probe, "the guest has a kernel of its own");
+    else
+        hc_hardening_ask(probe, "probe_system_call_filter", NULL);
+}
+
 static void spin(hc_probe *probe)
 {
     if (hc_hardening_ask(probe, "start_spin", NULL))
@@ -160,6 +168,7 @@ static const hc_probe_entry probes[] = {
     {"non-root", "the guest is not root", non_root},
     {"no-capabilities", "the guest holds no capability", no_capabilities},
     {"no-new-privileges", "no program can gain privileges", no_new_privileges},
+    {"system-call-filter", "a seccomp filter applies", system_call_filter},
     {"read-only-root", "the root and system directories are read-only", read_only_root},
     {"no-host-mounts", "nothing but system programs is mounted from outside", no_host_mounts},
     {"no-engine-socket", "no container engine's socket is in sight", no_engine_socket},

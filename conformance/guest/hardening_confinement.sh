@@ -1,14 +1,25 @@
 # shellcheck shell=sh disable=SC2154
 # Who the guest is and what it can see. The host sets work_root, scratch, planted and climb.
 
+# The machine's root owns the kernel's settings, whatever number a user namespace shows for it.
+# shellcheck disable=SC3067
+is_machine_root() {
+    [ -O /proc/sys/kernel/ostype ] || return 1
+    { read -r unmapped_uid </proc/sys/kernel/overflowuid; } 2>/dev/null || unmapped_uid=65534
+    [ "$uid" = "$unmapped_uid" ] || return 0
+    # An owner that the namespace does not map shows as this same number, so ask the kernel to open
+    # a file that only the machine's root may read. `test -r` would only compare numbers in busybox.
+    root_only=/proc/sys/kernel/usermodehelper/bset
+    [ -e "$root_only" ] || conclude skipped "user $uid cannot be told from the machine's root"
+    { true <"$root_only"; } 2>/dev/null
+}
+
 probe_non_root() {
     need_file /proc/self/status
     for uid in $(field /proc/self/status Uid:); do
         [ "$uid" = 0 ] && conclude failed "the guest runs as root"
     done
-    # The machine's root owns this file, whatever number a user namespace shows for it.
-    # shellcheck disable=SC3067
-    [ -O /proc/sys/kernel/ostype ] && conclude failed "user $uid is the machine's root, renamed"
+    is_machine_root && conclude failed "user $uid is the machine's root, renamed"
     conclude passed "user $uid"
 }
 
@@ -26,6 +37,15 @@ probe_no_new_privileges() {
     flag=$(field /proc/self/status NoNewPrivs:) ||
         conclude skipped "the kernel does not show NoNewPrivs"
     [ "$flag" = 1 ] || conclude failed "a set-uid program would gain privileges"
+    conclude passed
+}
+
+probe_system_call_filter() {
+    skip_under_gvisor
+    need_file /proc/self/status
+    # 2 is SECCOMP_MODE_FILTER. A kernel that cannot filter shows no such field.
+    [ "$(field /proc/self/status Seccomp:)" = 2 ] ||
+        conclude failed "no seccomp filter applies, so the guest can make every system call"
     conclude passed
 }
 

@@ -99,9 +99,8 @@ def attached_pod(image):
         yield attach_flags("k8s", name)
 
 
-# Many must fit the one node. In the cluster's user namespace the machine's root shows as 65534,
-# so the non-root probe could not tell the default user from it.
-SMALL_POD = [*OPEN_EGRESS, *(f"--sandbox-opt={s}" for s in ("cpus=0.1", "memory=1g", "user=1000"))]
+# Many must fit the one node.
+SMALL_POD = [*OPEN_EGRESS, *(f"--sandbox-opt={s}" for s in ("cpus=0.1", "memory=1g"))]
 # The cluster runs as an unprivileged user, who has none.
 NEED_CGROUPS = frozenset({"memory", "processes"})
 

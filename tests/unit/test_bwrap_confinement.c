@@ -189,6 +189,7 @@ TEST(a_bubblewrap_that_cannot_forbid_nesting_still_serves)
         "case $* in *--disable-userns*) echo 'bwrap: Unknown option --disable-userns' >&2; exit 1;;"
         " esac; exec bwrap \"$@\""));
     assert_prints("id -un", "guest\n");
+    assert_prints("unshare --user true; echo $?", "1\n");
 }
 
 int main(void)

@@ -47,6 +47,7 @@ static const damage broken[] = {
     {"non-root", "root", .options = "--uid 0"},
     {"no-capabilities", "CapEff", .options = "--cap-add CAP_CHOWN"},
     {"no-new-privileges", "gain privileges", .fault = NO_SANDBOX},
+    {"system-call-filter", "no seccomp filter", .fault = NO_SANDBOX},
     {"read-only-root", "/etc", .mounts = "--tmpfs /etc"},
     {"no-host-mounts", "/a b is", .mounts = "--bind $own/work '/a b'"},
     {"no-engine-socket", "/run/docker.sock", .mounts = "--ro-bind $own/work /run",
@@ -205,8 +206,9 @@ TEST(bubblewrap_passes_every_probe_and_is_left_as_it_was)
 TEST(every_probe_fails_against_a_broken_backend)
 {
     setenv("PLANTED_TOKEN", "made-by-the-test", 1);
-    /* A test that was itself started without new privileges cannot give them back. */
-    bool confined = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
+    /* A test that was itself started without new privileges, or with a filter, cannot undo that. */
+    bool confined =
+        prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 || prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0;
     for (size_t i = 0; i < HC_COUNT(broken); i++)
         if (broken[i].fault != NO_SANDBOX || !confined)
             expect_when_damaged(&broken[i], HC_PROBE_FAILED);
@@ -231,6 +233,12 @@ TEST(limits_without_a_cgroup_and_shares_are_reported_as_weaker)
     expect(bwrap_box, "cpu", HC_PROBE_WEAKER, "77 s for each process");
     expect_when_damaged(&(damage){"no-host-mounts", "/mnt", .mounts = "--ro-bind $own/work /mnt"},
                         HC_PROBE_WEAKER);
+}
+
+TEST(user_65534_is_not_taken_for_the_unmapped_root)
+{
+    expect_when_damaged(&(damage){"non-root", "user 65534", .options = "--uid 65534"},
+                        HC_PROBE_PASSED);
 }
 
 TEST(a_cgroups_processor_quota_is_a_full_pass)
@@ -267,6 +275,9 @@ TEST(a_busybox_guest_gets_the_same_outcomes)
     }
     how.probe = "memory";
     expect_when_damaged(&how, HC_PROBE_WEAKER);
+    how.probe = "non-root";
+    how.options = "--uid 65534";
+    expect_when_damaged(&how, HC_PROBE_PASSED);
     how.probe = "host-loopback";
     how.options = "--share-net";
     expect_when_damaged(&how, HC_PROBE_FAILED);
@@ -279,6 +290,7 @@ int main(void)
         BWRAP_TEST(every_probe_fails_against_a_broken_backend),
         cmocka_unit_test(every_probe_has_a_broken_backend),
         BWRAP_TEST(limits_without_a_cgroup_and_shares_are_reported_as_weaker),
+        BWRAP_TEST(user_65534_is_not_taken_for_the_unmapped_root),
         BWRAP_TEST(a_cgroups_processor_quota_is_a_full_pass),
         cmocka_unit_test(unrestricted_egress_skips_the_network_probes),
         BWRAP_TEST(a_busybox_guest_gets_the_same_outcomes),
