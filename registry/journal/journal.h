@@ -5,6 +5,7 @@
 #define HC_REGISTRY_JOURNAL_JOURNAL_H
 
 #include <hostcall/journal.h>
+#include <sys/stat.h>
 
 #include "registry/call/ledger.h"
 
@@ -38,6 +39,8 @@ bool hc_record_may_begin(const char *bytes, size_t size);
 
 hc_journal *hc_journal_retain(hc_journal *journal);
 bool hc_journal_keeps_payloads(const hc_journal *journal);
+/* Whether `file` is the one being written, or the one that is now at the journal's path. */
+bool hc_journal_is_file(const hc_journal *journal, const struct stat *file);
 /* Takes `record`, a line up to its last member, and writes all of it or nothing. */
 hc_status hc_journal_append(hc_journal *journal, hc_buffer *record, hc_error **error);
 hc_status hc_journal_sync(hc_journal *journal, hc_error **error);

@@ -54,7 +54,7 @@ def test_concurrent_runs_continue_a_torn_journal(host):
 
 
 def test_a_call_that_cannot_be_recorded_does_not_run(host):
-    host.config["tools"]["remove"] = {"command": ["sh", "-c", "rm j; echo 1"]}
+    host.config["tools"]["remove"] = {"command": ["sh", "-c", "rm j; mkdir j; echo 1"]}
     code = "host_tools.remove(); print(outcome(host_tools.mark))"
     assert host.output(code, *FLAGS) == "unavailable"
     assert host.calls() == []
