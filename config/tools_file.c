@@ -8,6 +8,7 @@
 #include "config/server_entry.h"
 #include "config/tool_entry.h"
 #include "registry/catalog.h"
+#include "registry/source_files.h"
 
 static const char *const server_blocks[] = {"mcpServers", "servers", "mcp.servers"};
 
@@ -163,6 +164,8 @@ hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bou
     hc_status status = hc_config_open(&config);
     if (status == HC_OK)
         status = read_contents(&config, &file);
+    if (status == HC_OK)
+        status = hc_registry_add_source_file(registry, path, error);
     if (status == HC_OK)
         hc_config_give_notice(&config);
     if (status == HC_OK && file.server_count > 0)

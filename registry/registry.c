@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "registry/catalog.h"
+#include "registry/source_files.h"
 #include "registry/tool.h"
 
 static void release_hook(hc_hook hook)
@@ -37,6 +38,7 @@ void hc_registry_free(hc_registry *registry)
         hc_tool_free(registry->tools[i]);
     release_hook(registry->policy);
     release_hook(registry->observer);
+    hc_source_files_free(registry->source_files);
     free((void *)registry->tools);
     free((void *)registry->by_name);
     free((void *)registry->aggregate.sinks);

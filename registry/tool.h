@@ -77,6 +77,7 @@ struct hc_registry {
     hc_aggregate aggregate;
     hc_hook observer;
     hc_hook policy;
+    struct hc_source_file *source_files;
     unsigned barred_identities; /* a bit for each */
 };
 

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/guest_path.h"
-#include "run/outputs/collect.h"
 
 typedef struct run {
     const hc_dispatch *dispatch;
@@ -86,8 +85,7 @@ static hc_status admit(const hc_dispatch *dispatch, hc_error **error)
         hc_sandbox_admit_tools(dispatch->sandbox, identities_of(dispatch->registry), error);
     if (status != HC_OK)
         return status;
-    return hc_outputs_check(dispatch->sandbox, &dispatch->options->outputs, dispatch->options->sink,
-                            error);
+    return hc_check_run_outputs(dispatch, error);
 }
 
 static hc_status put_inputs(const hc_guest *guest, hc_bound bound, void *user, hc_error **error)
@@ -100,7 +98,7 @@ static hc_status put_inputs(const hc_guest *guest, hc_bound bound, void *user, h
 static void take_outputs(const hc_guest *guest, void *user)
 {
     const run *self = user;
-    hc_take_run_outputs(guest, self->dispatch->options, self->dispatch->cancel, self->result);
+    hc_take_run_outputs(guest, self->dispatch, self->result);
 }
 
 hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_error **error)

@@ -23,8 +23,9 @@ typedef struct hc_dispatch {
 /* As hc_dispatch_over_exec. */
 hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_error **error);
 
+/* Refuses, before the program starts, an output that is already known not to land. */
+hc_status hc_check_run_outputs(const hc_dispatch *dispatch, hc_error **error);
 /* Lands the declared outputs of a program that has ended, or makes the result say why not. */
-void hc_take_run_outputs(const hc_guest *guest, const hc_run_options *options, hc_cancel *cancel,
-                         hc_result *result);
+void hc_take_run_outputs(const hc_guest *guest, const hc_dispatch *dispatch, hc_result *result);
 
 #endif

@@ -66,11 +66,12 @@ static hc_value *stop_value(const hc_stop_report *stop)
     return object_of(members, HC_COUNT(members));
 }
 
-static hc_value *artifacts_value(const hc_artifacts *artifacts)
+static hc_value *artifacts_value(const hc_result *result,
+                                 const hc_artifact *(*artifact_at)(const hc_result *, size_t))
 {
     hc_value *list = hc_value_new_array();
     const hc_artifact *artifact;
-    for (size_t i = 0; (artifact = hc_artifacts_at(artifacts, i)); i++) {
+    for (size_t i = 0; (artifact = artifact_at(result, i)); i++) {
         const member members[] = {
             {"name", text_or_null(hc_artifact_name(artifact))},
             {"size", hc_value_new_int((int64_t)hc_artifact_size(artifact))},
@@ -118,7 +119,8 @@ hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error
         {"backend_ops", hc_value_new_int((int64_t)result->outcome.backend_ops)},
         {"stop", stop_value(&result->outcome.stop)},
         {"reclaimed", hc_value_new_bool(result->outcome.reclaimed)},
-        {"outputs", artifacts_value(result->artifacts)},
+        {"outputs", artifacts_value(result, hc_result_artifact)},
+        {"held_back", artifacts_value(result, hc_result_held_back)},
         {"notes", notes_value(result)},
     };
     *value = object_of(members, HC_COUNT(members));

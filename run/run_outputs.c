@@ -24,9 +24,30 @@ static bool try_again(hc_status status, hc_bound bound, void *user, hc_error **e
     return hc_retry_again(&collector->retry, status, bound, error);
 }
 
-void hc_take_run_outputs(const hc_guest *guest, const hc_run_options *options, hc_cancel *cancel,
-                         hc_result *result)
+static hc_protected_files protected_files(const hc_dispatch *dispatch)
 {
+    return (hc_protected_files){.journal = dispatch->options->journal,
+                                .registry = dispatch->registry};
+}
+
+hc_status hc_check_run_outputs(const hc_dispatch *dispatch, hc_error **error)
+{
+    return hc_outputs_check(dispatch->sandbox, &dispatch->options->outputs, dispatch->options->sink,
+                            protected_files(dispatch), error);
+}
+
+static void note_held_back(hc_result *result)
+{
+    const hc_artifact *artifact;
+    for (size_t i = 0; (artifact = hc_result_held_back(result, i)); i++)
+        hc_notes_add(&result->outcome.notes,
+                     "the program failed, so its output \"%s\" was held back and replaced nothing",
+                     hc_artifact_name(artifact));
+}
+
+void hc_take_run_outputs(const hc_guest *guest, const hc_dispatch *dispatch, hc_result *result)
+{
+    const hc_run_options *options = dispatch->options;
     if (options->outputs.count == 0)
         return;
     if (result->outcome.status != HC_RUN_EXITED) {
@@ -43,7 +64,10 @@ void hc_take_run_outputs(const hc_guest *guest, const hc_run_options *options, h
         .directory = guest->launch.layout->work_dir,
         .outputs = &options->outputs,
         .sink = options->sink,
-        .bound = hc_within(seconds > options->timeout ? seconds : options->timeout, cancel),
+        .bound =
+            hc_within(seconds > options->timeout ? seconds : options->timeout, dispatch->cancel),
+        .protected_files = protected_files(dispatch),
+        .program_failed = result->outcome.exit_code != 0,
         /* A failed program's own diagnosis says more than the absence that follows from it. */
         .on_missing = result->outcome.exit_code == 0 ? NULL : note_missing,
         .try_again = try_again,
@@ -52,9 +76,15 @@ void hc_take_run_outputs(const hc_guest *guest, const hc_run_options *options, h
     hc_status status = hc_collection_run(&collection, &result->artifacts, &result->outcome.error);
     if (status != HC_OK)
         result->outcome.status = status == HC_ERR_CANCELLED ? HC_RUN_CANCELLED : HC_RUN_ERROR;
+    note_held_back(result);
 }
 
 const hc_artifact *hc_result_artifact(const hc_result *result, size_t index)
 {
     return hc_artifacts_at(result->artifacts, index);
+}
+
+const hc_artifact *hc_result_held_back(const hc_result *result, size_t index)
+{
+    return hc_artifacts_held_back_at(result->artifacts, index);
 }

@@ -53,7 +53,8 @@ HC_API hc_status hc_outputs_add(hc_outputs *outputs, const char *path, const cha
 
 /* ---- Sinks ---- */
 
-/* Called on the collecting thread, in declaration order. A failure ends the collection. */
+/* Called on the collecting thread, in declaration order. A failure ends the collection. It is
+ * not called for the outputs of a run whose program failed; see hc_result_held_back. */
 typedef hc_status (*hc_deliver_fn)(hc_artifact *artifact, hc_bound bound, void *user,
                                    hc_error **error);
 
@@ -61,7 +62,8 @@ typedef hc_status (*hc_deliver_fn)(hc_artifact *artifact, hc_bound bound, void *
 HC_API hc_status hc_sink_new(hc_deliver_fn deliver, void *user, hc_sink **sink, hc_error **error);
 /* Lands files under the host directory `root`, which is made if it is absent. Below it no link is
  * followed or replaced. All files are written aside before the first is renamed into place. A
- * handle is the file's absolute path. */
+ * handle is the file's absolute path. A replaced file keeps its mode. An output that would replace
+ * a read-only file, or its run's journal or tools file, is HC_ERR_EXISTS. */
 HC_API hc_status hc_sink_new_directory(const char *root, hc_sink **sink, hc_error **error);
 /* Leaves what has landed in place. */
 HC_API void hc_sink_free(hc_sink *sink);
@@ -75,7 +77,8 @@ HC_API hc_status hc_artifact_describe(hc_artifact *artifact, const char *display
 /* Collects the spec's outputs, and then `more`, from the absolute guest `directory`, or from the
  * spec's work directory if that is NULL. `more` may be NULL, and so may `sink` if nothing is to
  * land. The declarations are checked, then every output's type and size, then all are read, and
- * only then is any delivered.
+ * only then is any delivered. It cannot know how the program ended: after a failure, do not collect
+ * into a sink that may replace a file.
  *
  * Free *artifacts whatever the status: if a sink fails midway, it lists what had landed. */
 HC_API hc_status hc_collect_outputs(hc_sandbox *sandbox, const hc_spec *spec, const char *directory,
@@ -123,6 +126,10 @@ HC_API void hc_run_options_set_transfer_limit(hc_run_options *options, hc_transf
 HC_API void hc_run_options_set_sink(hc_run_options *options, const hc_sink *sink);
 /* NULL past the last. */
 HC_API const hc_artifact *hc_result_artifact(const hc_result *result, size_t index);
+/* The outputs that did not land because the program failed: those that would have replaced a file
+ * in a directory sink, and all that were meant for a callback. They keep their bytes, and are not
+ * among hc_result_artifact's. NULL past the last. */
+HC_API const hc_artifact *hc_result_held_back(const hc_result *result, size_t index);
 
 HC_END_DECLS
 

@@ -45,7 +45,8 @@ class Stop:
 
 @dataclasses.dataclass(frozen=True)
 class Result:
-    """How a run ended. `error` says why, unless the status is "exited"."""
+    """How a run ended. `error` says why, unless the status is "exited". `held_back` has the outputs
+    that were kept from the sink because the program failed."""
 
     status: Literal["exited", "timeout", "cancelled", "limit", "error"]
     exit_code: int | None
@@ -59,6 +60,7 @@ class Result:
     reclaimed: bool
     outputs: Mapping[str, Artifact]
     notes: tuple[str, ...]
+    held_back: Mapping[str, Artifact] = dataclasses.field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
@@ -81,13 +83,16 @@ def _fill(kind: type[T], values: Mapping[str, Any]) -> T:
     return kind(**{name: values[name] for name in kind.__annotations__})
 
 
-def result_of(summary: dict[str, Any], artifacts: list[tuple[Any, ...]]) -> Result:
+def result_of(
+    summary: dict[str, Any], artifacts: list[tuple[Any, ...]], held_back: list[tuple[Any, ...]]
+) -> Result:
     error = summary["error"]
     richer = {
         "error": error and error_of(error["code"], error["message"].encode()),
         "calls": _fill(Calls, summary["calls"]),
         "stop": _fill(Stop, summary["stop"]),
         "outputs": {fields[0]: Artifact(*fields) for fields in artifacts},
+        "held_back": {fields[0]: Artifact(*fields) for fields in held_back},
         "notes": tuple(summary["notes"]),
     }
     return _fill(Result, summary | richer)

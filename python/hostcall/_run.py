@@ -156,7 +156,7 @@ def run(
         sandbox_handle = stack.enter_context(sandbox._operate())
         deliver = output_sink if callable(output_sink) else None
         context = RunContext(operation, tools, approver, on_output, deliver)
-        summary, artifacts = _native.run(
+        summary, artifacts, held_back = _native.run(
             sandbox=sandbox_handle,
             registry=registry_handle,
             code=code,
@@ -173,7 +173,7 @@ def run(
             journal_payloads=journal_payloads,
         )
     context.end_output(Bound(math.inf, _native.cancel_fd(operation.cancel)))
-    return result_of(summary, artifacts)
+    return result_of(summary, artifacts, held_back)
 
 
 arun = awaitable(run)

@@ -168,16 +168,27 @@ static void free_plan(plan *run)
     hc_journal_free(run->journal);
 }
 
-static PyObject *artifacts_of(void *result)
+static PyObject *list_artifacts(const hc_result *result,
+                                const hc_artifact *(*artifact_at)(const hc_result *, size_t))
 {
     PyObject *list = PyList_New(0);
-    for (size_t i = 0; list && hc_result_artifact(result, i); i++) {
-        PyObject *fields = artifact_fields((void *)hc_result_artifact(result, i));
+    for (size_t i = 0; list && artifact_at(result, i); i++) {
+        PyObject *fields = artifact_fields((void *)artifact_at(result, i));
         if (!fields || PyList_Append(list, fields) < 0)
             Py_CLEAR(list);
         Py_XDECREF(fields);
     }
     return list;
+}
+
+static PyObject *artifacts_of(void *result)
+{
+    return list_artifacts(result, hc_result_artifact);
+}
+
+static PyObject *held_back_of(void *result)
+{
+    return list_artifacts(result, hc_result_held_back);
 }
 
 static PyObject *run_and_report(const plan *run, hc_sandbox *sandbox, hc_registry *registry,
@@ -190,8 +201,9 @@ static PyObject *run_and_report(const plan *run, hc_sandbox *sandbox, hc_registr
         hc_run_code(sandbox, registry, code, size, run->options, run->cancel, &result, &error));
     if (!error)
         hc_result_to_value(result, &summary, &error);
-    PyObject *account =
-        succeeded(error) ? Py_BuildValue("(O&O&)", object_of, summary, artifacts_of, result) : NULL;
+    PyObject *account = succeeded(error) ? Py_BuildValue("(O&O&O&)", object_of, summary,
+                                                         artifacts_of, result, held_back_of, result)
+                                         : NULL;
     hc_value_free(summary);
     hc_result_free(result);
     return account;

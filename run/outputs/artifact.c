@@ -11,10 +11,11 @@ hc_artifacts *hc_artifacts_new(size_t capacity)
     hc_artifacts *artifacts = malloc(sizeof *artifacts);
     if (!artifacts)
         return NULL;
-    *artifacts = (hc_artifacts){.items = calloc(capacity + 1, sizeof(hc_artifact))};
-    if (artifacts->items)
+    *artifacts = (hc_artifacts){.items = calloc(capacity + 1, sizeof(hc_artifact)),
+                                .held_back = calloc(capacity + 1, sizeof(hc_artifact))};
+    if (artifacts->items && artifacts->held_back)
         return artifacts;
-    free(artifacts);
+    hc_artifacts_free(artifacts);
     return NULL;
 }
 
@@ -33,7 +34,10 @@ void hc_artifacts_free(hc_artifacts *artifacts)
         return;
     for (size_t i = 0; i < artifacts->count; i++)
         clear_artifact(&artifacts->items[i]);
+    for (size_t i = 0; i < artifacts->held_back_count; i++)
+        clear_artifact(&artifacts->held_back[i]);
     free(artifacts->items);
+    free(artifacts->held_back);
     free(artifacts);
 }
 
@@ -66,12 +70,22 @@ void hc_artifact_mark_landed(hc_artifact *artifact)
     artifact->awaits_landing = false;
 }
 
-void hc_artifacts_drop_unlanded(hc_artifacts *artifacts)
+void hc_artifact_hold_back(hc_artifact *artifact)
+{
+    free(artifact->handle);
+    artifact->handle = NULL;
+    artifact->awaits_landing = false;
+    artifact->held_back = true;
+}
+
+void hc_artifacts_settle(hc_artifacts *artifacts)
 {
     size_t kept = 0;
     for (size_t i = 0; i < artifacts->count; i++) {
         if (artifacts->items[i].awaits_landing)
             clear_artifact(&artifacts->items[i]);
+        else if (artifacts->items[i].held_back)
+            artifacts->held_back[artifacts->held_back_count++] = artifacts->items[i];
         else
             artifacts->items[kept++] = artifacts->items[i];
     }
@@ -101,6 +115,11 @@ hc_status hc_artifact_describe(hc_artifact *artifact, const char *display, const
 hc_artifact *hc_artifacts_at(const hc_artifacts *artifacts, size_t index)
 {
     return artifacts && index < artifacts->count ? &artifacts->items[index] : NULL;
+}
+
+const hc_artifact *hc_artifacts_held_back_at(const hc_artifacts *artifacts, size_t index)
+{
+    return artifacts && index < artifacts->held_back_count ? &artifacts->held_back[index] : NULL;
 }
 
 const char *hc_artifact_name(const hc_artifact *artifact)

@@ -4,7 +4,6 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "run/outputs/sink.h"
 #include "sandbox/files/confine.h"
 
 /* How much of the limits is spent. */
@@ -37,7 +36,8 @@ static hc_status spend(const hc_outputs *outputs, transfer_tally *tally, const c
 }
 
 hc_status hc_outputs_check(const hc_sandbox *sandbox, const hc_outputs *outputs,
-                           const hc_sink *sink, hc_error **error)
+                           const hc_sink *sink, hc_protected_files protected_files,
+                           hc_error **error)
 {
     transfer_tally required = {0};
     hc_status status = outputs->count
@@ -51,7 +51,7 @@ hc_status hc_outputs_check(const hc_sandbox *sandbox, const hc_outputs *outputs,
                            "the output \"%s\" has nowhere to land; give a sink, or consume it",
                            output->path);
         if (lands && sink->check)
-            status = sink->check(sink, output->name, error);
+            status = sink->check(sink, output->name, protected_files, error);
         if (status == HC_OK && !(output->flags & HC_OUTPUT_OPTIONAL))
             status = spend(outputs, &required, output->path, 0, error);
     }
@@ -146,7 +146,8 @@ hc_status hc_collection_run(const hc_collection *collection, hc_artifacts **arti
 {
     *artifacts = NULL;
     const hc_sink *sink = collection->sink;
-    hc_status status = hc_outputs_check(collection->sandbox, collection->outputs, sink, error);
+    hc_status status = hc_outputs_check(collection->sandbox, collection->outputs, sink,
+                                        collection->protected_files, error);
     if (status != HC_OK)
         return status;
     if (sodium_init() < 0)
@@ -159,9 +160,15 @@ hc_status hc_collection_run(const hc_collection *collection, hc_artifacts **arti
         hc_artifacts_free(fetched);
         return status;
     }
+    const hc_landing landing = {
+        .sink = sink,
+        .bound = collection->bound,
+        .protected_files = collection->protected_files,
+        .program_failed = collection->program_failed,
+    };
     if (sink)
-        status = sink->land(sink, fetched, collection->bound, error);
-    hc_artifacts_drop_unlanded(fetched);
+        status = sink->land(&landing, fetched, error);
+    hc_artifacts_settle(fetched);
     *artifacts = fetched;
     return status;
 }

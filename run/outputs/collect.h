@@ -4,7 +4,7 @@
 #ifndef HC_RUN_OUTPUTS_COLLECT_H
 #define HC_RUN_OUTPUTS_COLLECT_H
 
-#include "sandbox/files/declared.h"
+#include "run/outputs/sink.h"
 
 typedef struct hc_collection {
     hc_sandbox *sandbox;
@@ -12,6 +12,8 @@ typedef struct hc_collection {
     const hc_outputs *outputs;
     const hc_sink *sink;
     hc_bound bound;
+    hc_protected_files protected_files;
+    bool program_failed;
     /* If set, a required output that is absent is told to it, and fails nothing. */
     void (*on_missing)(const char *path, void *user);
     /* If set, decides whether to look at the sandbox again after a failure, and then clears it. */
@@ -21,7 +23,8 @@ typedef struct hc_collection {
 
 /* All that can be settled without touching the sandbox. */
 hc_status hc_outputs_check(const hc_sandbox *sandbox, const hc_outputs *outputs,
-                           const hc_sink *sink, hc_error **error);
+                           const hc_sink *sink, hc_protected_files protected_files,
+                           hc_error **error);
 /* As hc_collect_outputs. */
 hc_status hc_collection_run(const hc_collection *collection, hc_artifacts **artifacts,
                             hc_error **error);

@@ -12,6 +12,8 @@
 #include "base/buffer.h"
 #include "base/process.h"
 #include "base/token.h"
+#include "registry/journal/journal.h"
+#include "registry/source_files.h"
 #include "run/outputs/sink.h"
 
 enum { FOLDER_FLAGS = O_PATH | O_DIRECTORY | O_CLOEXEC, TEMPORARY_NAME_SIZE = 32 };
@@ -94,23 +96,61 @@ static hc_status check_destination(const descent *way, struct stat *replaced, hc
     return S_ISREG(replaced->st_mode) ? HC_OK : fail_obstacle(way, replaced->st_mode, error);
 }
 
-static hc_status check_name(const hc_sink *sink, const char *name, hc_error **error)
+/* A rename needs no permission on the file that it replaces, and root needs none at all. */
+static bool is_read_only(const descent *way, const struct stat *file)
+{
+    return !(file->st_mode & S_IWUSR) ||
+           (faccessat(way->fd, way->rest, W_OK, AT_EACCESS) != 0 && errno == EACCES);
+}
+
+static hc_status check_replaceable(const descent *way, const struct stat *file,
+                                   hc_protected_files protected_files, hc_error **error)
+{
+    const char *what;
+    if (protected_files.journal && hc_journal_is_file(protected_files.journal, file))
+        what = "the run's journal";
+    else if (protected_files.registry &&
+             hc_registry_has_source_file(protected_files.registry, file))
+        what = "the run's tools file";
+    else if (is_read_only(way, file))
+        what = "read-only";
+    else
+        return HC_OK;
+    return hc_fail(error, HC_ERR_EXISTS,
+                   "the output \"%s\" cannot land, as %s/%s is %s; land it elsewhere", way->name,
+                   way->sink->root, way->name, what);
+}
+
+static hc_status check_name(const hc_sink *sink, const char *name,
+                            hc_protected_files protected_files, hc_error **error)
 {
     descent way;
-    struct stat replaced;
+    struct stat replaced = {0};
     hc_status status = open_way(&way, sink, name, SIZE_MAX, error);
     if (status == HC_OK)
         status = check_destination(&way, &replaced, error);
+    if (status == HC_OK && replaced.st_mode)
+        status = check_replaceable(&way, &replaced, protected_files, error);
     hc_descriptor_close(&way.fd);
     return status;
 }
 
-/* Returns 0 or an errno value. */
-static int fill(int fd, const hc_artifact *artifact, mode_t replaced_mode)
+/* Gives `fd` the owner, group and mode of the file that it replaces, as far as this user may. The
+ * set-ID bits go, as they do when a file is written to. Returns 0 or an errno value. */
+static int inherit_access(int fd, const struct stat *replaced)
 {
-    /* A private file stays private when it is replaced. Guest bytes never become executable. */
-    if (replaced_mode && fchmod(fd, replaced_mode & 0666) != 0 && errno != EPERM)
+    if (fchown(fd, replaced->st_uid, replaced->st_gid) != 0 &&
+        fchown(fd, (uid_t)-1, replaced->st_gid) != 0 && errno == EDQUOT)
         return errno;
+    return fchmod(fd, replaced->st_mode & 0777) == 0 || errno == EPERM ? 0 : errno;
+}
+
+/* Returns 0 or an errno value. */
+static int fill(int fd, const hc_artifact *artifact, const struct stat *replaced)
+{
+    int number = replaced->st_mode ? inherit_access(fd, replaced) : 0;
+    if (number)
+        return number;
     for (size_t done = 0; done < artifact->size;) {
         ssize_t written = write(fd, artifact->bytes + done, artifact->size - done);
         if (written < 0 && errno != EINTR)
@@ -120,28 +160,29 @@ static int fill(int fd, const hc_artifact *artifact, mode_t replaced_mode)
     return fdatasync(fd) == 0 || errno == EINVAL ? 0 : errno;
 }
 
-static hc_status write_aside(const descent *way, const hc_artifact *artifact, mode_t replaced_mode,
-                             staged_file *file, hc_error **error)
+static hc_status write_aside(const descent *way, const hc_artifact *artifact,
+                             const struct stat *replaced, staged_file *file, hc_error **error)
 {
     char token[17];
     hc_token_make(token, sizeof token);
     snprintf(file->temporary, sizeof file->temporary, ".hostcall-%s", token);
     file->folder_size = (size_t)(way->rest - way->name);
     int fd = openat(way->fd, file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                    replaced_mode ? 0600 : 0666);
+                    replaced->st_mode ? 0600 : 0666);
     if (fd < 0) {
         file->temporary[0] = '\0';
         return fail_landing(way, errno, error);
     }
-    int number = fill(fd, artifact, replaced_mode);
+    int number = fill(fd, artifact, replaced);
     if (close(fd) != 0 && !number)
         number = errno;
     return number ? fail_landing(way, number, error) : HC_OK;
 }
 
-static hc_status stage(const hc_sink *sink, hc_artifact *artifact, staged_file *file,
+static hc_status stage(const hc_landing *landing, hc_artifact *artifact, staged_file *file,
                        hc_error **error)
 {
+    const hc_sink *sink = landing->sink;
     artifact->handle =
         hc_format("%s/%s", strcmp(sink->root, "/") ? sink->root : "", artifact->name);
     if (!artifact->handle)
@@ -151,36 +192,62 @@ static hc_status stage(const hc_sink *sink, hc_artifact *artifact, staged_file *
     hc_status status = open_way(&way, sink, artifact->name, SIZE_MAX, error);
     if (status == HC_OK)
         status = check_destination(&way, &replaced, error);
-    if (status == HC_OK)
-        status = write_aside(&way, artifact, replaced.st_mode, file, error);
+    if (status == HC_OK && replaced.st_mode) {
+        if (landing->program_failed)
+            hc_artifact_hold_back(artifact);
+        else
+            status = check_replaceable(&way, &replaced, landing->protected_files, error);
+    }
+    if (status == HC_OK && !artifact->held_back)
+        status = write_aside(&way, artifact, &replaced, file, error);
     hc_descriptor_close(&way.fd);
     return status;
 }
 
-static hc_status move_into_place(const descent *from, const char *temporary, hc_error **error)
+/* Returns 0 or an errno value. */
+static int rename_file(const descent *from, const char *temporary, const descent *to, bool replace)
+{
+    if (replace)
+        return renameat(from->fd, temporary, to->fd, to->rest) == 0 ? 0 : errno;
+    if (renameat2(from->fd, temporary, to->fd, to->rest, RENAME_NOREPLACE) == 0)
+        return 0;
+    /* NFS lacks that flag, but a link replaces nothing either. */
+    if (errno != EINVAL || linkat(from->fd, temporary, to->fd, to->rest, 0) != 0)
+        return errno;
+    unlinkat(from->fd, temporary, 0);
+    return 0;
+}
+
+static hc_status move_into_place(const hc_landing *landing, const descent *from,
+                                 const char *temporary, hc_artifact *artifact, hc_error **error)
 {
     descent to = *from;
     to.fd = fcntl(from->fd, F_DUPFD_CLOEXEC, 0);
     hc_status status =
         to.fd < 0 ? fail_landing(from, errno, error) : descend(&to, SIZE_MAX, true, error);
-    if (status == HC_OK && renameat(from->fd, temporary, to.fd, to.rest) != 0)
-        status = fail_landing(from, errno, error);
+    if (status == HC_OK) {
+        int number = rename_file(from, temporary, &to, !landing->program_failed);
+        if (number == 0)
+            hc_artifact_mark_landed(artifact);
+        else if (number == EEXIST && landing->program_failed)
+            hc_artifact_hold_back(artifact); /* a file has appeared since the check */
+        else
+            status = fail_landing(from, number, error);
+    }
     hc_descriptor_close(&to.fd);
     return status;
 }
 
 /* Lands a staged file if all has gone well so far, and removes it otherwise. */
-static hc_status settle(const hc_sink *sink, hc_artifact *artifact, const staged_file *file,
+static hc_status settle(const hc_landing *landing, hc_artifact *artifact, const staged_file *file,
                         hc_status so_far, hc_error **error)
 {
     descent way;
-    hc_status opened = open_way(&way, sink, artifact->name, file->folder_size, error);
+    hc_status opened = open_way(&way, landing->sink, artifact->name, file->folder_size, error);
     hc_status status = so_far == HC_OK ? opened : so_far;
     if (status == HC_OK)
-        status = move_into_place(&way, file->temporary, error);
-    if (status == HC_OK)
-        hc_artifact_mark_landed(artifact);
-    else if (opened == HC_OK)
+        status = move_into_place(landing, &way, file->temporary, artifact, error);
+    if (opened == HC_OK && (status != HC_OK || artifact->held_back))
         unlinkat(way.fd, file->temporary, 0);
     hc_descriptor_close(&way.fd);
     return status;
@@ -188,21 +255,20 @@ static hc_status settle(const hc_sink *sink, hc_artifact *artifact, const staged
 
 /* Every file is written under a temporary name before any is renamed, so a full disk replaces none.
  */
-static hc_status land_all(const hc_sink *sink, hc_artifacts *artifacts, hc_bound bound,
-                          hc_error **error)
+static hc_status land_all(const hc_landing *landing, hc_artifacts *artifacts, hc_error **error)
 {
     staged_file *files = calloc(artifacts->count + 1, sizeof *files);
     if (!files)
         return hc_fail_memory(error);
     hc_status status = HC_OK;
     for (size_t i = 0; status == HC_OK && i < artifacts->count; i++) {
-        status = hc_bound_check(bound, error);
+        status = hc_bound_check(landing->bound, error);
         if (status == HC_OK && artifacts->items[i].awaits_landing)
-            status = stage(sink, &artifacts->items[i], &files[i], error);
+            status = stage(landing, &artifacts->items[i], &files[i], error);
     }
     for (size_t i = 0; i < artifacts->count; i++) {
         if (files[i].temporary[0])
-            status = settle(sink, &artifacts->items[i], &files[i], status, error);
+            status = settle(landing, &artifacts->items[i], &files[i], status, error);
     }
     free(files);
     return status;

@@ -5,17 +5,22 @@
 #include "base/bound.h"
 #include "base/error.h"
 
-static hc_status deliver_each(const hc_sink *sink, hc_artifacts *artifacts, hc_bound bound,
-                              hc_error **error)
+static hc_status deliver_each(const hc_landing *landing, hc_artifacts *artifacts, hc_error **error)
 {
+    const hc_sink *sink = landing->sink;
     for (size_t i = 0; i < artifacts->count; i++) {
         hc_artifact *artifact = &artifacts->items[i];
         if (!artifact->awaits_landing)
             continue;
+        /* There is no telling what a callback would overwrite. */
+        if (landing->program_failed) {
+            hc_artifact_hold_back(artifact);
+            continue;
+        }
         hc_error *cause = NULL;
-        hc_status status = hc_bound_check(bound, &cause);
+        hc_status status = hc_bound_check(landing->bound, &cause);
         if (status == HC_OK)
-            status = sink->deliver(artifact, bound, sink->user, &cause);
+            status = sink->deliver(artifact, landing->bound, sink->user, &cause);
         if (status != HC_OK)
             hc_fail(error, status, "the output \"%s\" cannot land: %s", artifact->name,
                     cause ? hc_error_message(cause) : "the sink gave no reason");

@@ -20,6 +20,7 @@ def test_the_result_describes_a_plain_run(host, channel):
         "channel": channel,
         "reclaimed": True,
         "outputs": [],
+        "held_back": [],
         "notes": [],
         "exit_status": 0,
         "log": "",
