@@ -291,6 +291,14 @@ static hc_status make_absolute(const char *path, char **absolute, hc_error **err
     return *absolute ? HC_OK : hc_fail_memory(error);
 }
 
+static void destroy(hc_journal *journal)
+{
+    hc_descriptor_close(&journal->fd);
+    pthread_mutex_destroy(&journal->lock);
+    free(journal->path);
+    free(journal);
+}
+
 hc_status hc_journal_open(const char *path, unsigned flags, hc_journal **journal, hc_error **error)
 {
     *journal = NULL;
@@ -309,7 +317,7 @@ hc_status hc_journal_open(const char *path, unsigned flags, hc_journal **journal
     if (status == HC_OK)
         status = open_file(path, &made->fd, error);
     if (status != HC_OK) {
-        hc_journal_free(made);
+        destroy(made);
         return hc_error_context(error, status, "the journal %s", path);
     }
     *journal = made;
@@ -329,10 +337,6 @@ bool hc_journal_keeps_payloads(const hc_journal *journal)
 
 void hc_journal_free(hc_journal *journal)
 {
-    if (!journal || --journal->refcount > 0)
-        return;
-    hc_descriptor_close(&journal->fd);
-    pthread_mutex_destroy(&journal->lock);
-    free(journal->path);
-    free(journal);
+    if (journal && --journal->refcount == 0)
+        destroy(journal);
 }
