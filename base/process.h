@@ -45,7 +45,7 @@ typedef struct hc_capture {
 hc_status hc_process_capture(const hc_command *command, hc_capture *capture, hc_bound bound,
                              hc_error **error);
 
-/* A close-on-exec pipe that stays clear of descriptors 0 to 2, which a host may have closed. */
+/* A pipe that neither a child nor a fork inherits: see hc_private_pipe. */
 hc_status hc_pipe_open(int ends[2], hc_error **error);
 /* Closes *fd unless it is -1, and makes it -1. */
 void hc_descriptor_close(int *fd);

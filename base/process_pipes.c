@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/bound.h"
+#include "base/fork.h"
 #include "base/process_exit.h"
 
 enum { READ_BYTES = 64 * 1024, STREAM_COUNT = 3 };
@@ -22,21 +23,7 @@ void hc_descriptor_close(int *fd)
 
 hc_status hc_pipe_open(int ends[2], hc_error **error)
 {
-    ends[0] = ends[1] = -1;
-    int failure = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
-    for (int i = 0; i < 2 && !failure; i++) {
-        if (ends[i] > STDERR_FILENO)
-            continue;
-        int moved = fcntl(ends[i], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        failure = moved < 0 ? errno : 0;
-        close(ends[i]);
-        ends[i] = moved;
-    }
-    if (!failure)
-        return HC_OK;
-    hc_descriptor_close(&ends[0]);
-    hc_descriptor_close(&ends[1]);
-    return hc_fail_errno(error, failure, "cannot make a pipe");
+    return hc_private_pipe(ends) == 0 ? HC_OK : hc_fail_errno(error, errno, "cannot make a pipe");
 }
 
 ssize_t hc_write_quietly(int fd, const void *bytes, size_t size)

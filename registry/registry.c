@@ -14,6 +14,17 @@ static void release_hook(hc_hook hook)
         hook.release(hook.user);
 }
 
+/* The calls that were running or waiting go on in the parent alone. */
+static void forget_calls(void *object)
+{
+    hc_registry *registry = object;
+    pthread_mutex_init(&registry->lock, NULL);
+    for (size_t i = 0; registry->sealed && i < registry->count; i++) {
+        registry->tools[i]->busy = false;
+        TAILQ_INIT(&registry->tools[i]->queue);
+    }
+}
+
 hc_registry *hc_registry_new(void)
 {
     hc_registry *registry = calloc(1, sizeof *registry);
@@ -21,6 +32,7 @@ hc_registry *hc_registry_new(void)
         return NULL;
     atomic_init(&registry->refcount, 1);
     pthread_mutex_init(&registry->lock, NULL);
+    hc_fork_hook_add(&registry->fork_hook, forget_calls, registry);
     return registry;
 }
 
@@ -34,6 +46,7 @@ void hc_registry_free(hc_registry *registry)
 {
     if (!registry || atomic_fetch_sub(&registry->refcount, 1) > 1)
         return;
+    hc_fork_hook_remove(&registry->fork_hook);
     for (size_t i = 0; i < registry->count; i++)
         hc_tool_free(registry->tools[i]);
     release_hook(registry->policy);

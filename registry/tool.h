@@ -13,6 +13,8 @@
 #include <hostcall/policy.h>
 #include <hostcall/registry.h>
 
+#include "base/fork.h"
+
 typedef TAILQ_HEAD(hc_call_queue, hc_call) hc_call_queue;
 
 struct hc_tool {
@@ -68,6 +70,7 @@ struct hc_registry {
     atomic_int refcount; /* the host, and whatever may still call a tool; zero frees the tools */
     /* It also guards every ledger of the registry, because runs share the tools' queues. */
     pthread_mutex_t lock;
+    hc_fork_hook fork_hook;
     bool sealed;
     bool require_declared;
     hc_tool **tools;

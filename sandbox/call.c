@@ -163,10 +163,19 @@ static hc_status settle(const hc_backend_call *call, hc_status status, hc_error 
                    hc_status_name(status));
 }
 
+hc_status hc_fail_inherited(hc_error **error)
+{
+    return hc_fail(error, HC_ERR_INVALID,
+                   "the sandbox was opened before this process was forked, and belongs to the "
+                   "parent; open a new one after the fork");
+}
+
 hc_status hc_backend_invoke(hc_sandbox *sandbox, hc_backend_call *call, hc_bound bound,
                             hc_error **error)
 {
     hc_sandbox *root = sandbox->root;
+    if (hc_sandbox_is_inherited(root))
+        return hc_fail_inherited(error);
     if (atomic_load(&root->disposed))
         return hc_fail(error, HC_ERR_SANDBOX_GONE, "the sandbox was disposed of; open a new one");
     hc_status status = hc_bound_check(bound, error);

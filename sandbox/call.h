@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "base/fork.h"
 #include "sandbox/bounded_lock.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/tracking.h"
@@ -43,10 +44,19 @@ struct hc_sandbox {
     const hc_tracking_ops *tracking;
     void *self;
     char *work_root;
+    unsigned fork_generation; /* of the process that opened it */
     atomic_bool disposed;
     atomic_bool died;              /* a callback said so */
     hc_bounded_lock run_code_lock; /* open only with HC_SERIAL_RUN_CODE */
 };
+
+/* True in a fork of the process that opened it. Such a sandbox's backend is never called. */
+static inline bool hc_sandbox_is_inherited(const hc_sandbox *sandbox)
+{
+    return sandbox->root->fork_generation != hc_fork_generation();
+}
+
+hc_status hc_fail_inherited(hc_error **error);
 
 typedef enum hc_backend_op {
     HC_OP_EXEC,

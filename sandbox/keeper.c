@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/bound.h"
+#include "base/fork.h"
 #include "base/lock.h"
 #include "sandbox/call.h"
 
@@ -25,13 +26,24 @@ typedef struct slot {
 struct hc_keeper {
     pthread_mutex_t mutex;
     slot *slots;
+    hc_fork_hook fork_hook;
 };
+
+/* The warm sandboxes stay the parent's, and a fork opens its own. */
+static void forget_slots(void *object)
+{
+    hc_keeper *keeper = object;
+    pthread_mutex_init(&keeper->mutex, NULL);
+    keeper->slots = NULL;
+}
 
 hc_keeper *hc_keeper_new(void)
 {
     hc_keeper *keeper = malloc(sizeof *keeper);
-    if (keeper)
-        *keeper = (hc_keeper){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (!keeper)
+        return NULL;
+    *keeper = (hc_keeper){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    hc_fork_hook_add(&keeper->fork_hook, forget_slots, keeper);
     return keeper;
 }
 
@@ -48,6 +60,7 @@ void hc_keeper_free(hc_keeper *keeper)
 {
     if (!keeper)
         return;
+    hc_fork_hook_remove(&keeper->fork_hook);
     while (keeper->slots) {
         slot *entry = keeper->slots;
         keeper->slots = entry->next;

@@ -79,6 +79,7 @@ hc_status hc_sandbox_new(const hc_sandbox_ops *ops, void *self, const char *work
     made->run_code_lock = run_code_lock;
     made->ops = table;
     made->self = self;
+    made->fork_generation = hc_fork_generation();
     made->work_root = clean.data;
     return HC_OK;
 }
@@ -88,7 +89,7 @@ void hc_sandbox_free(hc_sandbox *sandbox)
     while (sandbox && atomic_fetch_sub(&sandbox->refcount, 1) == 1) {
         hc_sandbox *metered = sandbox->metered;
         assert((sandbox->root == sandbox) == !metered);
-        if (sandbox->ops.release)
+        if (sandbox->ops.release && !hc_sandbox_is_inherited(sandbox))
             sandbox->ops.release(sandbox->self);
         hc_bounded_lock_close(&sandbox->run_code_lock);
         free(sandbox->work_root);
@@ -120,6 +121,8 @@ hc_egress hc_sandbox_egress(const hc_sandbox *sandbox)
 hc_status hc_sandbox_require(const hc_sandbox *sandbox, unsigned capabilities, const char *action,
                              hc_error **error)
 {
+    if (hc_sandbox_is_inherited(sandbox))
+        return hc_fail_inherited(error);
     unsigned denied = capabilities & sandbox->claims.denied_capabilities;
     if (denied)
         return hc_fail(error, HC_ERR_CAPABILITY_DENIED, "cannot %s: the router denies %s", action,
@@ -152,7 +155,7 @@ const hc_sandbox_ops *hc_sandbox_backend_ops(const hc_sandbox *sandbox)
 bool hc_sandbox_dispose(hc_sandbox *sandbox)
 {
     hc_sandbox *root = sandbox->root;
-    if (!root->ops.dispose)
+    if (!root->ops.dispose || hc_sandbox_is_inherited(root))
         return false;
     if (!atomic_exchange(&root->disposed, true))
         root->ops.dispose(root->self);

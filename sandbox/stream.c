@@ -2,13 +2,14 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/process.h"
 #include "sandbox/call.h"
 
-static bool make_non_blocking(int fd)
+static bool take_over(int fd)
 {
     int flags = fcntl(fd, F_GETFL);
     return flags >= 0 && fcntl(fd, F_SETFL, flags | O_NONBLOCK) == 0 &&
-           fcntl(fd, F_SETFD, FD_CLOEXEC) == 0;
+           fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 && hc_make_private(fd) == 0;
 }
 
 hc_status hc_sandbox_open_stream(hc_sandbox *sandbox, const char *script, hc_bound bound,
@@ -22,7 +23,7 @@ hc_status hc_sandbox_open_stream(hc_sandbox *sandbox, const char *script, hc_bou
     if (status != HC_OK)
         return status;
     *stream = call.stream;
-    if (make_non_blocking(stream->to_guest) && make_non_blocking(stream->from_guest))
+    if (take_over(stream->to_guest) && take_over(stream->from_guest))
         return HC_OK;
     status = hc_fail_errno(error, errno, "cannot use the sandbox's stream");
     hc_stream_close(stream);
@@ -37,5 +38,10 @@ void hc_sandbox_set_fifo_opener(hc_sandbox *sandbox, hc_fifo_opener opener)
 int hc_sandbox_open_fifo(hc_sandbox *sandbox, const char *path, hc_bound bound)
 {
     const hc_sandbox *root = sandbox->root;
-    return root->open_fifo && !root->disposed ? root->open_fifo(root->self, path, bound) : -1;
+    if (!root->open_fifo || root->disposed || hc_sandbox_is_inherited(root))
+        return -1;
+    int fd = root->open_fifo(root->self, path, bound);
+    if (fd >= 0 && hc_make_private(fd) != 0)
+        hc_descriptor_close(&fd);
+    return fd;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/bound.h"
+#include "base/fork.h"
 #include "base/lock.h"
 #include "base/workers.h"
 
@@ -16,8 +17,9 @@ struct hc_upstream {
     hc_server_config config;
     atomic_int
         owners; /* each of its tools, and whoever started it; at zero the server is stopped */
-    hc_cancel *closing;
+    hc_fork_hook fork_hook;
     pthread_mutex_t lock; /* guards the rest */
+    hc_cancel *closing;   /* made by this process's first start */
     pthread_t starter;
     hc_cancel *started; /* requested when `starter` is done; NULL if there is none to join */
     hc_connection *connection;
@@ -25,6 +27,17 @@ struct hc_upstream {
     int64_t start_deadline_ms;
     bool was_legacy;
 };
+
+/* The server and the session stay the parent's, and a fork's first call starts its own. */
+static void forget_server(void *object)
+{
+    hc_upstream *self = object;
+    pthread_mutex_init(&self->lock, NULL);
+    self->closing = NULL;
+    self->started = NULL;
+    self->connection = NULL;
+    self->failure = NULL;
+}
 
 static void *start(void *argument)
 {
@@ -63,7 +76,9 @@ static hc_status begin_start(hc_upstream *self, int64_t deadline_ms, hc_error **
     assert(!self->started || hc_cancel_requested(self->started));
     join_starter(self);
     self->start_deadline_ms = deadline_ms;
-    self->started = hc_cancel_new();
+    if (!self->closing)
+        self->closing = hc_cancel_new();
+    self->started = self->closing ? hc_cancel_new() : NULL;
     if (!self->started)
         return hc_fail_memory(error);
     hc_status status = hc_thread_start(start, self, &self->starter, error);
@@ -154,10 +169,9 @@ hc_status hc_upstream_start(hc_server_config *config, hc_bound bound, hc_upstrea
         return hc_fail_memory(error);
     self->config = *config;
     self->owners = 1;
-    self->closing = hc_cancel_new();
     pthread_mutex_init(&self->lock, NULL);
-    hc_status status =
-        self->closing ? begin_start(self, bound.deadline_ms, error) : hc_fail_memory(error);
+    hc_fork_hook_add(&self->fork_hook, forget_server, self);
+    hc_status status = begin_start(self, bound.deadline_ms, error);
     if (status != HC_OK) {
         self->config = (hc_server_config){0};
         hc_upstream_free(self);
@@ -178,6 +192,7 @@ void hc_upstream_free(hc_upstream *upstream)
 {
     if (!upstream || --upstream->owners > 0)
         return;
+    hc_fork_hook_remove(&upstream->fork_hook);
     hc_cancel_request(upstream->closing);
     join_starter(upstream);
     hc_connection_free(upstream->connection);

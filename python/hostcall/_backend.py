@@ -6,6 +6,7 @@ import contextvars
 import dataclasses
 import functools
 import inspect
+import os
 import posixpath
 import subprocess
 from collections.abc import Callable, Mapping
@@ -57,6 +58,7 @@ class Home:
 
     def __init__(self, loop: Loop | None) -> None:
         self._loop = loop
+        self._process = os.getpid()
         self._context = contextvars.copy_context()
         self._is_async = False
         self._blocker: Operation | None = None
@@ -66,12 +68,16 @@ class Home:
         self._is_async = True
         if self._blocker and self._blocker.is_under_way():
             raise errors.InvalidError(_WOULD_BLOCK)
-        return self._loop or spare_loop()
+        return self._current_loop()
+
+    def _current_loop(self) -> Loop:
+        # No thread of a fork runs its parent's loop.
+        return self._loop if self._loop and self._process == os.getpid() else spare_loop()
 
     def check(self, operation: Operation) -> None:
         if operation.awaited or not operation.loop:
             return
-        if operation.loop is (self._loop or spare_loop()):
+        if operation.loop is self._current_loop():
             if self._is_async:
                 raise errors.InvalidError(_WOULD_BLOCK)
             self._blocker = operation

@@ -236,7 +236,7 @@ def _forget_parent() -> None:
     _under_way.clear()
     for resource in _resources:
         resource._lock = threading.Lock()
-        resource._closed = True
+        resource._users = 0
 
 
 os.register_at_fork(after_in_child=_forget_parent)

@@ -1,14 +1,11 @@
 /* The library's objects as capsules. */
 #include "native.h"
 
-#include <unistd.h>
-
 static const char capsule_name[] = "hostcall.handle";
 
 typedef struct handle {
     handle_kind kind;
     void *pointer;
-    pid_t maker;
 } handle;
 
 static void free_pointer(handle_kind kind, void *pointer)
@@ -27,8 +24,7 @@ static void empty(handle *held)
 {
     void *pointer = held->pointer;
     held->pointer = NULL;
-    /* A forked child must not end its parent's sandboxes and servers. */
-    if (pointer && held->maker == getpid())
+    if (pointer)
         free_pointer(held->kind, pointer);
 }
 
@@ -46,7 +42,7 @@ PyObject *handle_new(handle_kind kind, void *pointer)
 {
     handle *held = pointer ? malloc(sizeof *held) : NULL;
     if (held)
-        *held = (handle){kind, pointer, getpid()};
+        *held = (handle){kind, pointer};
     PyObject *capsule = held ? PyCapsule_New(held, capsule_name, destroy) : NULL;
     if (capsule)
         return capsule;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fork.h"
 #include "sandbox/declarations.h"
 #include "sandbox/router/spec.h"
 #include "sandbox/sandbox.h"
@@ -44,7 +45,11 @@ hc_status hc_backend_new(const hc_backend_ops *ops, void *self, hc_backend **bac
     table.name = name;
     if (!table.capabilities)
         table.capabilities = HC_DEFAULT_CAPABILITIES;
-    *made = (hc_backend){.ops = table, .name = name, .self = self, .keeper = keeper};
+    *made = (hc_backend){.ops = table,
+                         .name = name,
+                         .self = self,
+                         .keeper = keeper,
+                         .fork_generation = hc_fork_generation()};
     *backend = made;
     return HC_OK;
 }
@@ -54,7 +59,8 @@ void hc_backend_free(hc_backend *backend)
     if (!backend)
         return;
     hc_keeper_free(backend->keeper);
-    if (backend->ops.release)
+    /* A provider's `release` may end sandboxes that the parent of a fork still uses. */
+    if (backend->ops.release && backend->fork_generation == hc_fork_generation())
         backend->ops.release(backend->self);
     free(backend->name);
     free(backend);

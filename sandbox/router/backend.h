@@ -12,6 +12,7 @@ struct hc_backend {
     void *self;
     hc_backend *next; /* in its router */
     hc_keeper *keeper;
+    unsigned fork_generation; /* of the process that made it */
 };
 
 /* Gets or creates, and gives a new handle. `key` has all three parts. */

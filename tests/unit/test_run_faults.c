@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/bound.h"
+#include "sandbox/call.h"
 #include "tests/support/check.h"
 #include "tests/support/plain_sandbox.h"
 #include "tests/support/runs.h"
@@ -183,6 +184,10 @@ TEST(the_guest_cleans_up_after_a_host_that_died)
     hc_run_options_set_timeout(host.options, 10);
     pid_t child = fork();
     if (child == 0) {
+        /* A fork cannot use its parent's sandbox, so it opens another on the same folder. */
+        const hc_sandbox *parents = host.sandbox;
+        assert_ok(hc_sandbox_new(&parents->ops, parents->self, parents->work_root, &host.sandbox,
+                                 &test_error));
         test_host_run(&host, "import host_tools, subprocess\n"
                              "subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
                              "host_tools.die()");

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/bound.h"
+#include "base/fork.h"
 #include "base/process.h"
 
 #ifndef MFD_EXEC
@@ -42,7 +43,7 @@ hc_status hc_bwrap_ask(int control, const hc_bwrap_request *request, hc_bound bo
                        hc_error **error)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (hc_private_socket_pair(ends) != 0)
         return fail_socket(error, errno);
     hc_status status = send_request(control, request, ends[1], bound, error);
     close(ends[1]);

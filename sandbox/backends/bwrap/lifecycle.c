@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/bound.h"
+#include "base/fork.h"
 #include "sandbox/backends/bwrap/backend.h"
 #include "sandbox/backends/bwrap/command.h"
 #include "sandbox/backends/provider_error.h"
@@ -51,14 +52,10 @@ static void release(void *state)
 static bool open_descriptors(int fds[FD_COUNT], int *control)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (hc_private_socket_pair(ends) != 0)
         return false;
-    /* A host whose stdout is closed must not print into the socket. */
-    *control = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    hc_bwrap_close(ends, 1);
+    *control = ends[0];
     fds[HC_INIT_CONTROL_FD] = ends[1];
-    if (*control < 0)
-        return false;
     for (size_t i = 0; i < HC_BWRAP_FILE_COUNT; i++) {
         const char *content = hc_bwrap_files[i].content;
         fds[HC_BWRAP_FIRST_FILE_FD + i] = hc_bwrap_sealed_file(content, strlen(content));
