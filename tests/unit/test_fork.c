@@ -28,8 +28,8 @@ static void assert_ends_although_a_fork_lives(int ends[2])
 {
     pid_t child = fork();
     assert_true(child >= 0);
-    while (child == 0)
-        pause();
+    if (child == 0)
+        _exit(pause());
     close(ends[1]);
     struct pollfd reader = {.fd = ends[0], .events = POLLIN};
     int ready = poll(&reader, 1, PATIENCE_MS);
