@@ -1,4 +1,5 @@
 /* hostcall serve */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -6,16 +7,34 @@
 #include "report.h"
 #include "signals.h"
 
-static hc_status load_tools(hc_cancel *cancel, void *settings, hc_registry **registry,
-                            hc_error **error)
+typedef struct serving {
+    const cli_settings *settings;
+    hc_registry *preloaded; /* until the server takes it */
+} serving;
+
+static hc_status load_tools(hc_cancel *cancel, void *user, hc_registry **registry, hc_error **error)
 {
-    return settings_load_tools(settings, cancel, registry, error);
+    serving *self = user;
+    if (!self->preloaded)
+        return settings_load_tools(self->settings, cancel, registry, error);
+    *registry = self->preloaded;
+    self->preloaded = NULL;
+    return HC_OK;
 }
 
-static hc_status open_sandbox(hc_cancel *cancel, void *settings, hc_sandbox **sandbox,
-                              hc_error **error)
+static hc_status open_sandbox(hc_cancel *cancel, void *user, hc_sandbox **sandbox, hc_error **error)
 {
-    return settings_open_sandbox(settings, cancel, sandbox, error);
+    const serving *self = user;
+    return settings_open_sandbox(self->settings, cancel, sandbox, error);
+}
+
+/* When another hostcall's tools file started this server, a failure to load must fail that load
+ * too, or a circle of files would go unreported. Other clients cannot wait for the handshake. */
+static hc_status preload_if_nested(serving *self, hc_cancel *cancel, hc_error **error)
+{
+    return getenv("HOSTCALL_PARENT_TOOLS_FILES")
+               ? settings_load_tools(self->settings, cancel, &self->preloaded, error)
+               : HC_OK;
 }
 
 static int execute(const cli_settings *settings)
@@ -23,12 +42,15 @@ static int execute(const cli_settings *settings)
     hc_cancel *cancel = NULL;
     hc_journal *journal = NULL;
     hc_error *error = NULL;
+    serving self = {.settings = settings};
     bool served = cancel_on_signals(&cancel, &error) == HC_OK &&
                   settings_open_journal(settings, &journal, &error) == HC_OK &&
-                  hc_mcp_serve(STDIN_FILENO, STDOUT_FILENO, load_tools, open_sandbox,
-                               (void *)settings, settings->run, cancel, &error) == HC_OK;
+                  preload_if_nested(&self, cancel, &error) == HC_OK &&
+                  hc_mcp_serve(STDIN_FILENO, STDOUT_FILENO, load_tools, open_sandbox, &self,
+                               settings->run, cancel, &error) == HC_OK;
     int status = served ? 0 : report_error(error, false);
     hc_error_free(error);
+    hc_registry_free(self.preloaded);
     hc_journal_free(journal);
     return status;
 }

@@ -10,7 +10,7 @@
 #include "base/nearest.h"
 #include "config/text.h"
 
-enum { QUOTED_KEY_BYTES = 80, NOTICE_BYTES = 2000 };
+enum { QUOTED_KEY_BYTES = 80, NOTICE_BYTES = 2000, MAX_NESTED_FILES = 8 };
 
 /* Absolute, so that commands do not follow the host to another directory. A pipe has no folder of
  * its own, and takes the current one. */
@@ -26,10 +26,41 @@ static hc_status find_folder(const char *path, char **folder, hc_error **error)
     return status;
 }
 
+/* A file is known by its inode, however its path is spelled. The limit on depth ends a circle that
+ * makes a new copy of the file each time round. */
+static hc_status extend_lineage(hc_config *config)
+{
+    const char *parents = getenv(HC_LINEAGE_VARIABLE);
+    parents = parents ? parents : "";
+    struct stat info;
+    if (stat(config->path, &info) != 0)
+        return hc_fail_errno(config->error, errno, "cannot identify it");
+    hc_buffer *lineage = &config->lineage;
+    hc_buffer_printf(lineage, "%s,%ju:%ju,", parents, (uintmax_t)info.st_dev,
+                     (uintmax_t)info.st_ino);
+    if (lineage->failed)
+        return hc_fail_memory(config->error);
+    if (strstr(parents, lineage->data + strlen(parents)))
+        return hc_fail(config->error, HC_ERR_INVALID,
+                       "one of its servers leads back to hostcall on this same tools file, which "
+                       "would start itself without end; remove that server or disable it");
+    size_t depth = 0;
+    for (const char *at = parents; *at; at++)
+        depth += *at == ':';
+    if (depth >= MAX_NESTED_FILES)
+        return hc_fail(config->error, HC_ERR_LIMIT,
+                       "tools files are nested more than %d deep; remove the server that starts "
+                       "hostcall again",
+                       MAX_NESTED_FILES);
+    return HC_OK;
+}
+
 hc_status hc_config_open(hc_config *config)
 {
     hc_error **error = config->error;
     hc_status status = hc_config_read_text(config->path, config->bound, &config->text, error);
+    if (status == HC_OK)
+        status = extend_lineage(config);
     if (status != HC_OK)
         return status;
     hc_config_make_strict(&config->text);
@@ -71,6 +102,7 @@ hc_status hc_config_close(hc_config *config, hc_status status)
     if (status != HC_OK)
         status = hc_error_context(config->error, status, "tools file %s", config->path);
     free(config->folder);
+    hc_buffer_free(&config->lineage);
     hc_buffer_free(&config->text);
     hc_buffer_free(&config->ignored);
     hc_value_free(config->root);

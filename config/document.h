@@ -14,12 +14,17 @@
 
 #define HC_CONFIG_FORM "{\"tools\": {\"NAME\": {\"command\": [\"PROGRAM\"]}}}"
 
+/* Tells a server which tools files led to its start, as ",DEVICE:INODE," for each, so that one
+ * which is hostcall again can refuse to go round in a circle. cli/serve.c knows the name too. */
+#define HC_LINEAGE_VARIABLE "HOSTCALL_PARENT_TOOLS_FILES"
+
 /* Start from the first three members. */
 typedef struct hc_config {
     const char *path;
     hc_bound bound;
     hc_error **error;
-    char *folder; /* absolute */
+    char *folder;      /* absolute */
+    hc_buffer lineage; /* the value of HC_LINEAGE_VARIABLE for this file's servers */
     hc_buffer text;
     hc_value *root;
     const hc_value *blamed; /* for the error, if any value is */

@@ -241,6 +241,10 @@ static hc_status read_command(reader *in)
     }
     if (status == HC_OK)
         status = read_pairs(in, "env", add_variable);
+    if (status == HC_OK)
+        status =
+            check_memory(in, hc_value_set(in->variables, HC_LINEAGE_VARIABLE,
+                                          hc_value_new_string(in->config->lineage.data)) == HC_OK);
     if (status != HC_OK)
         return status;
     for (size_t i = 0; i < hc_value_count(in->variables); i++) {

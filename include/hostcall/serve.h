@@ -8,8 +8,8 @@
 HC_BEGIN_DECLS
 
 /* Both run on a worker thread, may block until `cancel`, and hand over what they make. A failure
- * is logged and shown to the model. Tools are loaded once; a sandbox is opened at the start, and
- * again whenever an execution finds none that works. */
+ * is logged and shown to the model. Tools are loaded once. A sandbox is opened for each workspace
+ * and for each execution that finds no spare one, on up to four threads at once. */
 typedef hc_status (*hc_load_tools_fn)(hc_cancel *cancel, void *user, hc_registry **registry,
                                       hc_error **error);
 typedef hc_status (*hc_open_sandbox_fn)(hc_cancel *cancel, void *user, hc_sandbox **sandbox,

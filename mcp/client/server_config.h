@@ -2,6 +2,7 @@
  * like any other and passes the same gates. This header is its entrance. From the top down:
  *
  *   tools.c        lists a server's tools, and forwards each call; result.c converts the answer
+ *   restrictions.c which of those tools the user allows
  *   upstream.c     keeps one server connected, and starts it again after it ends
  *   connection.c   the handshake, and requests in the form of the agreed protocol revision
  *   wire.h         how messages travel: stdio_wire.c or http_wire.c

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/bound.h"
-#include "base/nearest.h"
+#include "mcp/client/restrictions.h"
 #include "mcp/client/result.h"
 #include "mcp/client/upstream.h"
 #include "registry/catalog.h"
@@ -110,14 +110,6 @@ static hc_tool *new_tool(hc_upstream *upstream, const char *name, const hc_value
     return tool;
 }
 
-static bool holds(const hc_argv *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->words[i], name) == 0)
-            return true;
-    return false;
-}
-
 static hc_status offer(hc_upstream *upstream, const hc_value *listed, tool_list *list,
                        hc_error **error)
 {
@@ -127,36 +119,19 @@ static hc_status offer(hc_upstream *upstream, const hc_value *listed, tool_list 
     if (!tools)
         return hc_fail_memory(error);
     list->tools = tools;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = hc_value_key_at(listed, i, NULL);
-        if ((config->has_allow && !holds(&config->allow, name)) || holds(&config->disabled, name))
-            continue;
-        hc_tool *tool = new_tool(upstream, name, hc_value_at(listed, i));
-        if (!tool)
-            return hc_fail_memory(error);
-        hc_tool_policy_apply(&config->policy, tool);
-        tools[list->count++] = tool;
-    }
-    return HC_OK;
-}
-
-static void report_missing(const hc_server_config *config, const hc_value *listed)
-{
-    for (size_t i = 0; i < config->allow.count; i++) {
-        const char *name = config->allow.words[i];
-        if (hc_value_get(listed, name))
-            continue;
-        hc_nearest nearest = {.given = name, .given_size = strlen(name)};
-        for (size_t j = 0; j < hc_value_count(listed); j++) {
-            const char *known = hc_value_key_at(listed, j, NULL);
-            hc_nearest_offer(&nearest, known, strlen(known));
+    hc_value *names = hc_restrictions_apply(config, listed);
+    bool ok = names != NULL;
+    for (size_t i = 0; ok && i < hc_value_count(names); i++) {
+        const char *name = hc_value_string(hc_value_at(names, i), NULL);
+        hc_tool *tool = new_tool(upstream, name, hc_value_get(listed, name));
+        ok = tool != NULL;
+        if (ok) {
+            hc_tool_policy_apply(&config->policy, tool);
+            tools[list->count++] = tool;
         }
-        hc_buffer hint = {0};
-        hc_nearest_suggest(&nearest, &hint);
-        hc_log(HC_LOG_WARNING, "server \"%s\" has no tool \"%s\"%s; correct its \"allow\" list",
-               config->name, name, hc_buffer_text(&hint));
-        hc_buffer_free(&hint);
     }
+    hc_value_free(names);
+    return ok ? HC_OK : hc_fail_memory(error);
 }
 
 static hc_status keep_tool(const char *server, const hc_value *tool, hc_value *listed)
@@ -226,10 +201,8 @@ static hc_status add_tools(hc_upstream *upstream, hc_bound bound, tool_list *lis
         status = page < MAX_PAGES && hc_value_count(listed) < MAX_TOOLS
                      ? list_page(upstream, params, bound, listed, &more, error)
                      : hc_fail(error, HC_ERR_LIMIT, "its list of tools does not end");
-    if (status == HC_OK) {
-        report_missing(hc_upstream_config(upstream), listed);
+    if (status == HC_OK)
         status = offer(upstream, listed, list, error);
-    }
     hc_value_free(listed);
     hc_value_free(params);
     if (status != HC_OK)

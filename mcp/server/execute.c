@@ -70,25 +70,43 @@ static hc_status choose_options(code_job *self, hc_language language, hc_error *
     return declare_outputs(options, hc_value_get(self->job->arguments, "outputs"), error);
 }
 
+static hc_status run_in(code_job *self, const hc_lease *lease, hc_error **error)
+{
+    hc_job *job = self->job;
+    size_t size = 0;
+    const char *code = hc_value_string(hc_value_get(job->arguments, "code"), &size);
+    return hc_run_code(lease->sandbox, job->server->registry, code, size, &self->options,
+                       job->cancel, &self->result, error);
+}
+
+static hc_status run_in_workspace(code_job *self, const hc_value *handle, hc_error **error)
+{
+    hc_job *job = self->job;
+    hc_status status =
+        hc_workspace_enter(&job->client->workspaces, handle, job->cancel, &self->workspace, error);
+    if (status != HC_OK)
+        return status;
+    self->options.work_dir = hc_layout_work_dir(self->workspace->layout);
+    status = run_in(self, self->workspace->lease, error);
+    if (status == HC_OK || !self->workspace->is_full)
+        return status;
+    return hc_error_context(error, status,
+                            "the workspace's disk is full; remove files with a short sh program, "
+                            "or pass \"new\" for an empty workspace");
+}
+
 static hc_status run(code_job *self, hc_error **error)
 {
     hc_job *job = self->job;
     const hc_value *handle = hc_value_get(job->arguments, "workspace");
-    hc_sandbox *own = NULL;
-    hc_status status = hc_value_type(handle) == HC_NULL || hc_rpc_is_text(handle, "")
-                           ? hc_server_acquire_sandbox(job->server, job->cancel, &own, error)
-                           : hc_workspace_enter(&job->client->workspaces, handle, job->cancel,
-                                                &self->workspace, error);
+    if (hc_value_type(handle) != HC_NULL && !hc_rpc_is_text(handle, ""))
+        return run_in_workspace(self, handle, error);
+    hc_lease *lease = NULL;
+    hc_status status = hc_pool_take(job->server, job->cancel, &lease, error);
     if (status != HC_OK)
         return status;
-    const hc_workspace *workspace = self->workspace;
-    if (workspace)
-        self->options.work_dir = hc_layout_work_dir(workspace->layout);
-    size_t size = 0;
-    const char *code = hc_value_string(hc_value_get(job->arguments, "code"), &size);
-    status = hc_run_code(workspace ? workspace->sandbox : own, job->server->registry, code, size,
-                         &self->options, job->cancel, &self->result, error);
-    hc_sandbox_free(own);
+    status = run_in(self, lease, error);
+    hc_pool_return(lease);
     return status;
 }
 

@@ -14,6 +14,7 @@
 #include "base/workers.h"
 #include "mcp/jsonrpc.h"
 #include "mcp/server/job.h"
+#include "mcp/server/pool.h"
 #include "mcp/server/protocol.h"
 
 enum {
@@ -255,6 +256,7 @@ static hc_status serve_client(stdio_wire *self, hc_server *server, hc_error **er
     self->client = hc_client_new(server, queue_message, self);
     if (!self->client)
         return hc_fail_memory(error);
+    hc_pool_warm(server);
     pthread_t thread;
     hc_status status = hc_thread_start(run_loop, self, &thread, error);
     if (status != HC_OK)
@@ -281,6 +283,7 @@ hc_status hc_mcp_serve(int input, int output, hc_load_tools_fn load_tools,
     if (status == HC_OK)
         status = serve_client(&wire, server, error);
     close_wire(&wire);
+    hc_pool_drain(server);
     hc_server_free(server);
     return status;
 }

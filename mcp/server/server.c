@@ -7,7 +7,7 @@
 #include "base/workers.h"
 #include "mcp/server/schemas.h"
 
-enum { MAX_EXECUTIONS = 16, PROBE_SECONDS = 60 };
+enum { MAX_EXECUTIONS = 16 };
 
 /* ---- The lock and the workers ---- */
 
@@ -55,8 +55,7 @@ void hc_server_worker_done(hc_server *server)
 
 /* ---- The tools ---- */
 
-/* A host's callback may fail without a message. The user reads the log, and the model the error. */
-static void explain(hc_server *server, hc_status status, const char *what, hc_error **error)
+void hc_server_explain(hc_server *server, hc_status status, const char *what, hc_error **error)
 {
     hc_fail(error, status, "%s", hc_status_name(status));
     hc_error_context(error, status, "%s", what);
@@ -76,9 +75,9 @@ static void load_tools(void *argument)
     if (status == HC_OK)
         hc_registry_aggregate(registry);
     else
-        explain(server, status,
-                "the host's tools did not load; the user must mend this and restart hostcall",
-                &cause);
+        hc_server_explain(
+            server, status,
+            "the host's tools did not load; the user must mend this and restart hostcall", &cause);
     hc_server_lock(server);
     server->registry = registry;
     server->tools_error = cause;
@@ -98,58 +97,6 @@ hc_status hc_server_await_tools(hc_server *server, hc_bound bound, hc_error **er
         return hc_fail(error, HC_ERR_TIMEOUT, "the host's tools are still loading");
     const hc_error *cause = server->tools_error;
     return cause ? hc_fail(error, hc_error_status(cause), "%s", hc_error_message(cause)) : HC_OK;
-}
-
-/* ---- The warm sandbox ---- */
-
-/* The sandbox serves later requests too, so cancelling the one that opens it does not stop this. */
-static hc_status open_sandbox(void *user, hc_bound bound, hc_sandbox **sandbox, hc_error **error)
-{
-    (void)bound;
-    hc_server *server = user;
-    hc_error *cause = NULL;
-    hc_status status =
-        server->host.open_sandbox(server->stopping, server->host.user, sandbox, &cause);
-    if (status == HC_OK)
-        return *sandbox ? HC_OK : hc_fail_memory(error);
-    explain(server, status, "the sandbox did not open", &cause);
-    return hc_error_pass(error, cause);
-}
-
-/* An earlier program may have broken it in ways that its backend cannot see. */
-static bool runs_a_command(void *user, hc_sandbox *sandbox, hc_bound bound)
-{
-    (void)user;
-    hc_exec_result *result = NULL;
-    hc_status status =
-        hc_sandbox_exec(sandbox, ":", hc_within(PROBE_SECONDS, bound.cancel), &result, NULL);
-    bool works =
-        status == HC_OK ? hc_exec_result_exit_code(result) == 0 : status == HC_ERR_CANCELLED;
-    hc_exec_result_free(result);
-    if (!works)
-        hc_log(HC_LOG_NOTICE, "the sandbox no longer works, and is replaced");
-    return works;
-}
-
-hc_status hc_server_acquire_sandbox(hc_server *server, hc_cancel *cancel, hc_sandbox **sandbox,
-                                    hc_error **error)
-{
-    hc_keeper_request request = {
-        .open = open_sandbox, .is_healthy = runs_a_command, .user = server};
-    return hc_keeper_acquire(server->keeper, &request, (hc_bound){INT64_MAX, cancel}, sandbox,
-                             error);
-}
-
-/* A failure has been logged, and the first execution tries again. */
-static void warm_sandbox(void *argument)
-{
-    hc_server *server = argument;
-    hc_keeper_request request = {.open = open_sandbox, .user = server};
-    hc_sandbox *sandbox = NULL;
-    (void)hc_keeper_acquire(server->keeper, &request, (hc_bound){INT64_MAX, server->stopping},
-                            &sandbox, NULL);
-    hc_sandbox_free(sandbox);
-    hc_server_worker_done(server);
 }
 
 /* ---- The cap on executions ---- */
@@ -212,8 +159,6 @@ hc_status hc_server_start(hc_server_host host, hc_server **server, hc_error **er
         return hc_fail_memory(error);
     hc_server_lock(made);
     status = hc_server_spawn(made, load_tools, made, error);
-    if (status == HC_OK)
-        status = hc_server_spawn(made, warm_sandbox, made, error);
     hc_server_unlock(made);
     if (status == HC_OK)
         *server = made;

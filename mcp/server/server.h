@@ -9,7 +9,8 @@
  *   job.c        a request that may block, on a worker of its own
  *   client.c     what belongs to one client, and sending to it
  *   workspace.c  directories that outlast an execution
- *   server.c     what all clients share: the tools, the warm sandbox and the cap on executions
+ *   pool.c       a sandbox for each execution or workspace, and the spare ones
+ *   server.c     what all clients share: the tools, the keeper and the cap on executions
  *
  * One lock, the server's, guards the server, its clients and their jobs. Nothing blocks under it.
  */
@@ -34,6 +35,14 @@ typedef struct hc_server_host {
     const hc_run_options *options;
 } hc_server_host;
 
+/* The state of pool.c. */
+typedef struct hc_pool {
+    struct hc_lease *spares; /* the most recently returned first */
+    size_t opening;
+    size_t closing;
+    uint64_t last_number;
+} hc_pool;
+
 typedef struct hc_server {
     hc_server_host host; /* its options are never NULL */
     hc_value *schemas;   /* of our own tools' arguments, by name */
@@ -44,18 +53,19 @@ typedef struct hc_server {
     pthread_cond_t changed;
     size_t worker_count;
     size_t execution_count;
+    hc_pool pool;
     bool tools_settled; /* the next two are then fixed, and may be read without the lock */
     hc_registry *registry;
     hc_error *tools_error;
 } hc_server;
 
-/* Returns while the tools still load and the sandbox still opens, since a client gives a server
+/* Returns while the tools still load, since a client gives a server
  * only seconds to answer its handshake. */
 hc_status hc_server_start(hc_server_host host, hc_server **server, hc_error **error);
 /* Interrupts the host's callbacks. Call it before freeing the last clients, whose jobs may be
  * waiting for those. */
 void hc_server_stop(hc_server *server);
-/* Stops it and waits for its workers. Its clients have been freed. */
+/* Stops it and waits for its workers. Its clients have been freed, and its pool drained. */
 void hc_server_free(hc_server *server);
 
 void hc_server_lock(hc_server *server);
@@ -70,11 +80,11 @@ hc_status hc_server_spawn(hc_server *server, void (*body)(void *), void *argumen
                           hc_error **error);
 void hc_server_worker_done(hc_server *server);
 
+/* Completes and logs the error of a host's callback, which may have failed without a message. */
+void hc_server_explain(hc_server *server, hc_status status, const char *what, hc_error **error);
+
 /* After success the server's registry may be used. */
 hc_status hc_server_await_tools(hc_server *server, hc_bound bound, hc_error **error);
-/* The caller owns a sandbox that has just been opened or seen to work. */
-hc_status hc_server_acquire_sandbox(hc_server *server, hc_cancel *cancel, hc_sandbox **sandbox,
-                                    hc_error **error);
 /* Waits until fewer than the cap of executions run. Success must be paired with the other. */
 hc_status hc_server_begin_execution(hc_server *server, hc_cancel *cancel, hc_error **error);
 void hc_server_end_execution(hc_server *server);

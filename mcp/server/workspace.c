@@ -8,37 +8,45 @@
 
 extern const char hc_embedded_workspace_sh[];
 
-enum { MAX_WORKSPACES = 32, STEP_SECONDS = 60 };
+enum { MAX_WORKSPACES = 32, STEP_SECONDS = 60, EXIT_FULL = 28 /* of workspace.sh */ };
+
+static void remove_files(const hc_workspace *workspace)
+{
+    hc_error *cause = NULL;
+    hc_status status = hc_reclaim_run(workspace->lease->sandbox, workspace->layout,
+                                      hc_within(STEP_SECONDS, NULL), &cause);
+    if (status != HC_OK && status != HC_ERR_SANDBOX_GONE)
+        hc_log(HC_LOG_WARNING, "a workspace may be left in the sandbox: %s",
+               hc_error_message(cause));
+    hc_error_free(cause);
+}
 
 static void remove_workspace(hc_workspace *workspace)
 {
     if (!workspace)
         return;
     assert(workspace->users == 0);
-    hc_error *cause = NULL;
-    hc_status status = workspace->layout ? hc_reclaim_run(workspace->sandbox, workspace->layout,
-                                                          hc_within(STEP_SECONDS, NULL), &cause)
-                                         : HC_OK;
-    if (status != HC_OK && status != HC_ERR_SANDBOX_GONE)
-        hc_log(HC_LOG_WARNING, "a workspace may be left in the sandbox: %s",
-               hc_error_message(cause));
-    hc_error_free(cause);
+    /* A private sandbox takes its files with it. */
+    if (workspace->layout && !workspace->lease->is_private)
+        remove_files(workspace);
     hc_layout_free(workspace->layout);
-    hc_sandbox_free(workspace->sandbox);
+    hc_pool_discard(workspace->lease);
     free(workspace);
 }
 
-static hc_status prepare(const hc_workspace *workspace, hc_cancel *cancel, hc_error **error)
+static hc_status prepare(hc_workspace *workspace, hc_cancel *cancel, hc_error **error)
 {
     hc_buffer script = {0};
     hc_exec_result *result = NULL;
     hc_script_assign(&script, "workspace", hc_layout_run_dir(workspace->layout));
+    hc_script_assign(&script, "keeps_reserve", workspace->lease->is_private ? "yes" : "");
     hc_buffer_puts(&script, hc_embedded_workspace_sh);
     hc_status status = script.failed
                            ? hc_fail_memory(error)
-                           : hc_sandbox_exec(workspace->sandbox, script.data,
+                           : hc_sandbox_exec(workspace->lease->sandbox, script.data,
                                              hc_within(STEP_SECONDS, cancel), &result, error);
-    if (status == HC_OK && hc_exec_result_exit_code(result) != 0)
+    workspace->is_full = status == HC_OK && hc_exec_result_exit_code(result) == EXIT_FULL;
+    if (status == HC_OK && hc_exec_result_exit_code(result) != 0 && !workspace->is_full)
         status = hc_fail(error, HC_ERR_GUEST, "its directory cannot be made or entered");
     hc_exec_result_free(result);
     hc_buffer_free(&script);
@@ -68,9 +76,9 @@ static hc_status create(hc_workspaces *set, hc_cancel *cancel, hc_workspace **wo
     hc_workspace *made = calloc(1, sizeof *made);
     if (!made)
         return hc_fail_memory(error);
-    hc_status status = hc_server_acquire_sandbox(set->server, cancel, &made->sandbox, error);
+    hc_status status = hc_pool_take(set->server, cancel, &made->lease, error);
     if (status == HC_OK)
-        status = hc_guest_run_layout(hc_sandbox_work_root(made->sandbox), HC_SH, NULL,
+        status = hc_guest_run_layout(hc_sandbox_work_root(made->lease->sandbox), HC_SH, NULL,
                                      &made->layout, error);
     if (status == HC_OK)
         status = prepare(made, cancel, error);
@@ -85,6 +93,7 @@ static hc_status create(hc_workspaces *set, hc_cancel *cancel, hc_workspace **wo
     hc_workspace *evicted = evict_one(set);
     hc_server_unlock(set->server);
     remove_workspace(evicted);
+    hc_pool_warm(set->server);
     *workspace = made;
     return HC_OK;
 }

@@ -1,17 +1,20 @@
 /* Working directories that outlast an execution, so that a model can work on files in steps. Each
- * is named like a run, so hc_gc finds those of a server that was killed. */
+ * has a sandbox of its own, and is named like a run, so hc_gc finds those of a server that was
+ * killed. */
 #ifndef HC_MCP_SERVER_WORKSPACE_H
 #define HC_MCP_SERVER_WORKSPACE_H
 
 #include <hostcall/kind.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "mcp/server/server.h"
+#include "mcp/server/pool.h"
 
 typedef struct hc_workspace {
     char handle[HC_HANDLE_SIZE];
-    hc_sandbox *sandbox; /* the one that holds its files, even once the server has another */
+    hc_lease *lease; /* its sandbox is never replaced, as the files would be gone */
     hc_layout *layout;
+    atomic_bool is_full; /* when it was last entered */
 
     /* Under the server's lock. */
     size_t users; /* executions that have entered it; only at zero may it be evicted */
@@ -25,7 +28,7 @@ typedef struct hc_workspaces {
 } hc_workspaces;
 
 void hc_workspaces_init(hc_workspaces *set, hc_server *server);
-/* Removes each from its sandbox. None may be in use. */
+/* Removes each, with its sandbox. None may be in use. */
 void hc_workspaces_destroy(hc_workspaces *set);
 
 /* `handle` is a string: "new", or a workspace's. A new one may evict the longest unused. */

@@ -1,0 +1,126 @@
+#include "mcp/client/restrictions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/nearest.h"
+#include "shim/language.h"
+#include "shim/names.h"
+
+static const char *text_at(const hc_value *array, size_t index)
+{
+    return hc_value_string(hc_value_at(array, index), NULL);
+}
+
+/* Frees `array` and returns NULL if either is missing. Takes `item`. */
+static hc_value *with(hc_value *array, hc_value *item)
+{
+    if (hc_value_append(array, item) == HC_OK)
+        return array;
+    hc_value_free(array);
+    return NULL;
+}
+
+/* An array of arrays: `names` as they are, and then their wrappers in each language. */
+static hc_value *spell(const hc_value *names)
+{
+    hc_value *spellings = names ? with(hc_value_new_array(), hc_value_copy(names)) : NULL;
+    for (hc_language each = 0; spellings && hc_language_lookup(each); each++)
+        spellings = with(spellings, hc_names_assign(each, HC_NAME_TOOL, names));
+    return spellings;
+}
+
+/* Adds to the object `matched` the tool that `name` stands for, or one for each language. */
+static bool match(const hc_value *tools, const char *name, hc_value *matched, bool *ok)
+{
+    bool found = false;
+    for (size_t i = 0; i < hc_value_count(tools); i++) {
+        const hc_value *spelled = hc_value_at(tools, i);
+        for (size_t j = 0; j < hc_value_count(spelled); j++) {
+            if (strcmp(text_at(spelled, j), name) != 0)
+                continue;
+            found = true;
+            const char *exact = text_at(hc_value_at(tools, 0), j);
+            *ok &= hc_value_set(matched, exact, hc_value_new_null()) == HC_OK;
+        }
+    }
+    return found;
+}
+
+/* What follows "SERVER." in `entry`, or NULL. */
+static const char *without_server(const hc_value *server, const char *entry)
+{
+    for (size_t i = 0; i < hc_value_count(server); i++) {
+        const char *prefix = text_at(hc_value_at(server, i), 0);
+        size_t size = strlen(prefix);
+        if (strncmp(entry, prefix, size) == 0 && entry[size] == '.')
+            return entry + size + 1;
+    }
+    return NULL;
+}
+
+static void warn(const hc_server_config *config, const hc_value *names, const char *entry,
+                 bool disables)
+{
+    hc_nearest nearest = {.given = entry, .given_size = strlen(entry)};
+    for (size_t i = 0; i < hc_value_count(names); i++)
+        hc_nearest_offer(&nearest, text_at(names, i), strlen(text_at(names, i)));
+    hc_buffer hint = {0};
+    hc_nearest_suggest(&nearest, &hint);
+    hc_log(HC_LOG_WARNING, "server \"%s\" has no tool \"%s\"%s; correct its list of %s tools",
+           config->name, entry, hc_buffer_text(&hint), disables ? "disabled" : "allowed");
+    hc_buffer_free(&hint);
+}
+
+/* Those of `names` that one of the lists lets through. `all` are the server's tools. Wrappers whose
+ * names collide are numbered, so a tool may have one wrapper among `all` and another among `names`.
+ * Where an entry can be read two ways, it disables both tools but allows only the first. */
+static hc_value *filter(const hc_server_config *config, const hc_value *all, const hc_value *names,
+                        bool disables)
+{
+    const hc_argv *entries = disables ? &config->disabled : &config->allow;
+    hc_value *server_name = with(hc_value_new_array(), hc_value_new_string(config->name));
+    hc_value *server = spell(server_name);
+    hc_value *views[] = {spell(all), spell(names)};
+    hc_value *matched = hc_value_new_object();
+    bool ok = server && views[0] && views[1] && matched;
+    for (size_t i = 0; ok && i < entries->count; i++) {
+        const char *entry = entries->words[i];
+        const char *rest = without_server(server, entry);
+        bool found = false;
+        for (size_t j = 0; j < HC_COUNT(views); j++) {
+            found |= match(views[j], entry, matched, &ok);
+            if (rest && (disables || !found))
+                found |= match(views[j], rest, matched, &ok);
+        }
+        if (!found)
+            warn(config, all, entry, disables);
+    }
+    hc_value *kept = ok ? hc_value_new_array() : NULL;
+    for (size_t i = 0; kept && i < hc_value_count(names); i++)
+        if ((hc_value_get(matched, text_at(names, i)) != NULL) != disables)
+            kept = with(kept, hc_value_copy(hc_value_at(names, i)));
+    hc_value_free(matched);
+    hc_value_free(views[0]);
+    hc_value_free(views[1]);
+    hc_value_free(server);
+    hc_value_free(server_name);
+    return kept;
+}
+
+hc_value *hc_restrictions_apply(const hc_server_config *config, const hc_value *listed)
+{
+    hc_value *all = hc_value_new_array();
+    for (size_t i = 0; all && i < hc_value_count(listed); i++)
+        all = with(all, hc_value_new_string(hc_value_key_at(listed, i, NULL)));
+    if (!all)
+        return NULL;
+    hc_value *offered = config->has_allow ? filter(config, all, all, false) : hc_value_copy(all);
+    if (offered && config->disabled.count > 0) {
+        hc_value *allowed = offered;
+        offered = filter(config, all, allowed, true);
+        hc_value_free(allowed);
+    }
+    hc_value_free(all);
+    return offered;
+}
