@@ -54,6 +54,7 @@ def test_full_disks_fail_no_concurrent_execution_or_other_workspace(client, work
 
 def test_a_sandbox_is_cleaned_and_used_again_and_its_share_is_kept(host, connect):
     kept = host.write("tmp/kept", "shared")
+    host.become_ordinary_user()
     client = connect("--sandbox-opt", f"share={host.tmp}")
     identity = "cut -d' ' -f22 /proc/1/stat; readlink /proc/self/ns/mnt"
     litter = "mkdir -p /tmp/a/b; ln -s /usr /tmp/l; : >/dev/shm/..c; chmod 0 /tmp/a /dev/shm; "
