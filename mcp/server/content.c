@@ -95,6 +95,9 @@ static hc_value *remarks(const hc_content_source *source)
                          hc_result_calls(result, HC_CALLS_TOTAL), source->failed_calls);
     for (size_t i = 0; hc_result_note(result, i); i++)
         write_line(&text, hc_result_note(result, i));
+    if (source->workspace_was_full)
+        write_line(&text, "the workspace's disk was full when this began; if it still is, remove "
+                          "files with a short program, or pass \"new\" for an empty workspace");
     if (source->workspace)
         hc_buffer_printf(&text, "workspace: %s\n", source->workspace);
     return hc_text_block(&text);

@@ -12,6 +12,7 @@ typedef struct hc_content_source {
     const hc_outputs *outputs; /* that the model asked for */
     const char *failed_calls;  /* from hc_content_note_failure */
     const char *workspace;     /* its handle, or NULL */
+    bool workspace_was_full;
 } hc_content_source;
 
 /* Adds a line for each of the first few failed calls that differ. A program may catch the error and

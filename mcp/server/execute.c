@@ -87,12 +87,7 @@ static hc_status run_in_workspace(code_job *self, const hc_value *handle, hc_err
     if (status != HC_OK)
         return status;
     self->options.work_dir = hc_layout_work_dir(self->workspace->layout);
-    status = run_in(self, self->workspace->lease, error);
-    if (status == HC_OK || !self->workspace->is_full)
-        return status;
-    return hc_error_context(error, status,
-                            "the workspace's disk is full; remove files with a short sh program, "
-                            "or pass \"new\" for an empty workspace");
+    return run_in(self, self->workspace->lease, error);
 }
 
 static hc_status run(code_job *self, hc_error **error)
@@ -131,6 +126,7 @@ static hc_value *report(const code_job *self)
         .outputs = &self->options.outputs,
         .failed_calls = hc_buffer_text(&self->failed_calls),
         .workspace = self->workspace ? self->workspace->handle : NULL,
+        .workspace_was_full = self->workspace && self->workspace->is_full,
     });
 }
 

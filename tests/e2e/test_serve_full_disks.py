@@ -75,7 +75,7 @@ def test_a_full_workspace_can_be_freed(client):
 def test_a_program_that_a_full_workspace_cannot_hold_is_told_why(client):
     handle = new_workspace(client)
     client.execute(FILL.format("."), workspace=handle)
-    assert "workspace's disk is full" in text_of(client.execute("#" * 2**21, workspace=handle))
+    assert "workspace's disk was full" in text_of(client.execute("#" * 2**21, workspace=handle))
 
 
 def test_a_local_sandbox_is_not_cleaned(host, connect):
