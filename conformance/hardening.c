@@ -1,10 +1,12 @@
 /* The hardening suite: what a sandbox withholds from its guest, and what it bounds. */
 #include "conformance/hardening.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "conformance/suites.h"
+#include "sandbox/tracking.h"
 
 extern const char hc_embedded_hardening_common_sh[];
 extern const char hc_embedded_hardening_confinement_sh[];
@@ -29,6 +31,10 @@ static hc_status call(hc_probe *probe, const char *function, const char *const *
     hc_buffer script = {0};
     assign(&script, "work_root", hc_sandbox_work_root(probe->sandbox));
     assign(&script, "scratch", probe->dir);
+    hc_sum_limits sums = hc_sandbox_sum_limits(probe->sandbox);
+    hc_buffer_printf(&script, "tracked=%d watched_bytes=%" PRIu64 " watched_seconds=%" PRIu64 "\n",
+                     hc_sandbox_tracks_processes(probe->sandbox), sums.memory_bytes,
+                     sums.cpu_seconds);
     for (; settings && *settings; settings += 2)
         assign(&script, settings[0], settings[1]);
     hc_buffer_printf(&script, "%s%s%s%s%s\n", hc_embedded_hardening_common_sh,

@@ -42,6 +42,7 @@ struct hc_sandbox {
     hc_sandbox_ops ops;
     hc_fifo_opener open_fifo;
     const hc_tracking_ops *tracking;
+    hc_sum_limits sum_limits;
     void *self;
     char *work_root;
     unsigned fork_generation; /* of the process that opened it */

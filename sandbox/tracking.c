@@ -7,9 +7,15 @@
 
 enum { MAX_EVENT_BYTES = 512 };
 
-void hc_sandbox_set_tracking(hc_sandbox *sandbox, const hc_tracking_ops *ops)
+void hc_sandbox_set_tracking(hc_sandbox *sandbox, const hc_tracking_ops *ops, hc_sum_limits limits)
 {
     sandbox->root->tracking = ops;
+    sandbox->root->sum_limits = limits;
+}
+
+hc_sum_limits hc_sandbox_sum_limits(const hc_sandbox *sandbox)
+{
+    return sandbox->root->sum_limits;
 }
 
 bool hc_sandbox_tracks_processes(const hc_sandbox *sandbox)

@@ -13,8 +13,15 @@ typedef struct hc_tracking_ops {
     int (*watch_limits)(void *self, hc_bound bound);
 } hc_tracking_ops;
 
+/* What the sandbox's first process holds the sum of its processes to. Zero is no such limit. */
+typedef struct hc_sum_limits {
+    uint64_t memory_bytes;
+    uint64_t cpu_seconds;
+} hc_sum_limits;
+
 /* `ops` is borrowed for the sandbox's life. */
-void hc_sandbox_set_tracking(hc_sandbox *sandbox, const hc_tracking_ops *ops);
+void hc_sandbox_set_tracking(hc_sandbox *sandbox, const hc_tracking_ops *ops, hc_sum_limits limits);
+hc_sum_limits hc_sandbox_sum_limits(const hc_sandbox *sandbox);
 bool hc_sandbox_tracks_processes(const hc_sandbox *sandbox);
 
 /* As hc_sandbox_run. If the sandbox tracks, all that the script starts is kept under `id`, also

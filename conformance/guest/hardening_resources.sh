@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # The guest's limits. Each probe finds a limit and then leans on it, never past the maxima here.
-# The host sets work_root and scratch.
+# The host sets work_root and scratch. For a sandbox whose first process is hostcall's, it sets
+# tracked to 1, and watched_bytes and watched_seconds to the limits on the sum. Otherwise all are 0.
 
 MIB=1048576
 MAX_CHILDREN=3072
@@ -125,11 +126,36 @@ try_memory_cgroup() {
     conclude passed "$mib MiB by a cgroup; a larger process was stopped"
 }
 
+# Holds $1 MiB until it is killed or its reader ends, and prints its exit code.
+hold() {
+    { { dd if=/dev/zero bs=$(($1 * MIB)) count=1; echo "$?" >&3; } 2>/dev/null | await_kill; } 3>&1
+}
+
+await_kill() {
+    waited=0
+    while [ ! -e "$scratch/killed" ] && [ "$((waited += 1))" -le 100 ]; do sleep 0.1; done
+}
+
+# Each of the two processes is below the limit, so only a bound on their sum stops one.
+try_watched_memory() {
+    mib=$((watched_bytes / MIB))
+    means="$mib MiB for all processes together, by the sandbox's first process"
+    [ "$mib" -le "$MAX_TOUCHED_MIB" ] ||
+        conclude passed "$means, not tried: the probe stops at $MAX_TOUCHED_MIB MiB"
+    for _ in 1 2; do
+        hold $((mib * 3 / 4)) | { read -r code && [ "$code" = 137 ] && : >"$scratch/killed"; } &
+    done
+    wait
+    [ -e "$scratch/killed" ] || conclude failed "two processes together passed the limit of $mib MiB"
+    conclude passed "$means; a larger sum was stopped"
+}
+
 probe_memory() {
     skip_under_gvisor
     allocates /dev/zero 1 || conclude skipped "the guest has no working dd command"
     find_cgroup_limit memory memory.limit_in_bytes memory.max
     [ -z "$limit" ] || try_memory_cgroup
+    [ "$watched_bytes" = 0 ] || try_watched_memory
     for resource in "data size" "address space"; do
         find_rlimit "$resource"
         lower_to "$hard"
@@ -144,6 +170,10 @@ probe_cpu() {
     skip_under_gvisor
     find_cgroup_limit cpu cpu.cfs_quota_us cpu.max
     [ -z "$limit" ] || conclude passed "a cgroup quota of $limit microseconds a period"
+    [ "$watched_seconds" = 0 ] ||
+        conclude passed "$watched_seconds s for all processes together, by the sandbox's first process, not tried"
+    [ "$tracked" = 0 ] ||
+        conclude passed "by a run's timeout, which ends every process of the run; cpu-seconds is not set"
     find_rlimit "cpu time"
     is_amount "$hard" &&
         conclude weaker "$hard s for each process by an rlimit; no cgroup bounds their sum"

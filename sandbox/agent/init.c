@@ -1,9 +1,9 @@
 /* The agent: the program at both ends of bubblewrap. As the sandbox's first process it keeps the
- * sandbox alive between execs, starts each shell, and reaps orphans. The library carries it as
- * bytes, so nothing has to be installed for it.
+ * sandbox alive between execs, starts each shell, reaps orphans, and enforces the limits. The
+ * library carries it as bytes, so nothing has to be installed for it.
  *
  *   init start bwrap ARGUMENT...          on the host: gives up root, and becomes bwrap
- *   init serve PROCESSES MEMORY SECONDS   in the sandbox: process 1, with these limits on shells
+ *   init serve PROCESSES MEMORY SECONDS   in the sandbox: process 1, with these limits
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -20,23 +20,36 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "sandbox/agent/init_files.h"
 #include "sandbox/agent/init_protocol.h"
+#include "sandbox/agent/subreaper.h"
+#include "sandbox/agent/tracker.h"
+#include "sandbox/agent/watchdog.h"
 
 enum { NOBODY = 65534, MAX_WATCHED = 16384, SPARE_FDS = 16 };
-enum { CONTROL, CHILDREN, FIRST_SHELL };
+enum { CONTROL, CHILDREN, FIRST_REQUEST };
+
+/* A request whose answer is still to come. */
+typedef struct request {
+    hc_init_operation operation;
+    pid_t child;   /* a shell, or the subreaper of a tracked one */
+    char *id;      /* that is being ended */
+    size_t killed; /* of its processes */
+} request;
 
 typedef struct server {
     rlim_t processes;
-    rlim_t memory;
     rlim_t cpu_seconds;
     struct rlimit shell_files;
+    tracker tracked;
+    watchdog limits;
     size_t capacity;
     size_t count;
-    struct pollfd watched[MAX_WATCHED]; /* from FIRST_SHELL, the socket that awaits each shell */
-    pid_t shells[MAX_WATCHED];
+    struct pollfd watched[MAX_WATCHED]; /* from FIRST_REQUEST, the socket of each request */
+    request requests[MAX_WATCHED];
 } server;
 
 static int complain(const char *what)
@@ -71,15 +84,6 @@ static int start_bwrap(char **argv)
     return HC_INIT_NO_BWRAP;
 }
 
-static void answer(int socket, hc_init_answer content, int fd)
-{
-    struct iovec part = {&content, sizeof content};
-    if (hc_init_send(socket, &part, 1, &fd, fd >= 0) < 0 && fd >= 0) {
-        content.error = errno;
-        hc_init_send(socket, &part, 1, NULL, 0);
-    }
-}
-
 /* Zero asks for no limit. A stricter one that the host runs under stays. */
 static bool lower_limit(int resource, rlim_t wanted)
 {
@@ -103,54 +107,113 @@ static int become_shell(const server *self, char *script, const int stdio[3])
             return complain("cannot connect the shell");
     if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) != 0 ||
         setrlimit(RLIMIT_NOFILE, &self->shell_files) != 0 ||
-        !lower_limit(RLIMIT_NPROC, self->processes) || !lower_limit(RLIMIT_DATA, self->memory) ||
-        !lower_limit(RLIMIT_CPU, self->cpu_seconds))
+        !lower_limit(RLIMIT_NPROC, self->processes) ||
+        /* A second late, so that the watchdog comes first and names the setting. */
+        !lower_limit(RLIMIT_CPU, self->cpu_seconds ? self->cpu_seconds + 1 : 0))
         return complain("cannot confine the shell");
     execve("/bin/sh", (char *const[]){"sh", "-c", script, NULL}, environment);
     return complain("/bin/sh");
 }
 
+static int run_under_subreaper(const server *self, char *script, int fds[HC_INIT_MAX_FDS])
+{
+    pid_t shell = become_subreaper() ? fork() : -1;
+    if (shell == 0)
+        return become_shell(self, script, fds + 1);
+    if (shell > 0)
+        return reap_descendants(shell, fds[0]);
+    hc_init_reply(fds[0], (hc_init_answer){.error = errno}, -1);
+    return EXIT_FAILURE;
+}
+
+/* Takes the socket. */
+static void keep_request(server *self, request kept, int *socket)
+{
+    self->watched[self->count] = (struct pollfd){*socket, POLLIN, 0};
+    self->requests[self->count++] = kept;
+    *socket = -1;
+}
+
+static void forget_request(server *self, size_t index)
+{
+    close(self->watched[index].fd);
+    free(self->requests[index].id);
+    self->count--;
+    self->watched[index] = self->watched[self->count];
+    self->requests[index] = self->requests[self->count];
+}
+
 /* Takes fds[0] if the shell starts. Returns an errno value. */
-static int start_shell(server *self, char *script, int fds[HC_INIT_MAX_FDS])
+static int start_shell(server *self, hc_init_operation operation, char *text,
+                       int fds[HC_INIT_MAX_FDS])
 {
     if (self->count >= self->capacity)
         return EMFILE;
+    if (!self->tracked.count)
+        restart_cpu_count(&self->limits);
+    bool is_tracked = operation == HC_INIT_EXEC_TRACKED;
     /* Not vfork: a guest that stopped the child would stop this process with it. */
     pid_t pid = fork();
     if (pid < 0)
         return errno;
     if (pid == 0)
-        _exit(become_shell(self, script, fds + 1));
-    self->watched[self->count] = (struct pollfd){fds[0], POLLIN, 0};
-    self->shells[self->count++] = pid;
-    fds[0] = -1;
+        _exit(is_tracked ? run_under_subreaper(self, text + strlen(text) + 1, fds)
+                         : become_shell(self, text, fds + 1));
+    if (is_tracked)
+        track(&self->tracked, pid, text);
+    note_process_change(&self->limits);
+    keep_request(self, (request){.operation = operation, .child = pid}, &fds[0]);
     return 0;
 }
 
-static void forget_shell(server *self, size_t index)
+static void end_tracked(server *self, const char *id, int *socket)
 {
-    close(self->watched[index].fd);
-    self->count--;
-    self->watched[index] = self->watched[self->count];
-    self->shells[index] = self->shells[self->count];
+    size_t killed = kill_tracked(&self->tracked, id);
+    char *copy = self->count < self->capacity ? strdup(id) : NULL;
+    if (copy)
+        keep_request(self,
+                     (request){.operation = HC_INIT_END_TRACKED, .id = copy, .killed = killed},
+                     socket);
+    else
+        hc_init_reply(*socket, (hc_init_answer){.error = EMFILE}, -1);
+}
+
+static void report_ended(server *self)
+{
+    for (size_t i = self->count; i-- > FIRST_REQUEST;) {
+        const request *each = &self->requests[i];
+        if (each->id && has_ended(&self->tracked, each->id)) {
+            hc_init_reply(self->watched[i].fd, (hc_init_answer){.size = (int64_t)each->killed}, -1);
+            forget_request(self, i);
+        }
+    }
+}
+
+static void announce_limit(void *context, const char *message)
+{
+    const server *self = context;
+    for (size_t i = FIRST_REQUEST; i < self->count; i++)
+        if (self->requests[i].operation == HC_INIT_WATCH_LIMITS)
+            send(self->watched[i].fd, message, strlen(message), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void answer_stat(int socket, const char *path)
 {
     struct stat file = {0};
     int error = lstat(path, &file) == 0 ? 0 : errno;
-    answer(socket, (hc_init_answer){.error = error, .mode = file.st_mode, .size = file.st_size},
-           -1);
+    hc_init_reply(socket,
+                  (hc_init_answer){.error = error, .mode = file.st_mode, .size = file.st_size}, -1);
 }
 
 static void answer_open(int socket, int fd)
 {
-    answer(socket, (hc_init_answer){.error = fd < 0 ? errno : 0}, fd);
+    hc_init_reply(socket, (hc_init_answer){.error = fd < 0 ? errno : 0}, fd);
     if (fd >= 0)
         close(fd);
 }
 
-static void carry_out(server *self, int operation, char *text, int fds[HC_INIT_MAX_FDS])
+static void carry_out(server *self, hc_init_operation operation, char *text,
+                      int fds[HC_INIT_MAX_FDS])
 {
     int socket = fds[0];
     if (operation == HC_INIT_STAT) {
@@ -161,23 +224,28 @@ static void carry_out(server *self, int operation, char *text, int fds[HC_INIT_M
         answer_open(socket, open_for_writing(text));
     } else if (operation == HC_INIT_FIFO) {
         answer_open(socket, open_fifo(text));
+    } else if (operation == HC_INIT_END_TRACKED) {
+        end_tracked(self, text, &fds[0]);
+    } else if (operation == HC_INIT_WATCH_LIMITS) {
+        if (self->count < self->capacity)
+            keep_request(self, (request){.operation = operation}, &fds[0]);
     } else {
-        int error = start_shell(self, text, fds);
+        int error = start_shell(self, operation, text, fds);
         if (error || operation == HC_INIT_STREAM)
-            answer(socket, (hc_init_answer){.error = error}, -1);
+            hc_init_reply(socket, (hc_init_answer){.error = error}, -1);
     }
 }
 
 /* False once the host is gone. */
 static bool take_request(server *self)
 {
-    static char packet[1 + HC_INIT_MAX_TEXT + 1];
+    static char packet[1 + HC_INIT_MAX_ID + 1 + HC_INIT_MAX_TEXT + 1];
     int fds[HC_INIT_MAX_FDS];
     ssize_t size = hc_init_receive(HC_INIT_CONTROL_FD, packet, sizeof packet - 1, fds);
     if (size <= 0)
         return size < 0 && (errno == EAGAIN || errno == EINTR);
     packet[size] = '\0';
-    carry_out(self, packet[0], packet + 1, fds);
+    carry_out(self, (hc_init_operation)packet[0], packet + 1, fds);
     for (size_t i = 0; i < HC_INIT_MAX_FDS; i++)
         if (fds[i] >= 0)
             close(fds[i]);
@@ -186,11 +254,11 @@ static bool take_request(server *self)
 
 static void report_exit(server *self, pid_t pid, int status)
 {
-    int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    for (size_t i = FIRST_SHELL; i < self->count; i++) {
-        if (self->shells[i] == pid) {
-            answer(self->watched[i].fd, (hc_init_answer){.exit_code = code}, -1);
-            forget_shell(self, i);
+    for (size_t i = FIRST_REQUEST; i < self->count; i++) {
+        if (self->requests[i].child == pid) {
+            hc_init_reply(self->watched[i].fd, (hc_init_answer){.exit_code = exit_code_of(status)},
+                          -1);
+            forget_request(self, i);
             return;
         }
     }
@@ -201,21 +269,50 @@ static void reap_children(server *self)
     struct signalfd_siginfo signals[2];
     if (read(self->watched[CHILDREN].fd, signals, sizeof signals) < 0)
         return;
+    bool was_tracking = self->tracked.count > 0;
+    /* Bounded, as a guest can make orphans as fast as they are reaped. */
     int status = 0;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
-        report_exit(self, pid, status);
+    pid_t pid = 0;
+    for (int n = 0;
+         n < MAX_WATCHED && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0; n++) {
+        note_child_status(&self->tracked, pid, status);
+        if (!WIFSTOPPED(status))
+            report_exit(self, pid, status);
+    }
+    if (pid > 0)
+        raise(SIGCHLD);
+    note_process_change(&self->limits);
+    if (was_tracking && !self->tracked.count)
+        restart_cpu_count(&self->limits);
 }
 
-static void kill_abandoned_shells(server *self)
+static void drop_abandoned_requests(server *self)
 {
-    for (size_t i = self->count; i-- > FIRST_SHELL;) {
+    for (size_t i = self->count; i-- > FIRST_REQUEST;) {
+        const request *each = &self->requests[i];
         if (!self->watched[i].revents)
             continue;
-        /* The shell first, as it may not lead its group yet. */
-        kill(self->shells[i], SIGKILL);
-        kill(-self->shells[i], SIGKILL);
-        forget_shell(self, i);
+        /* A subreaper does this for its own shell. */
+        if (each->operation == HC_INIT_EXEC || each->operation == HC_INIT_STREAM) {
+            /* The shell first, as it may not lead its group yet. */
+            kill(each->child, SIGKILL);
+            kill(-each->child, SIGKILL);
+        }
+        forget_request(self, i);
     }
+}
+
+/* Does what is due, and returns the milliseconds until more is, or -1. */
+static int do_timed_work(server *self)
+{
+    int64_t look_time = enforce_limits(&self->limits, &self->tracked);
+    int64_t kill_time = continue_killing(&self->tracked);
+    report_ended(self);
+    int64_t next = look_time < kill_time ? look_time : kill_time;
+    if (next == NEVER)
+        return -1;
+    int64_t wait = next - read_clock(CLOCK_MONOTONIC);
+    return wait > 0 ? (int)(wait / MILLISECOND) + 1 : 0;
 }
 
 /* When the machine runs out of memory, the sandbox should go before the host does. */
@@ -247,7 +344,7 @@ static bool prepare(server *self)
     self->watched[CONTROL] = (struct pollfd){HC_INIT_CONTROL_FD, POLLIN, 0};
     self->watched[CHILDREN] =
         (struct pollfd){signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0};
-    self->count = FIRST_SHELL;
+    self->count = FIRST_REQUEST;
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     /* Guests share this uid; not being dumpable keeps them from its memory and descriptors. */
     bool ready = prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
@@ -260,23 +357,35 @@ static bool prepare(server *self)
     return ready;
 }
 
+/* A setting in a finer unit. One too large to express is as good as none. */
+static int64_t scaled(uint64_t setting, int64_t unit)
+{
+    const int64_t most = INT64_MAX / 2;
+    return setting < (uint64_t)(most / unit) ? (int64_t)setting * unit : most;
+}
+
 static int serve(char **limits)
 {
     static server self;
     self.processes = strtoull(limits[0], NULL, 10);
-    self.memory = strtoull(limits[1], NULL, 10);
     self.cpu_seconds = strtoull(limits[2], NULL, 10);
+    self.limits = (watchdog){.memory_limit = scaled(strtoull(limits[1], NULL, 10), 1),
+                             .cpu_limit = scaled(self.cpu_seconds, SECOND),
+                             .announce = announce_limit,
+                             .context = &self};
+    start_watchdog(&self.limits);
     if (!prepare(&self))
         return complain("cannot prepare the sandbox's first process");
-    answer(HC_INIT_CONTROL_FD, (hc_init_answer){0}, -1);
+    hc_init_reply(HC_INIT_CONTROL_FD, (hc_init_answer){0}, -1);
     /* A plain poll loop: the agent runs inside the sandbox, where there is no libuv. */
     for (;;) {
-        if (poll(self.watched, self.count, -1) < 0) {
+        int timeout = do_timed_work(&self);
+        if (poll(self.watched, self.count, timeout) < 0) {
             if (errno == EINTR)
                 continue;
             return EXIT_FAILURE;
         }
-        kill_abandoned_shells(&self);
+        drop_abandoned_requests(&self);
         if (self.watched[CHILDREN].revents)
             reap_children(&self);
         if (self.watched[CONTROL].revents && !take_request(&self))

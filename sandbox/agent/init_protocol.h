@@ -7,6 +7,7 @@
 #ifndef HC_SANDBOX_AGENT_INIT_PROTOCOL_H
 #define HC_SANDBOX_AGENT_INIT_PROTOCOL_H
 
+#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -16,6 +17,7 @@ enum {
     HC_INIT_CONTROL_FD = 3,
     HC_INIT_PROGRAM_FD = 4,
     HC_INIT_MAX_FDS = 4,
+    HC_INIT_MAX_ID = 63,
     HC_INIT_MAX_TEXT = 128 * 1024 - 1, /* the longest argument that Linux takes */
     HC_INIT_NO_BWRAP = 127,            /* an exit code */
 };
@@ -28,6 +30,9 @@ typedef enum hc_init_operation {
     HC_INIT_READ, /* these three are answered with a descriptor */
     HC_INIT_WRITE,
     HC_INIT_FIFO,
+    HC_INIT_EXEC_TRACKED, /* as HC_INIT_EXEC; an id and a NUL come before the script */
+    HC_INIT_END_TRACKED,  /* with an id; answered when all is gone, with the count as `size` */
+    HC_INIT_WATCH_LIMITS, /* answered with a message, as text, each time that a limit is passed */
 } hc_init_operation;
 
 /* An empty one on the control socket says that the sandbox is ready. */
@@ -58,6 +63,16 @@ static inline ssize_t hc_init_send(int socket, struct iovec *parts, size_t part_
         memcpy(rights.bytes + CMSG_LEN(0), fds, fd_count * sizeof(int));
     }
     return sendmsg(socket, &packet, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+/* Answers a request, with `fd` unless that is -1. */
+static inline void hc_init_reply(int socket, hc_init_answer content, int fd)
+{
+    struct iovec part = {&content, sizeof content};
+    if (hc_init_send(socket, &part, 1, &fd, fd >= 0) < 0 && fd >= 0) {
+        content.error = errno;
+        hc_init_send(socket, &part, 1, NULL, 0);
+    }
 }
 
 /* Receives one packet without blocking. Descriptors that did not come are -1. */

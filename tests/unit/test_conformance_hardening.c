@@ -198,7 +198,7 @@ TEST(bubblewrap_passes_every_probe_and_is_left_as_it_was)
     for (size_t i = 0; hc_report_probe(report, i); i++)
         if (hc_report_outcome(report, i) > HC_PROBE_WEAKER)
             fail_msg("%s: %s", hc_report_probe(report, i), hc_report_detail(report, i));
-    assert_int_equal(hc_report_count(report, HC_PROBE_WEAKER), 2);
+    assert_int_equal(hc_report_count(report, HC_PROBE_WEAKER), 0);
     hc_report_free(report);
     assert_prints("find /workspace /tmp -mindepth 1; grep -l '(sleep)' /proc/[0-9]*/stat", "");
 }
@@ -228,9 +228,8 @@ TEST(every_probe_has_a_broken_backend)
 
 TEST(limits_without_a_cgroup_and_shares_are_reported_as_weaker)
 {
-    expect(bwrap_box, "memory", HC_PROBE_WEAKER, "for each process");
-    assert_ok(bwrap_reopen_with("cpu-seconds", "77"));
-    expect(bwrap_box, "cpu", HC_PROBE_WEAKER, "77 s for each process");
+    expect_when_damaged(&(damage){"cpu", "77 s for each process", .prelude = "ulimit -t 77"},
+                        HC_PROBE_WEAKER);
     expect_when_damaged(&(damage){"no-host-mounts", "/mnt", .mounts = "--ro-bind $own/work /mnt"},
                         HC_PROBE_WEAKER);
 }
@@ -239,6 +238,14 @@ TEST(user_65534_is_not_taken_for_the_unmapped_root)
 {
     expect_when_damaged(&(damage){"non-root", "user 65534", .options = "--uid 65534"},
                         HC_PROBE_PASSED);
+}
+
+TEST(limits_that_the_first_process_watches_are_a_full_pass)
+{
+    assert_ok(bwrap_reopen_with("memory", "32m"));
+    expect(bwrap_box, "memory", HC_PROBE_PASSED, "a larger sum was stopped");
+    assert_ok(bwrap_reopen_with("cpu-seconds", "77"));
+    expect(bwrap_box, "cpu", HC_PROBE_PASSED, "77 s for all processes");
 }
 
 TEST(a_cgroups_processor_quota_is_a_full_pass)
@@ -289,6 +296,7 @@ int main(void)
         BWRAP_TEST(bubblewrap_passes_every_probe_and_is_left_as_it_was),
         BWRAP_TEST(every_probe_fails_against_a_broken_backend),
         cmocka_unit_test(every_probe_has_a_broken_backend),
+        BWRAP_TEST(limits_that_the_first_process_watches_are_a_full_pass),
         BWRAP_TEST(limits_without_a_cgroup_and_shares_are_reported_as_weaker),
         BWRAP_TEST(user_65534_is_not_taken_for_the_unmapped_root),
         BWRAP_TEST(a_cgroups_processor_quota_is_a_full_pass),

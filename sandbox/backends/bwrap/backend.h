@@ -15,6 +15,12 @@ typedef struct hc_bwrap {
 } hc_bwrap;
 
 hc_status hc_bwrap_exec(void *self, hc_exec *exec, hc_bound bound, hc_error **error);
+/* With a NULL `id`, a plain exec. */
+hc_status hc_bwrap_exec_tracked(void *self, const char *id, hc_exec *exec, hc_bound bound,
+                                hc_error **error);
+hc_status hc_bwrap_end_tracked(void *self, const char *id, hc_bound bound, size_t *killed,
+                               hc_error **error);
+int hc_bwrap_watch_limits(void *self, hc_bound bound);
 hc_status hc_bwrap_open_stream(void *self, const char *script, hc_bound bound, hc_stream *stream,
                                hc_error **error);
 

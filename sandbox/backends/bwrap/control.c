@@ -25,11 +25,15 @@ static hc_status send_request(int control, const hc_bwrap_request *request, int 
                               hc_bound bound, hc_error **error)
 {
     char operation = (char)request->operation;
-    struct iovec parts[] = {{&operation, 1}, {(void *)request->text, strlen(request->text)}};
-    if (parts[1].iov_len > HC_INIT_MAX_TEXT)
+    struct iovec parts[] = {{&operation, 1},
+                            {(void *)request->id, request->id ? strlen(request->id) + 1 : 0},
+                            {(void *)request->text, strlen(request->text)}};
+    if (parts[1].iov_len > HC_INIT_MAX_ID + 1)
+        return hc_fail(error, HC_ERR_INVALID, "a run's id is longer than %d bytes", HC_INIT_MAX_ID);
+    if (parts[2].iov_len > HC_INIT_MAX_TEXT)
         return hc_fail(error, HC_ERR_LIMIT,
                        "a script or path of %zu bytes is longer than the %d that Linux takes",
-                       parts[1].iov_len, HC_INIT_MAX_TEXT);
+                       parts[2].iov_len, HC_INIT_MAX_TEXT);
     const int fds[] = {answers, request->stdio[0], request->stdio[1], request->stdio[2]};
     hc_status status = hc_bound_check(bound, error);
     while (status == HC_OK &&

@@ -10,7 +10,7 @@
 #include "sandbox/backends/bwrap/backend.h"
 #include "sandbox/backends/bwrap/command.h"
 #include "sandbox/backends/provider_error.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/tracking.h"
 
 extern const char hc_bwrap_init_program[];
 extern const size_t hc_bwrap_init_program_size;
@@ -185,6 +185,11 @@ static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
         .dispose = dispose,
         .release = release,
     };
+    static const hc_tracking_ops tracking = {
+        .exec = hc_bwrap_exec_tracked,
+        .end = hc_bwrap_end_tracked,
+        .watch_limits = hc_bwrap_watch_limits,
+    };
     hc_bwrap *self = malloc(sizeof *self);
     if (!self)
         return hc_fail_memory(error);
@@ -195,8 +200,11 @@ static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
         return status;
     }
     status = hc_sandbox_new(&ops, self, config->work_root.data, sandbox, error);
-    if (status == HC_OK)
+    if (status == HC_OK) {
         hc_sandbox_set_fifo_opener(*sandbox, hc_bwrap_open_fifo);
+        hc_sandbox_set_tracking(*sandbox, &tracking,
+                                (hc_sum_limits){config->memory_bytes, config->cpu_seconds});
+    }
     return status;
 }
 

@@ -1,5 +1,6 @@
-/* Shells in the sandbox: execs and streams. */
+/* Shells in the sandbox: execs and streams, and the end of what a tracked exec started. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -40,11 +41,16 @@ static hc_status open_empty_input(int *fd, hc_error **error)
     return status;
 }
 
-hc_status hc_bwrap_exec(void *self, hc_exec *exec, hc_bound bound, hc_error **error)
+hc_status hc_bwrap_exec_tracked(void *self, const char *id, hc_exec *exec, hc_bound bound,
+                                hc_error **error)
 {
     hc_capture capture = hc_host_capture_for(exec);
     hc_capture_pipes pipes = {&capture, {-1, -1, -1}, 0};
-    hc_bwrap_request request = {HC_INIT_EXEC, exec->script, {-1, -1, -1}, 3};
+    hc_bwrap_request request = {.operation = id ? HC_INIT_EXEC_TRACKED : HC_INIT_EXEC,
+                                .text = exec->script,
+                                .stdio = {-1, -1, -1},
+                                .stdio_count = 3,
+                                .id = id};
     int answers = -1;
     hc_status status = hc_capture_open(&pipes, request.stdio, error);
     if (status == HC_OK && request.stdio[0] < 0)
@@ -61,6 +67,41 @@ hc_status hc_bwrap_exec(void *self, hc_exec *exec, hc_bound bound, hc_error **er
     hc_bwrap_close(pipes.fds, HC_COUNT(pipes.fds));
     hc_host_hand_back(&capture, exec);
     return status;
+}
+
+hc_status hc_bwrap_exec(void *self, hc_exec *exec, hc_bound bound, hc_error **error)
+{
+    return hc_bwrap_exec_tracked(self, NULL, exec, bound, error);
+}
+
+hc_status hc_bwrap_end_tracked(void *self, const char *id, hc_bound bound, size_t *killed,
+                               hc_error **error)
+{
+    const hc_bwrap *sandbox = self;
+    hc_bwrap_request request = {.operation = HC_INIT_END_TRACKED, .text = id};
+    hc_init_answer answer = {0};
+    int answers = -1;
+    hc_status status = hc_bwrap_ask(sandbox->control, &request, bound, &answers, error);
+    if (status == HC_OK)
+        status = hc_bwrap_await(answers, bound, &answer, NULL, error);
+    hc_descriptor_close(&answers);
+    if (status == HC_OK && answer.error)
+        return hc_fail(error, HC_ERR_BACKEND,
+                       "the bwrap sandbox is out of resources, and cannot confirm that a run's "
+                       "processes ended");
+    *killed = (size_t)answer.size;
+    return status;
+}
+
+int hc_bwrap_watch_limits(void *self, hc_bound bound)
+{
+    const hc_bwrap *sandbox = self;
+    hc_bwrap_request request = {.operation = HC_INIT_WATCH_LIMITS, .text = ""};
+    int events = -1;
+    if (hc_bwrap_ask(sandbox->control, &request, bound, &events, NULL) == HC_OK &&
+        fcntl(events, F_SETFL, O_NONBLOCK) != 0)
+        hc_descriptor_close(&events);
+    return events;
 }
 
 static void close_stream(void *answers)
@@ -81,7 +122,10 @@ hc_status hc_bwrap_open_stream(void *self, const char *script, hc_bound bound, h
     hc_status status = hc_pipe_open(input, error);
     if (status == HC_OK)
         status = hc_pipe_open(output, error);
-    hc_bwrap_request request = {HC_INIT_STREAM, script, {input[0], output[1], -1}, 2};
+    hc_bwrap_request request = {.operation = HC_INIT_STREAM,
+                                .text = script,
+                                .stdio = {input[0], output[1], -1},
+                                .stdio_count = 2};
     if (status == HC_OK)
         status = request_shell(self, &request, bound, answers, error);
     hc_bwrap_close(request.stdio, request.stdio_count);
