@@ -281,7 +281,10 @@ TEST(a_busybox_guest_gets_the_same_outcomes)
         expect_when_damaged(&how, HC_PROBE_PASSED);
     }
     how.probe = "memory";
+    expect_when_damaged(&how, HC_PROBE_PASSED);
+    how.prelude = "ulimit -d 65536";
     expect_when_damaged(&how, HC_PROBE_WEAKER);
+    how.prelude = NULL;
     how.probe = "non-root";
     how.options = "--uid 65534";
     expect_when_damaged(&how, HC_PROBE_PASSED);
