@@ -29,7 +29,9 @@ hc_cancel *hc_cancel_new(void)
     atomic_init(&cancel->requested, false);
     cancel->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (cancel->fd < 0) {
+        int cause = errno;
         free(cancel);
+        errno = cause;
         return NULL;
     }
     return cancel;

@@ -114,6 +114,23 @@ hc_status hc_fail(hc_error **error, hc_status status, const char *format, ...)
     return status;
 }
 
+const char *hc_errno_text(int errno_value, char *space, size_t size)
+{
+    if (errno_value == EMFILE)
+        return HC_NO_DESCRIPTORS;
+    if (errno_value == ENFILE)
+        return "the system has too many open files; raise fs.file-max, or run fewer at once";
+    return strerror_r(errno_value, space, size);
+}
+
+hc_status hc_fail_exhausted(hc_error **error)
+{
+    if (errno != EMFILE && errno != ENFILE)
+        return hc_fail_memory(error);
+    char reason[128];
+    return hc_fail(error, HC_ERR_SYSTEM, "%s", hc_errno_text(errno, reason, sizeof reason));
+}
+
 hc_status hc_fail_errno(hc_error **error, int errno_value, const char *format, ...)
 {
     hc_status status = errno_value == ENOMEM ? HC_ERR_NO_MEMORY : HC_ERR_SYSTEM;
@@ -125,7 +142,7 @@ hc_status hc_fail_errno(hc_error **error, int errno_value, const char *format, .
     hc_buffer_vprintf(&text, format, arguments);
     va_end(arguments);
     char reason[128];
-    hc_buffer_printf(&text, ": %s", strerror_r(errno_value, reason, sizeof reason));
+    hc_buffer_printf(&text, ": %s", hc_errno_text(errno_value, reason, sizeof reason));
     *error = error_from(status, &text);
     return status;
 }

@@ -8,9 +8,16 @@
 
 #define HC_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define HC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define HC_NO_DESCRIPTORS                                                                          \
+    "the host has too many open files; raise `ulimit -n`, or run fewer at once"
 
 /* Needs no memory itself. */
 hc_status hc_fail_memory(hc_error **error);
+/* After a NULL from what needs a descriptor as well as memory, as hc_cancel_new does. errno says
+ * which of them ran out. */
+hc_status hc_fail_exhausted(hc_error **error);
+/* As strerror_r, but names the remedy when descriptors have run out. */
+const char *hc_errno_text(int errno_value, char *space, size_t size);
 /* "MESSAGE: the text of errno_value", as HC_ERR_SYSTEM (or HC_ERR_NO_MEMORY for ENOMEM). */
 hc_status hc_fail_errno(hc_error **error, int errno_value, const char *format, ...) HC_PRINTF(3);
 /* Puts "CONTEXT: " before the message of a set error, and returns `status`. */

@@ -1,6 +1,14 @@
 #include "base/loop.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
 #include "base/error.h"
+
+/* The first loop of a process takes 6 descriptors, or 7 where libuv uses io_uring. */
+enum { FIRST_LOOP_FDS = 7 };
 
 static void run_tasks(hc_loop *loop)
 {
@@ -39,10 +47,74 @@ static void on_cancel(uv_poll_t *watch, int status, int events)
     loop->callbacks.on_cancel(loop->owner);
 }
 
+/* ---- Making a loop without libuv's aborts and leaks. These return 0 or a negated errno. ---- */
+
+/* Reading or writing it fails with EBADF, as on a closed descriptor. */
+static int open_placeholder(void)
+{
+    return open("/", O_PATH | O_CLOEXEC);
+}
+
+/* libuv aborts when it closes a descriptor of its own that is 0, 1 or 2. The placeholders stay,
+ * since another thread may be making a loop at any moment. */
+static int occupy_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) >= 0)
+            continue;
+        int fd = open_placeholder();
+        if (fd < 0)
+            return -errno;
+        if (fd > STDERR_FILENO)
+            close(fd);
+    }
+    return 0;
+}
+
+static int check_room_for_first_loop(void)
+{
+    int fds[FIRST_LOOP_FDS];
+    int count = 0;
+    while (count < FIRST_LOOP_FDS && (fds[count] = open_placeholder()) >= 0)
+        count++;
+    int failure = count < FIRST_LOOP_FDS ? -errno : 0;
+    while (count > 0)
+        close(fds[--count]);
+    return failure;
+}
+
+static int init_or_undo(uv_loop_t *uv)
+{
+    int failure = uv_loop_init(uv);
+    /* libuv 1.44 leaves its epoll descriptor open. A version that closes it sets it to -1. */
+    if (failure && uv->backend_fd > STDERR_FILENO)
+        close(uv->backend_fd);
+    return failure;
+}
+
+/* With its first loop libuv makes a pipe for the whole process, and aborts if it cannot. Threads
+ * take turns until then, so that one's check does not use up the room that another has found. */
+static int init_loop(uv_loop_t *uv)
+{
+    static pthread_mutex_t first_loop = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool has_pipe;
+    int failure = occupy_closed_streams();
+    if (failure || has_pipe)
+        return failure ? failure : init_or_undo(uv);
+    pthread_mutex_lock(&first_loop);
+    failure = has_pipe ? 0 : check_room_for_first_loop();
+    if (!failure)
+        failure = init_or_undo(uv);
+    if (!failure)
+        has_pipe = true;
+    pthread_mutex_unlock(&first_loop);
+    return failure;
+}
+
 hc_status hc_loop_open(hc_loop *loop, hc_loop_callbacks callbacks, void *owner, hc_cancel *cancel,
                        hc_error **error)
 {
-    int failure = uv_loop_init(&loop->uv);
+    int failure = init_loop(&loop->uv);
     if (!failure) {
         loop->is_open = true;
         loop->uv.data = loop;

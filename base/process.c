@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,13 +13,15 @@
 #include <unistd.h>
 
 #include "base/bound.h"
+#include "base/file_limit.h"
 #include "base/process_exit.h"
 #include "base/workers.h"
 
 extern const char hc_embedded_report_exit_sh[];
 
 /* report_exit.sh keeps descriptors 8 and 9 for itself. */
-enum { REPORTER_FIRST_FD = 8, REPORT_FD = 9, MAX_CHILD_FDS = 64, SIGNALLED = 128 };
+enum { REPORTER_FIRST_FD = 8, REPORT_FD = 9, MAX_CHILD_FDS = 64 };
+enum { CANNOT_RUN = 127, SIGNALLED = 128 };
 enum { DEV_NULL = -1, CLOSED = -2 };
 
 struct hc_process {
@@ -105,51 +106,82 @@ static bool is_source(const child_fds *fds, int fd)
     return false;
 }
 
+static int copy_descriptor(int from, int to)
+{
+    if (dup2(from, to) >= 0)
+        return 0;
+    /* A number past the limit on open files is "bad" too. */
+    return errno == EBADF && fcntl(from, F_GETFD) >= 0 ? EMFILE : errno;
+}
+
 /* Each source is first parked on a spare number, so that no move overwrites another's source. */
-static int plan_descriptors(posix_spawn_file_actions_t *actions, const child_fds *fds)
+static int arrange_descriptors(const child_fds *fds)
 {
     int parked[MAX_CHILD_FDS] = {0};
     int failure = 0;
     for (int i = 0, spare = fds->count; i < fds->count && !failure; i++) {
+        if (fds->sources[i] < 0)
+            continue;
         while (is_source(fds, spare))
             spare++;
         parked[i] = spare++;
-        if (fds->sources[i] >= 0)
-            failure = posix_spawn_file_actions_adddup2(actions, fds->sources[i], parked[i]);
+        failure = copy_descriptor(fds->sources[i], parked[i]);
     }
     for (int i = 0; i < fds->count && !failure; i++) {
+        close(i);
         if (fds->sources[i] == CLOSED)
-            failure = posix_spawn_file_actions_addclose(actions, i);
-        else if (fds->sources[i] == DEV_NULL)
-            failure = posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
-        else
-            failure = posix_spawn_file_actions_adddup2(actions, parked[i], i);
+            continue;
+        int source = fds->sources[i] == DEV_NULL ? open("/dev/null", O_RDWR) : parked[i];
+        failure = source < 0 ? errno : copy_descriptor(source, i);
+        if (source != i)
+            close(source);
     }
-    return failure ? failure : posix_spawn_file_actions_addclosefrom_np(actions, fds->count);
+    if (!failure)
+        closefrom(fds->count);
+    return failure;
 }
 
+/* Runs in the host's memory, so it makes only system calls. Returns only if it fails. */
+static int become_child(const char *path, const hc_command *command, const child_fds *fds)
+{
+    for (int number = 1; number < NSIG; number++)
+        (void)sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    int failure = setsid() < 0 ? errno : arrange_descriptors(fds);
+    if (failure)
+        return failure;
+    if (command->directory && *command->directory && chdir(command->directory) != 0)
+        return errno;
+    hc_restore_file_limit();
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    execve(path, (char *const *)command->argv,
+           command->environment ? (char *const *)command->environment : environ);
+    return errno;
+}
+
+/* What posix_spawn does, and as fast, but that cannot set a child's limits. Signals are blocked so
+ * that no handler of the host's runs in the child. */
 static int spawn(const char *path, const hc_command *command, const child_fds *fds, pid_t *id)
 {
-    sigset_t none;
     sigset_t all;
-    sigemptyset(&none);
+    sigset_t before;
     sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    int failure = plan_descriptors(&actions, fds);
-    if (!failure && command->directory && *command->directory)
-        failure = posix_spawn_file_actions_addchdir_np(&actions, command->directory);
-    if (!failure)
-        failure = posix_spawn(id, path, &actions, &attributes, (char *const *)command->argv,
-                              command->environment ? (char *const *)command->environment : environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    volatile int failure = 0;
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    pid_t child = vfork();
+    if (child == 0) {
+        failure = become_child(path, command, fds);
+        _exit(CANNOT_RUN);
+    }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    if (child < 0)
+        failure = errno;
+    else if (failure)
+        (void)waitpid(child, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    *id = child;
     return failure;
 }
 

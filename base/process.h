@@ -1,4 +1,4 @@
-/* Child processes, for a library that lives in somebody else's program. They start by posix_spawn,
+/* Child processes, for a library that lives in somebody else's program. They start by vfork,
  * because fork is slow in a large host, and the host's signal handlers stay untouched; uv_spawn
  * fails on both counts. A child leads its own session, so that it can be killed with its group. It
  * has default signal handling, and inherits no descriptor that it is not given. */

@@ -69,6 +69,7 @@ static hc_status dispatch(char **arguments, int *exit_status, hc_error **error)
 
 int main(int argc, char **argv)
 {
+    hc_raise_file_limit();
     fill_closed_streams();
     survive_closed_pipes();
 

@@ -34,7 +34,9 @@ hc_status cancel_on_signals(hc_cancel **cancel, hc_error **error)
 {
     *cancel = interrupted = hc_cancel_new();
     if (!interrupted)
-        return hc_fail(error, HC_ERR_SYSTEM, "out of memory or file descriptors");
+        return hc_fail(error, HC_ERR_SYSTEM, "%s",
+                       errno == ENOMEM ? "out of memory"
+                                       : "the host has too many open files; raise `ulimit -n`");
     handle(SIGINT, request_cancel);
     handle(SIGTERM, request_cancel);
     /* nohup's choice stands. */

@@ -86,7 +86,7 @@ static hc_status capture_command(hc_call *call, hc_capture *capture, hc_error **
 {
     hc_bound bound = hc_call_bound(call);
     if (!bound.cancel)
-        return hc_fail(error, HC_ERR_SYSTEM, "the host is out of memory or descriptors");
+        return hc_fail_exhausted(error);
     hc_buffer input = {0};
     hc_status status = hc_json_write(hc_call_arguments(call), (hc_json_format){0}, &input, error);
     hc_buffer_putc(&input, '\n'); /* so that a shell's `read` succeeds */

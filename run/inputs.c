@@ -109,7 +109,7 @@ hc_status hc_run_options_add_input(hc_run_options *options, const char *name, co
 static hc_status fail_reading(const input_walk *walk, int number, hc_error **error)
 {
     char reason[128];
-    char *problem = hc_format("cannot be read: %s", strerror_r(number, reason, sizeof reason));
+    char *problem = hc_format("cannot be read: %s", hc_errno_text(number, reason, sizeof reason));
     if (!problem)
         return hc_fail_memory(error);
     hc_status status = hc_fail_name(error, number == ENOENT ? HC_ERR_NOT_FOUND : HC_ERR_SYSTEM,

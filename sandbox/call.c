@@ -116,7 +116,7 @@ static hc_status call_on_worker(hc_sandbox *root, hc_backend_call *call, hc_boun
 {
     watched_call *watched = new_watched(root, call, bound);
     if (!watched)
-        return hc_fail_memory(error);
+        return hc_fail_exhausted(error);
     int returned_fd = hc_cancel_fd(hc_cancel_retain(watched->returned));
     hc_status status = hc_workers_run(run_watched, watched, error);
     if (status != HC_OK) {

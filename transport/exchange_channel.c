@@ -160,7 +160,7 @@ static hc_status open_channel(hc_endpoint *endpoint, void **state, hc_error **er
     uv_timer_init(&endpoint->loop->uv, &self->hold);
     self->hold.data = self;
     if (!self->halt)
-        return hc_fail_memory(error);
+        return hc_fail_exhausted(error);
     advance(self);
     return HC_OK;
 }

@@ -338,7 +338,8 @@ static hc_status open_channel(hc_endpoint *endpoint, void **state, hc_error **er
     pthread_cond_init(&self->changed, &monotonic);
     pthread_mutex_init(&self->lock, NULL);
     sem_init(&self->finished, 0, 0);
-    hc_status status = self->halt ? hc_workers_run(run_prober, self, error) : hc_fail_memory(error);
+    hc_status status =
+        self->halt ? hc_workers_run(run_prober, self, error) : hc_fail_exhausted(error);
     self->running = status == HC_OK;
     return status;
 }

@@ -100,7 +100,7 @@ typedef void (*hc_release_fn)(void *user);
 /* A one-way switch that ends blocking calls from another thread or a signal handler. */
 typedef struct hc_cancel hc_cancel;
 
-/* Also NULL when descriptors run out. */
+/* Also NULL when descriptors run out; errno says which did. */
 HC_API hc_cancel *hc_cancel_new(void);
 /* Call it only after every call that was given the handle has returned. */
 HC_API void hc_cancel_free(hc_cancel *cancel);
@@ -131,6 +131,10 @@ typedef void (*hc_log_fn)(hc_log_level level, const char *message, void *user);
 
 /* Sets the process's log. Without one the library is silent. */
 HC_API void hc_set_log(hc_log_fn log, void *user);
+
+/* Raises the process's soft limit on open files to its hard limit. Guests, tools and servers still
+ * start with the earlier limit, or 1,024 if that is more. Not for a host that uses select(). */
+HC_API void hc_raise_file_limit(void);
 
 HC_END_DECLS
 

@@ -372,8 +372,8 @@ static hc_status send_request(hc_wire *wire, const hc_wire_request *request, hc_
     hc_buffer line = {0};
     hc_pending pending = {.settled = hc_cancel_new()};
     (void)hc_value_int(hc_value_get(request->message, "id"), &pending.id);
-    hc_status status =
-        pending.settled ? hc_rpc_write_line(request->message, &line, error) : hc_fail_memory(error);
+    hc_status status = pending.settled ? hc_rpc_write_line(request->message, &line, error)
+                                       : hc_fail_exhausted(error);
     if (status == HC_OK)
         status = hc_bound_check(bound, error);
     if (status == HC_OK)

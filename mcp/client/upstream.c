@@ -80,7 +80,7 @@ static hc_status begin_start(hc_upstream *self, int64_t deadline_ms, hc_error **
         self->closing = hc_cancel_new();
     self->started = self->closing ? hc_cancel_new() : NULL;
     if (!self->started)
-        return hc_fail_memory(error);
+        return hc_fail_exhausted(error);
     hc_status status = hc_thread_start(start, self, &self->starter, error);
     if (status != HC_OK) {
         hc_cancel_free(self->started);

@@ -1,5 +1,6 @@
 #include "mcp/server/approval.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <string.h>
 
@@ -87,10 +88,11 @@ static const char *ask(hc_job *job, const hc_call *call)
     bool (*put)(hc_job *, hc_value *) = job->modern ? require_input : send_request;
     if (job->answered && put(job, make_form(call)))
         return NULL;
+    bool no_descriptor = !job->answered && errno != ENOMEM;
     hc_cancel_free(job->answered);
     job->answered = NULL;
     job->question_id[0] = '\0';
-    return "the host is out of memory";
+    return no_descriptor ? HC_NO_DESCRIPTORS : "the host is out of memory";
 }
 
 static hc_answer await_answer(hc_job *job, hc_bound bound)

@@ -133,7 +133,7 @@ static hc_status start(hc_client *client, const hc_incoming *request, hc_job_fn 
     };
     hc_status status = job->arguments && job->cancel && hc_job_attach(job, request)
                            ? hc_server_spawn(client->server, run_job, job, error)
-                           : hc_fail_memory(error);
+                           : hc_fail_exhausted(error);
     if (status != HC_OK) {
         free_job(job);
         return status;

@@ -156,7 +156,7 @@ hc_status hc_server_start(hc_server_host host, hc_server **server, hc_error **er
         return hc_fail(error, HC_ERR_INVALID, "a server needs both load_tools and open_sandbox");
     hc_server *made = new_server(host);
     if (!made)
-        return hc_fail_memory(error);
+        return hc_fail_exhausted(error);
     hc_server_lock(made);
     status = hc_server_spawn(made, load_tools, made, error);
     hc_server_unlock(made);

@@ -110,8 +110,14 @@ static PyObject *cancel_new(PyObject *module, PyObject *nothing)
     (void)module;
     (void)nothing;
     hc_cancel *cancel = hc_cancel_new();
-    if (!cancel)
-        return PyErr_SetFromErrno(PyExc_OSError);
+    if (!cancel && errno == ENOMEM)
+        return PyErr_NoMemory();
+    if (!cancel) {
+        hc_error *error = NULL;
+        hc_fail(&error, HC_ERR_SYSTEM,
+                "the host has too many open files; raise `ulimit -n`, or run fewer at once");
+        return none_or_raise(error);
+    }
     return handle_new(CANCEL, cancel);
 }
 

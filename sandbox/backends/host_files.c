@@ -21,6 +21,8 @@ static bool means_absent(int failure)
 
 static hc_status fail_file(hc_error **error, int failure, const char *verb, const char *path)
 {
+    if (failure == EMFILE || failure == ENFILE)
+        return hc_fail_errno(error, failure, "cannot %s %s", verb, path);
     char reason[128];
     return hc_fail(error, HC_ERR_GUEST, "cannot %s %s: %s", verb, path,
                    failure == ELOOP || failure == ENXIO

@@ -16,12 +16,14 @@ static bool means_absent(int errno_value)
 static hc_status fail_file(hc_error **error, hc_status status, const char *action, const char *path,
                            int errno_value)
 {
+    if (errno_value == EMFILE || errno_value == ENFILE)
+        status = HC_ERR_SYSTEM;
     char reason[128];
     hc_buffer quoted = {0};
     hc_buffer_append_printable(&quoted, path, strlen(path), QUOTED_PATH_BYTES);
     hc_fail(error, status, "cannot %s %s in the sandbox: %s", action, hc_buffer_text(&quoted),
             errno_value == EINVAL ? "not a regular file"
-                                  : strerror_r(errno_value, reason, sizeof reason));
+                                  : hc_errno_text(errno_value, reason, sizeof reason));
     hc_buffer_free(&quoted);
     return status;
 }

@@ -84,7 +84,7 @@ hc_status hc_client_open_stream(void *client, const char *script, hc_bound bound
     int child_fds[] = {-1, -1, -1};
     self->stop = hc_cancel_new();
     hc_status status =
-        self->stop ? hc_capture_open(&pipes, child_fds, error) : hc_fail_memory(error);
+        self->stop ? hc_capture_open(&pipes, child_fds, error) : hc_fail_exhausted(error);
     self->err_fd = pipes.fds[STDERR_FILENO];
     if (status == HC_OK)
         status = hc_client_start(client, script, child_fds, &self->process, error);
