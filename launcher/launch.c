@@ -150,7 +150,8 @@ static hc_status try_launch(hc_launch *launch, upload_list *upload, hc_bound bou
     hc_buffer complaint = {0};
     hc_status status = upload->sent[0] ? HC_OK : write_file(launch, upload->files, bound, error);
     if (status == HC_OK)
-        status = hc_script_run(launch->sandbox, &script, 0, bound, &reply, &complaint, error);
+        status = hc_script_run_tracked(launch->sandbox, layout->id, &script, 0, bound, &reply,
+                                       &complaint, error);
     if (status == HC_OK)
         status = read_report(launch, &reply, hc_buffer_text(&complaint), error);
     hc_buffer_free(&complaint);
@@ -231,7 +232,7 @@ hc_status hc_launch_go_ahead(const hc_launch *launch, hc_channel channel, hc_bou
                      hc_embedded_frames_sh);
     enter_run(launch, &script);
     hc_buffer_printf(&script, " && give_go_ahead %s && say over", hc_channel_name(channel));
-    hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, &reply, NULL, error);
+    hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, &reply, error);
     hc_buffer_free(&reply.input);
     hc_buffer_free(&script);
     return status;
@@ -244,7 +245,7 @@ hc_status hc_launch_look(const hc_launch *launch, hc_bound bound, hc_frame_reade
     hc_script_prelude(&script, launch->layout);
     enter_run(launch, &script);
     hc_buffer_printf(&script, "\nsay_if_ended %" PRIu64 "\nsay over", launch->launcher_pid);
-    hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, reply, NULL, error);
+    hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, reply, error);
     hc_buffer_free(&script);
     return status;
 }
@@ -258,7 +259,7 @@ hc_status hc_launch_extend_lease(const hc_launch *launch, double extra_seconds, 
     enter_run(launch, &script);
     hc_buffer_printf(&script, "\n[ -p .lease ] || [ -h .lease ] || echo %.0f >>.lease && say over",
                      hc_script_lease(launch->settings.timeout + extra_seconds));
-    hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, &reply, NULL, error);
+    hc_status status = hc_script_run(launch->sandbox, &script, 0, bound, &reply, error);
     hc_buffer_free(&reply.input);
     hc_buffer_free(&script);
     return status;

@@ -55,18 +55,19 @@ static hc_status check_program_name(const char *name, hc_error **error)
     return HC_OK;
 }
 
-static void derive_size_tag(hc_layout *layout)
+/* From 1 to 2 TiB, which is 13 digits in bytes, and within the 32 bits of mksh in KiB. */
+static void derive_limit_tag(hc_layout *layout)
 {
     char digits[9] = {0};
     memcpy(digits, layout->id, sizeof digits - 1);
-    layout->size_blocks = (1U << 30) + (uint32_t)(strtoul(digits, NULL, 16) >> 2);
+    layout->tag_kib = (1U << 30) + (uint32_t)(strtoul(digits, NULL, 16) >> 2);
 }
 
 void hc_layout_make_tags(hc_layout *layout)
 {
     hc_token_make(layout->id, sizeof layout->id);
     hc_token_make(layout->mark, sizeof layout->mark);
-    derive_size_tag(layout);
+    derive_limit_tag(layout);
 }
 
 bool hc_layout_recall_tags(hc_layout *layout, const char *name)
@@ -79,7 +80,7 @@ bool hc_layout_recall_tags(hc_layout *layout, const char *name)
         return false;
     memcpy(layout->id, id, size);
     layout->id[size] = '\0';
-    derive_size_tag(layout);
+    derive_limit_tag(layout);
     return true;
 }
 

@@ -10,7 +10,7 @@ struct hc_layout {
     hc_language language;
     char id[HC_TOKEN_SIZE];
     char mark[HC_TOKEN_SIZE]; /* starts each frame */
-    uint32_t size_blocks;     /* the `ulimit -f` that tags the program's descendants */
+    uint32_t tag_kib;         /* the `ulimit -m` that tags the program's descendants */
     char *run_dir;
     char *work_dir;
     char *tools_dir;

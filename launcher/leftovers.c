@@ -26,7 +26,7 @@ static hc_status call_guest(run_collector *self, const char *function, hc_bound 
     hc_buffer_printf(&script, "%s%s ", hc_embedded_leftovers_sh, function);
     hc_buffer_append_shell_word(&script, hc_sandbox_work_root(self->sandbox));
     hc_status status =
-        hc_script_run(self->sandbox, &script, MAX_LISTING_BYTES, bound, reply, NULL, error);
+        hc_script_run(self->sandbox, &script, MAX_LISTING_BYTES, bound, reply, error);
     hc_buffer_free(&script);
     return status;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "sandbox/files/tree.h"
+#include "sandbox/tracking.h"
 #include "shim/language.h"
 
 enum {
@@ -25,10 +26,8 @@ void hc_script_assign(hc_buffer *script, const char *name, const char *value)
 
 static void assign_tags(hc_buffer *script, const hc_layout *layout)
 {
-    /* Shells differ on the size of a block, and /proc shows bytes. */
-    uint64_t tag = (uint64_t)layout->size_blocks * BLOCK_BYTES;
-    hc_buffer_printf(script, "mark=%s run_id=%s size_tag='%" PRIu64 "|%" PRIu64 "'\n", layout->mark,
-                     layout->id, tag, 2 * tag);
+    hc_buffer_printf(script, "mark=%s run_id=%s limit_tag=%" PRIu64 "\n", layout->mark, layout->id,
+                     (uint64_t)layout->tag_kib * 1024);
 }
 
 void hc_script_prelude(hc_buffer *script, const hc_layout *layout)
@@ -71,8 +70,8 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
     hc_script_assign(script, "hc_interpreter",
                      settings->interpreter ? settings->interpreter
                                            : hc_language_lookup(layout->language)->interpreter);
-    hc_buffer_printf(script, "size_blocks=%" PRIu32 " output_blocks=%" PRIu64 " lease=%.0f\n",
-                     layout->size_blocks, settings->output_stop / BLOCK_BYTES + 1,
+    hc_buffer_printf(script, "tag_kib=%" PRIu32 " output_blocks=%" PRIu64 " lease=%.0f\n",
+                     layout->tag_kib, settings->output_stop / BLOCK_BYTES + 1,
                      hc_script_lease(settings->timeout));
     define_export_variables(script, settings->environment);
     hc_buffer_puts(script, hc_embedded_remove_tree_sh);
@@ -96,16 +95,18 @@ static void quote_complaint(hc_buffer *quoted, const hc_buffer *text)
 
 #define CUT_HINT ", as when a backend cuts output at a size that it has not declared"
 
-hc_status hc_script_run(hc_sandbox *sandbox, const hc_buffer *script, size_t max_out,
-                        hc_bound bound, hc_frame_reader *reply, hc_buffer *complaint,
-                        hc_error **error)
+hc_status hc_script_run_tracked(hc_sandbox *sandbox, const char *id, const hc_buffer *script,
+                                size_t max_out, hc_bound bound, hc_frame_reader *reply,
+                                hc_buffer *complaint, hc_error **error)
 {
     if (script->failed)
         return hc_fail_memory(error);
     hc_exec_result result = {0};
     hc_buffer said = {0};
-    hc_status status = hc_sandbox_run(sandbox, script->data, NULL, 0, max_out + NOISE_BYTES, bound,
-                                      &result, error);
+    max_out += NOISE_BYTES;
+    hc_status status =
+        id ? hc_sandbox_run_tracked(sandbox, id, script->data, max_out, bound, &result, error)
+           : hc_sandbox_run(sandbox, script->data, NULL, 0, max_out, bound, &result, error);
     quote_complaint(&said, &result.err);
     if (status == HC_OK && !ends_well(&result.out, reply->mark))
         status =
@@ -120,4 +121,10 @@ hc_status hc_script_run(hc_sandbox *sandbox, const hc_buffer *script, size_t max
     hc_buffer_free(&said);
     hc_exec_result_clear(&result);
     return status;
+}
+
+hc_status hc_script_run(hc_sandbox *sandbox, const hc_buffer *script, size_t max_out,
+                        hc_bound bound, hc_frame_reader *reply, hc_error **error)
+{
+    return hc_script_run_tracked(sandbox, NULL, script, max_out, bound, reply, NULL, error);
 }

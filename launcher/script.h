@@ -38,10 +38,13 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
                         const hc_launch_settings *settings);
 
 /* Runs a script whose last frame is `over`. Without that frame the exec failed, whatever its exit
- * code, and the status is HC_ERR_BACKEND. Fills reply->input, which the caller frees; `complaint`
- * may be NULL, and gets the printable start of stderr. */
+ * code, and the status is HC_ERR_BACKEND. Fills reply->input, which the caller frees. */
 hc_status hc_script_run(hc_sandbox *sandbox, const hc_buffer *script, size_t max_out,
-                        hc_bound bound, hc_frame_reader *reply, hc_buffer *complaint,
-                        hc_error **error);
+                        hc_bound bound, hc_frame_reader *reply, hc_error **error);
+/* The same, with what it starts tracked under `id`, and the printable start of its stderr in
+ * `complaint`. Either may be NULL. */
+hc_status hc_script_run_tracked(hc_sandbox *sandbox, const char *id, const hc_buffer *script,
+                                size_t max_out, hc_bound bound, hc_frame_reader *reply,
+                                hc_buffer *complaint, hc_error **error);
 
 #endif

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "launcher/retry.h"
+#include "sandbox/tracking.h"
+
+enum { END_TRACKED_SECONDS = 10 };
 
 bool hc_stop_carries_output(const hc_launch *launch)
 {
@@ -14,7 +17,8 @@ bool hc_stop_carries_output(const hc_launch *launch)
 static void write_script(const hc_launch *launch, const uint64_t have[2], hc_buffer *script)
 {
     hc_script_prelude(script, launch->layout);
-    hc_buffer_printf(script, "attempt=%u\n%sfinish ", launch->attempt, hc_embedded_finish_sh);
+    hc_buffer_printf(script, "attempt=%u tracked=%d\n%sfinish ", launch->attempt,
+                     hc_sandbox_tracks_processes(launch->sandbox), hc_embedded_finish_sh);
     hc_buffer_append_shell_word(script, launch->layout->run_dir);
     hc_buffer_printf(script, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", launch->pid,
                      launch->group, launch->started, launch->group ? launch->launcher_pid : 0);
@@ -44,8 +48,8 @@ static hc_stop_report parse_report(const hc_launch *launch, hc_span words)
     return report;
 }
 
-hc_status hc_launch_stop(const hc_launch *launch, const uint64_t have[2], hc_bound bound,
-                         hc_stop_report *report, hc_frame_reader *reply, hc_error **error)
+static hc_status stop_by_script(const hc_launch *launch, const uint64_t have[2], hc_bound bound,
+                                hc_stop_report *report, hc_frame_reader *reply, hc_error **error)
 {
     size_t kept = launch->settings.output_kept;
     *report = (hc_stop_report){.signal = HC_SIGNAL_UNKNOWN};
@@ -56,7 +60,7 @@ hc_status hc_launch_stop(const hc_launch *launch, const uint64_t have[2], hc_bou
     hc_retry retry = {.left = HC_RETRIES_BRIEF};
     hc_status status;
     do
-        status = hc_script_run(launch->sandbox, &script, 3 * kept, bound, reply, NULL, error);
+        status = hc_script_run(launch->sandbox, &script, 3 * kept, bound, reply, error);
     while (hc_retry_again(&retry, status, bound, error));
     hc_buffer_free(&script);
     if (status != HC_OK)
@@ -70,4 +74,29 @@ hc_status hc_launch_stop(const hc_launch *launch, const uint64_t have[2], hc_bou
     if (retry.failures && report->signal == HC_SIGNAL_NOT_NEEDED)
         report->signal = HC_SIGNAL_UNKNOWN;
     return HC_OK;
+}
+
+/* The script has ended the program gently enough for its output to drain. This ends what hid from
+ * it, and only this can prove that nothing is left. */
+static void end_tracked(const hc_launch *launch, hc_stop_report *report)
+{
+    size_t killed = 0;
+    hc_error *cause = NULL;
+    report->confirmed =
+        hc_sandbox_end_tracked(launch->sandbox, launch->layout->id,
+                               hc_within(END_TRACKED_SECONDS, NULL), &killed, &cause) == HC_OK;
+    if (!report->confirmed)
+        hc_log(HC_LOG_DEBUG, "%s", hc_error_message(cause));
+    else if (killed || report->signal == HC_SIGNAL_SENT)
+        *report = (hc_stop_report){HC_SIGNAL_SENT, HC_REACH_RUN, true};
+    hc_error_free(cause);
+}
+
+hc_status hc_launch_stop(const hc_launch *launch, const uint64_t have[2], hc_bound bound,
+                         hc_stop_report *report, hc_frame_reader *reply, hc_error **error)
+{
+    hc_status status = stop_by_script(launch, have, bound, report, reply, error);
+    if (hc_sandbox_tracks_processes(launch->sandbox))
+        end_tracked(launch, report);
+    return status;
 }

@@ -102,7 +102,8 @@ static hc_value *notes_value(const hc_result *result)
 
 hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
 {
-    bool truncated = hc_output_dropped(&result->outcome.output[HC_STDOUT]) ||
+    bool truncated = result->outcome.output_lost ||
+                     hc_output_dropped(&result->outcome.output[HC_STDOUT]) ||
                      hc_output_dropped(&result->outcome.output[HC_STDERR]);
     const member members[] = {
         {"status", text_or_null(hc_run_status_name(result->outcome.status))},

@@ -33,8 +33,9 @@ static hc_action stop(const hc_run_plan *plan, hc_execution *execution)
     hc_guest_stop(guest);
     outcome->stop = guest->stop;
     outcome->channel = guest->channel ? guest->channel->name : HC_CHANNEL_AUTO;
-    if (guest->output_was_cut && execution->supervisor.ending != HC_ENDING_OUTPUT_FLOOD)
-        hc_notes_add(&outcome->notes, "some output was lost, as the sandbox's disk was full");
+    outcome->output_lost = guest->output_was_cut || guest->output_in_doubt;
+    if (guest->output_was_cut)
+        hc_execution_step(execution, HC_EVENT_OUTPUT_LOST, 0);
     hc_execution_conclude(execution, patience);
     plan->take_outputs(guest, plan->user);
     return hc_execution_step(execution, HC_EVENT_STOPPED, 0);

@@ -27,6 +27,8 @@ typedef struct hc_guest_events {
     /* Says whether the stream has grown since it was last reported. */
     bool (*on_output_size)(void *owner, hc_output_stream stream, uint64_t size);
     void (*on_exit)(void *owner, int code);
+    /* The sandbox has passed its memory or processor limit. Takes `cause`. */
+    void (*on_sandbox_limit)(void *owner, hc_error *cause);
     /* The channel cannot go on. Takes `cause`. */
     void (*on_failure)(void *owner, hc_error *cause);
     /* The bound for a backend call that is made now, on the loop's thread. */

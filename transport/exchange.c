@@ -68,7 +68,7 @@ static hc_status run_once(hc_exchange *exchange, const hc_buffer *script)
     hc_bound bound = hc_bound_at_most(exchange->bound, LOST_AFTER_MS);
     hc_status status = hc_script_run(exchange->endpoint->launch->sandbox, script,
                                      2 * reply_room(exchange->endpoint) + HC_MAX_SCRIPT_BYTES,
-                                     bound, &exchange->reply, NULL, &exchange->error);
+                                     bound, &exchange->reply, &exchange->error);
     exchange->duration_ms = hc_now_ms() - began;
     if (status == HC_ERR_TIMEOUT && bound.deadline_ms < exchange->bound.deadline_ms)
         return hc_error_context(&exchange->error, HC_ERR_BACKEND_TIMEOUT, "an exec never returned");

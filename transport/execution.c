@@ -163,6 +163,14 @@ static void on_program_exit(void *execution, int code)
         hc_execution_step(execution, HC_EVENT_EXIT, (uint64_t)code);
 }
 
+static void on_sandbox_limit(void *owner, hc_error *cause)
+{
+    hc_execution *execution = owner;
+    hc_execution_step(execution, HC_EVENT_SANDBOX_LIMIT, 0);
+    hc_error_free(execution->failure);
+    execution->failure = cause;
+}
+
 static void on_failure(void *execution, hc_error *cause)
 {
     hc_execution_fail(execution, cause);
@@ -180,6 +188,7 @@ const hc_guest_events hc_execution_events = {
     .on_output = on_output,
     .on_output_size = on_output_size,
     .on_exit = on_program_exit,
+    .on_sandbox_limit = on_sandbox_limit,
     .on_failure = on_failure,
     .bound = current_bound,
 };
@@ -230,15 +239,22 @@ static hc_run_status explain(hc_execution *execution, hc_error **error)
         hc_fail(error, HC_ERR_LIMIT, "the program wrote more than %" PRIu64 " bytes of output",
                 supervisor->max_output);
         return HC_RUN_LIMIT;
+    case HC_ENDING_OUTPUT_LOST:
+        hc_fail(error, HC_ERR_LIMIT,
+                "some of the program's output was lost, as the sandbox's disk was full or the "
+                "process that saves it was killed; the program exited with %d",
+                supervisor->exit_code);
+        return HC_RUN_LIMIT;
     case HC_ENDING_LAUNCHER_GONE:
         hc_fail(error, HC_ERR_GUEST,
                 "the launcher is gone and left no exit code: it was killed, its files were "
                 "removed, or the sandbox's disk is full");
         return HC_RUN_ERROR;
+    case HC_ENDING_SANDBOX_LIMIT:
     case HC_ENDING_FAILURE:
         hc_error_pass(error, execution->failure);
         execution->failure = NULL;
-        return HC_RUN_ERROR;
+        return supervisor->ending == HC_ENDING_FAILURE ? HC_RUN_ERROR : HC_RUN_LIMIT;
     default:
         hc_fail_memory(error);
         return HC_RUN_ERROR;

@@ -30,7 +30,7 @@ typedef struct hc_execution {
     hc_guest *guest;
     hc_supervisor supervisor;
     hc_ledger *ledger;
-    hc_error *failure; /* what ended it, if the ending is HC_ENDING_FAILURE */
+    hc_error *failure; /* what ended it, if that was a failure or the sandbox's limit */
     hc_outcome *outcome;
 } hc_execution;
 

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/process.h"
+#include "sandbox/tracking.h"
 #include "shim/shim.h"
 
 static const hc_channel_ops *const best_first[] = {&hc_stream_channel, &hc_exchange_channel,
@@ -88,6 +90,8 @@ void hc_guest_clear(hc_guest *guest)
 {
     assert(!guest->channel_state && "a guest that was served must be stopped first");
     hc_loop_close(&guest->loop);
+    if (guest->watches_limits)
+        hc_descriptor_close(&guest->limit_events);
     hc_buffer_free(&guest->endpoint.attachment);
     hc_sandbox_free(guest->launch.sandbox);
 }
@@ -133,9 +137,38 @@ hc_status hc_guest_launch(hc_guest *guest, const hc_guest_file *files, size_t co
     return status;
 }
 
+void hc_guest_check_limits(hc_guest *guest)
+{
+    bool closed = !guest->watches_limits;
+    for (hc_error *cause; !closed && (cause = hc_sandbox_take_limit(guest->limit_events, &closed));)
+        guest->endpoint.events->on_sandbox_limit(guest->endpoint.owner, cause);
+    if (closed && uv_is_active((uv_handle_t *)&guest->limit_watch))
+        uv_poll_stop(&guest->limit_watch);
+}
+
+static void on_limit_event(uv_poll_t *watch, int status, int events)
+{
+    (void)status;
+    (void)events;
+    hc_guest_check_limits(watch->data);
+}
+
+static void watch_limits(hc_guest *guest)
+{
+    guest->limit_events =
+        hc_sandbox_watch_limits(guest->launch.sandbox, hc_endpoint_bound(&guest->endpoint));
+    guest->watches_limits = guest->limit_events >= 0;
+    guest->limit_watch.data = guest;
+    /* If the loop cannot watch it, the stop still reads it. */
+    if (guest->watches_limits &&
+        uv_poll_init(&guest->loop.uv, &guest->limit_watch, guest->limit_events) == 0)
+        uv_poll_start(&guest->limit_watch, UV_READABLE, on_limit_event);
+}
+
 void hc_guest_serve(hc_guest *guest)
 {
     hc_error *cause = NULL;
+    watch_limits(guest);
     if (open_channel(guest, &cause) != HC_OK)
         hc_endpoint_fail(&guest->endpoint, cause);
     hc_loop_run(&guest->loop);

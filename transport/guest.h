@@ -36,8 +36,12 @@ typedef struct hc_guest {
     const hc_channel_ops *channel;
     void *channel_state;
     void *failed_stream; /* the state of a stream that was given up for another channel */
+    int limit_events;    /* from hc_sandbox_watch_limits */
+    bool watches_limits;
+    uv_poll_t limit_watch;
     bool may_have_started;
-    bool output_was_cut; /* by a full disk, or at its limit */
+    bool output_was_cut;  /* by a full disk, or at its limit */
+    bool output_in_doubt; /* its end could not be fetched */
     hc_stop_report stop;
 } hc_guest;
 
@@ -52,6 +56,8 @@ hc_status hc_guest_launch(hc_guest *guest, const hc_guest_file *files, size_t co
 void hc_guest_serve(hc_guest *guest);
 /* While serving. May move the buffers out of `response`. */
 void hc_guest_deliver(hc_guest *guest, uint64_t number, hc_response *response);
+/* Reports the limits that the sandbox has passed and that the loop has not yet seen. */
+void hc_guest_check_limits(hc_guest *guest);
 /* Ends the processes and sets guest->stop. The last of the output, and an exit that came too late
  * for the channel, are reported as events. No thread may post to the loop any more. */
 void hc_guest_stop(hc_guest *guest);

@@ -53,8 +53,10 @@ static void take_last_look(hc_guest *guest, hc_frame_reader *reply)
     hc_error *cause = NULL;
     hc_run_files files = {&guest->endpoint, hc_within(STOP_SECONDS, NULL), HC_RETRIES_BRIEF,
                           &cause};
-    if (!hc_stop_carries_output(&guest->launch) &&
-        (read_rest(files, HC_STDOUT) != HC_OK || read_rest(files, HC_STDERR) != HC_OK))
+    guest->output_in_doubt =
+        !hc_stop_carries_output(&guest->launch) &&
+        (read_rest(files, HC_STDOUT) != HC_OK || read_rest(files, HC_STDERR) != HC_OK);
+    if (guest->output_in_doubt)
         hc_notes_add(guest->notes, "the end of the output could not be read: %s",
                      hc_error_message(cause));
     hc_error_free(cause);
@@ -82,15 +84,17 @@ void hc_guest_stop(hc_guest *guest)
     if (!guest->may_have_started) {
         guest->stop = (hc_stop_report){HC_SIGNAL_ABSENT, HC_REACH_NOTHING, status == HC_OK};
     } else if (status != HC_OK) {
-        hc_notes_add(guest->notes,
-                     "the program may still be running, and its output may be incomplete, as "
-                     "the stop failed: %s",
+        guest->output_in_doubt = true;
+        hc_notes_add(guest->notes, "%s may be incomplete, as the stop failed: %s",
+                     guest->stop.confirmed ? "the program's output"
+                                           : "the program may still be running, and its output",
                      hc_error_message(cause));
     } else {
         take_last_look(guest, &reply);
         if (!guest->stop.confirmed)
             hc_notes_add(guest->notes, "some of the run's processes may still be running");
     }
+    hc_guest_check_limits(guest);
     hc_error_free(cause);
     hc_buffer_free(&reply.input);
 }

@@ -12,6 +12,7 @@ typedef struct hc_outcome {
     int exit_code;
     hc_error *error;
     hc_output output[2];
+    bool output_lost; /* or perhaps lost, apart from what was dropped at the cap */
     hc_ledger_counts calls;
     hc_notes notes;
 

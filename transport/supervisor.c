@@ -78,6 +78,25 @@ static hc_action check_final_output(hc_supervisor *self, uint64_t size)
     return HC_ACTION_NONE;
 }
 
+/* A process that was killed for the limit may be seen to end before the limit is seen. */
+static hc_action record_late_limit(hc_supervisor *self, uint64_t unused)
+{
+    (void)unused;
+    if (self->ending == HC_ENDING_EXIT || self->ending == HC_ENDING_LAUNCHER_GONE ||
+        self->ending == HC_ENDING_FAILURE)
+        self->ending = HC_ENDING_SANDBOX_LIMIT;
+    return HC_ACTION_NONE;
+}
+
+/* A program whose output has a hole must not look like a success. */
+static hc_action record_lost_output(hc_supervisor *self, uint64_t unused)
+{
+    (void)unused;
+    if (self->ending == HC_ENDING_EXIT)
+        self->ending = HC_ENDING_OUTPUT_LOST;
+    return HC_ACTION_NONE;
+}
+
 /* An event that no row names changes nothing. A row decides for itself, or moves to `next`. */
 static const struct transition {
     hc_phase phase;
@@ -107,6 +126,7 @@ static const struct transition {
     DECIDE(SERVING, OUTPUT_SIZE, check_output),
     DECIDE(SERVING, EXIT, record_exit),
     END(SERVING, LAUNCHER_GONE, LAUNCHER_GONE),
+    END(SERVING, SANDBOX_LIMIT, SANDBOX_LIMIT),
     END(SERVING, FAILURE, FAILURE),
     END(SERVING, CANCEL, CANCEL),
     MOVE(NEW, START, LAUNCHING, LAUNCH),
@@ -116,6 +136,8 @@ static const struct transition {
     END(LAUNCHING, CANCEL, CANCEL),
     DECIDE(STOPPING, EXIT, record_late_exit),
     DECIDE(STOPPING, OUTPUT_SIZE, check_final_output),
+    DECIDE(STOPPING, SANDBOX_LIMIT, record_late_limit),
+    DECIDE(STOPPING, OUTPUT_LOST, record_lost_output),
     MOVE(STOPPING, STOPPED, REMOVING, REMOVE),
     MOVE(REMOVING, REMOVED, DONE, FINISH),
 };

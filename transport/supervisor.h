@@ -24,6 +24,8 @@ typedef enum hc_event {
     HC_EVENT_OUTPUT_SIZE, /* bytes written to one stream so far */
     HC_EVENT_EXIT,        /* the exit code in the marker */
     HC_EVENT_LAUNCHER_GONE,
+    HC_EVENT_SANDBOX_LIMIT,
+    HC_EVENT_OUTPUT_LOST,
     HC_EVENT_FAILURE,
     HC_EVENT_TIME,     /* now, in milliseconds */
     HC_EVENT_DEADLINE, /* where waiting for approval has moved it */
@@ -50,6 +52,8 @@ typedef enum hc_ending {
     HC_ENDING_CANCEL,
     HC_ENDING_CALL_FLOOD,
     HC_ENDING_OUTPUT_FLOOD,
+    HC_ENDING_OUTPUT_LOST,
+    HC_ENDING_SANDBOX_LIMIT,
     HC_ENDING_LAUNCHER_GONE,
     HC_ENDING_NO_MEMORY,
     HC_ENDING_FAILURE

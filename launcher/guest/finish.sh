@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # The stop: ends the program, lets its output drain, and sends the host what it still lacks.
+# Expects: attempt, and tracked, which is 1 if the sandbox ends whatever this script misses.
 
 await_pumps() {
     round=0
@@ -36,13 +37,16 @@ finish() {
         cd "$1/host_tools" 2>/dev/null || cd /proc 2>/dev/null || cd /dev || exit
     fi
     if left_nothing "$2" "$3" "$5"; then
-        say stopped none run yes
+        signal=none reach=run confirmed=yes
     else
         stop_program "$2" "$3" "$4"
-        say stopped "${signal:?}" "${reach:?}" "${confirmed:?}"
         await_pumps
         stop_helpers "$5" "$4"
     fi
+    if [ "${tracked:?}" = 0 ] && [ "$reach" = run ] && [ "$4" -gt 0 ] && has_strays "$4"; then
+        reach=group confirmed=no
+    fi
+    say stopped "$signal" "$reach" "$confirmed"
     say_exit
     for stream in stdout stderr; do
         [ ! -e ".$stream.cut" ] || say cut "$stream"

@@ -5,7 +5,7 @@
 #   sh launcher.sh start ATTEMPT SESSIONS   reports its pid, awaits the go-ahead, becomes the program
 #
 # SESSIONS is 1 where the guest has setsid. Expects: hc_run, hc_interpreter, hc_program, run_id,
-# hc_language, size_blocks, output_blocks, lease, and the function export_variables.
+# hc_language, tag_kib, output_blocks, lease, and the function export_variables.
 
 is_chosen() { is_plain_file .go && read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 
@@ -148,7 +148,8 @@ start() {
     else
         exec >>program_stdout 2>>program_stderr
     fi
-    ulimit -f "${size_blocks:?}" 2>/dev/null
+    # shellcheck disable=SC3045 # not POSIX, but every shell has it
+    ulimit -m "${tag_kib:?}" 2>/dev/null
     cd "${hc_work:?}" || exit 125
     unset OLDPWD
     export PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 PYTHONUTF8=1

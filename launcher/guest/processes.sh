@@ -1,20 +1,21 @@
 # shellcheck shell=sh
-# Finds and ends a run's processes. Expects: run_id, size_tag.
+# Finds and ends a run's processes. Expects: run_id, limit_tag.
 #
 # A process is the program's if it is in the program's session, or has inherited either tag: a
-# variable, or a file size limit that is huge and unique and so survives a cleared environment.
-# One that has shed all three is still found while its stdout or stderr is the program's.
+# variable, or a huge and unique limit on its resident set. Linux does not enforce that limit, so
+# programs leave it alone, and it survives a cleared environment. A process that has shed all three
+# is still found while its stdout or stderr is the program's.
 
 # Sets the patterns that find_processes uses.
 set_tags() {
     before_session='^[0-9]+ [(].*[)] . [0-9]+ [0-9]+ '
-    program_tags="HOSTCALL_RUN=${run_id:?}|^Max file size +(${size_tag:?}) "
+    program_tags="HOSTCALL_RUN=${run_id:?}|^Max resident set +[^ ]+ +${limit_tag:?} "
     helper_tag=HOSTCALL_HELPER=$run_id
 }
 
 nap() { sleep 0.02 2>/dev/null || sleep 1 2>/dev/null; }
 
-# Sets $live, $session and $started for a pid, or fails if there is no such process.
+# Sets $live, $parent, $session and $started for a pid, or fails if there is no such process.
 inspect() {
     stat=
     # The name may hold anything, so the fields are those after the last bracket.
@@ -22,7 +23,7 @@ inspect() {
     [ -n "$stat" ] || [ -e "/proc/$1/stat" ] || return 1
     # shellcheck disable=SC2086
     set -- ${stat##*) }
-    live=yes session=${4-} started=${20-}
+    live=yes parent=${2-0} session=${4-} started=${20-}
     case ${1-}:${18-} in [ZX]:[01]) live= ;; esac
 }
 
@@ -80,6 +81,30 @@ hunt() {
             done
         fi
         [ "$round" -le 2 ] || nap
+    done
+    return 1
+}
+
+# has_strays STARTED: whether a process lives that may be the program's, though it has no tag. A hard
+# limit can be lowered but not lifted, so one without a limit, or with another run's, is not ours.
+# Nor is one that is older than the program, or whose parent is not an older process that adopted it.
+# shellcheck disable=SC2013,SC2015,SC3013
+has_strays() {
+    inspect $$ || return 1
+    own_session=$session
+    if [ -e /proc/$$/limits ]; then
+        set -- "$1" limits -l '^Max resident set +[^ ]+ +[0-9]{1,12} '
+    else
+        set -- "$1" environ -L 'HOSTCALL_(RUN|HELPER)='
+    fi
+    for candidate in $(LC_ALL=C grep "$3" -s -E -e "$4" /proc/[0-9]*/"$2"); do
+        candidate=${candidate#/proc/}
+        inspect "${candidate%/*}" && [ -n "$live" ] && [ "$session" != "$own_session" ] || continue
+        [ "$((${started:-0} - $1))" -ge 0 ] && [ "$parent" -gt 0 ] || continue
+        adopter=/proc/$parent/ns/pid
+        # Otherwise it is in a sandbox of its own, which was there before the program.
+        if [ -e "$adopter" ] && [ ! "$adopter" -ef /proc/$$/ns/pid ]; then continue; fi
+        if inspect "$parent" && [ "$((${started:-0} - $1))" -lt 0 ]; then return 0; fi
     done
     return 1
 }

@@ -35,10 +35,21 @@ function attempt(action, ...operands) {
 function openRequests() {
   const channel = fs.readFileSync(`${HOME}/.go`, "utf8").split(/\s/)[1];
   if (channel === "poll") return undefined;
-  return { fd: fs.openSync(`${HOME}/.requests`, FIFO_FLAGS), takesCalls: channel === "stream" };
+  const fd = fs.openSync(`${HOME}/.requests`, FIFO_FLAGS);
+  const { dev, ino } = fs.fstatSync(fd);
+  return { fd, dev, ino, takesCalls: channel === "stream" };
 }
 
-const notify = (text) => requests && attempt(fs.writeSync, requests.fd, text) === text.length;
+function notify(text) {
+  if (!requests) return false;
+  // The program may have closed the descriptor, and opened a file of its own under that number.
+  const now = attempt(fs.fstatSync, requests.fd);
+  if (now?.ino !== requests.ino || now.dev !== requests.dev) {
+    requests = attempt(openRequests) ?? requests;
+    if (attempt(fs.fstatSync, requests.fd)?.ino !== requests.ino) return false;
+  }
+  return attempt(fs.writeSync, requests.fd, text) === text.length;
+}
 
 // A FIFO on which calls get their responses. Their timers keep the process alive; it does not.
 class ReplyFifo {

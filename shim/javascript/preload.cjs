@@ -41,5 +41,19 @@ function install(program) {
   fs.symlinkSync("host_tools/node_modules", `${HOME}/../node_modules`);
 }
 
+// Node queues what a pipe cannot take at once, and drops that queue at process.exit() or a crash.
+function writeSynchronously(name) {
+  const { get } = Object.getOwnPropertyDescriptor(process, name);
+  let stream;
+  function open() {
+    stream = get.call(process);
+    stream._handle?.setBlocking?.(true);
+    return stream;
+  }
+  if (get) Object.defineProperty(process, name, { get: () => stream ?? open() });
+}
+
+writeSynchronously("stdout");
+writeSynchronously("stderr");
 if (!fs.existsSync(`${HOME}/package.json`)) install(process.argv[1]);
 globalThis.require ??= createRequire(`${HOME}/`);

@@ -36,16 +36,40 @@ def _remove(path: str) -> None:
         pass
 
 
-class _ReplyFifo:
+class _Fifo:
+    """A FIFO that the shim keeps open. The program may close any descriptor, and then open a file
+    of its own under the same number, so call `renew` before using `fd`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.open()
+
+    def open(self) -> None:
+        self.fd = os.open(self.path, os.O_RDWR | os.O_NONBLOCK)
+        self.identity = os.fstat(self.fd)[1:3]
+
+    def renew(self) -> None:
+        try:
+            if os.fstat(self.fd)[1:3] == self.identity:
+                return
+        except OSError:
+            pass
+        self.open()
+
+
+class _ReplyFifo(_Fifo):
     """A FIFO on which one caller at a time gets its response, or word that it is in a file."""
 
     def __init__(self) -> None:
+        self.name = os.urandom(6).hex()
+        path = f"{_HOME}/.reply.{self.name}"
+        os.mkfifo(path)
+        super().__init__(path)
+
+    def open(self) -> None:
         import select
 
-        self.name = os.urandom(6).hex()
-        self.path = f"{_HOME}/.reply.{self.name}"
-        os.mkfifo(self.path)
-        self.fd = os.open(self.path, os.O_RDWR | os.O_NONBLOCK)
+        super().open()
         self.poller = select.poll()
         self.poller.register(self.fd, select.POLLIN)
         self.unread = b""
@@ -73,13 +97,13 @@ class _Process:
         self.next_number = 1
         self.fifos: list[_ReplyFifo] = []
         self.idle_fifos: list[_ReplyFifo] = []
-        self.requests = -1
+        self.requests: _Fifo | None = None
         self.channel = "poll"
         try:
             with open(_HOME + "/.go") as go_ahead:
                 channel = go_ahead.read().split()[1]
             if channel != "poll":
-                self.requests = os.open(_HOME + "/.requests", os.O_RDWR | os.O_NONBLOCK)
+                self.requests = _Fifo(_HOME + "/.requests")
                 self.channel = channel
         except (OSError, IndexError):
             pass
@@ -91,9 +115,11 @@ class _Process:
 
     def take_fifo(self) -> _ReplyFifo | None:
         try:
-            return self.idle_fifos.pop()
-        except IndexError:
-            if self.requests < 0 or len(self.fifos) >= _MAX_REPLY_FIFOS:
+            fifo = self.idle_fifos.pop()
+            fifo.renew()
+            return fifo
+        except (IndexError, OSError):
+            if not self.requests or len(self.fifos) >= _MAX_REPLY_FIFOS:
                 return None
         try:
             fifo = _ReplyFifo()
@@ -103,8 +129,11 @@ class _Process:
         return fifo
 
     def notify(self, text: bytes) -> bool:
+        if not self.requests:
+            return False
         try:
-            return os.write(self.requests, text) == len(text)
+            self.requests.renew()
+            return os.write(self.requests.fd, text) == len(text)
         except OSError:
             return False
 

@@ -283,20 +283,20 @@ def leave_child(prepare, **options):
     wait_until(lambda: set(helpers(SLEEPER[1].encode())) - before)
 
 
-def drop_the_size_tag():
+def drop_the_limit_tag():
     os.setsid()
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+    resource.setrlimit(resource.RLIMIT_RSS, (1 << 20, 1 << 20))
 
 
 def leaves_children():
-    for prepare in (os.getpid, os.setpgrp, os.setsid, drop_the_size_tag):
+    for prepare in (os.getpid, os.setpgrp, os.setsid, drop_the_limit_tag):
         leave_child(prepare, **NO_OUTPUT)
     leave_child(os.setsid, env={}, **NO_OUTPUT)
-    leave_child(drop_the_size_tag, env={})
+    leave_child(drop_the_limit_tag, env={})
 
 
 def leaves_an_unmarked_child():
-    leave_child(drop_the_size_tag, env={}, **NO_OUTPUT)
+    leave_child(drop_the_limit_tag, env={}, **NO_OUTPUT)
 
 
 def makes_its_directories_unreadable():

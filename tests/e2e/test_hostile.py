@@ -40,7 +40,7 @@ ENDINGS = {
     "floods_requests": "cancelled",
     "floods_claims": "exited",
     "floods_output_past_a_full_disk": "cancelled",
-    "fills_the_disk": "exited error",
+    "fills_the_disk": "exited error limit",
     "leaves_children": "exited",
     "makes_its_directories_unreadable": "exited error",
     "makes_a_deep_unreadable_tree": "exited",
