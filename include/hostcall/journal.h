@@ -12,7 +12,7 @@ typedef struct hc_journal hc_journal;
 enum { HC_JOURNAL_PAYLOADS = 1 << 0 };
 
 /* Creates or continues the journal at `path`, with mode 0600. Anything else at that path is
- * refused and left untouched. Threads may share the handle; each process opens its own. If the
+ * refused and left untouched. Threads and forks may share the handle. If the
  * file is renamed, removed or emptied, the next record starts a new journal at `path`. */
 HC_API hc_status hc_journal_open(const char *path, unsigned flags, hc_journal **journal,
                                  hc_error **error);

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/bound.h"
+#include "base/fork.h"
 #include "base/process.h"
 
 enum {
@@ -32,6 +33,8 @@ struct hc_journal {
     int fd;               /* keeps its number when the file changes, so syncing needs no lock */
     char *path;           /* absolute, as the host may change its directory */
     bool payloads;
+    bool inherited; /* `fd` shares its flock with the parent of a fork, so it excludes nobody */
+    hc_fork_hook fork_hook;
 };
 
 typedef struct journal_tail {
@@ -263,12 +266,16 @@ hc_status hc_journal_append(hc_journal *journal, hc_buffer *record, hc_error **e
 {
     hc_bound bound = hc_within(LOCK_SECONDS, NULL);
     pthread_mutex_lock(&journal->lock);
-    hc_status status = has_left_its_path(journal) ? reopen(journal, error) : HC_OK;
-    if (status == HC_OK)
+    hc_status status =
+        journal->inherited || has_left_its_path(journal) ? reopen(journal, error) : HC_OK;
+    if (status == HC_OK) {
+        journal->inherited = false;
         status = lock_file(journal->fd, bound, error);
-    if (status == HC_OK)
+    }
+    if (status == HC_OK) {
         status = seal_and_write(journal->fd, record, error);
-    flock(journal->fd, LOCK_UN);
+        flock(journal->fd, LOCK_UN);
+    }
     pthread_mutex_unlock(&journal->lock);
     hc_buffer_free(record);
     return status == HC_OK ? HC_OK : hc_error_context(error, status, "the journal");
@@ -291,8 +298,16 @@ static hc_status make_absolute(const char *path, char **absolute, hc_error **err
     return *absolute ? HC_OK : hc_fail_memory(error);
 }
 
+static void note_fork(void *object)
+{
+    hc_journal *journal = object;
+    pthread_mutex_init(&journal->lock, NULL);
+    journal->inherited = true;
+}
+
 static void destroy(hc_journal *journal)
 {
+    hc_fork_hook_remove(&journal->fork_hook);
     hc_descriptor_close(&journal->fd);
     pthread_mutex_destroy(&journal->lock);
     free(journal->path);
@@ -313,6 +328,7 @@ hc_status hc_journal_open(const char *path, unsigned flags, hc_journal **journal
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .fd = -1,
                          .payloads = flags & HC_JOURNAL_PAYLOADS};
+    hc_fork_hook_add(&made->fork_hook, note_fork, made);
     hc_status status = make_absolute(path, &made->path, error);
     if (status == HC_OK)
         status = open_file(path, &made->fd, error);

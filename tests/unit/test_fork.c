@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/fork.h"
+#include "registry/journal/journal.h"
 #include "tests/support/check.h"
 
 enum { PATIENCE_MS = 120 * 1000, HIGH_FD = 1500 };
@@ -110,6 +111,47 @@ TEST(only_the_fork_gets_a_new_generation_and_runs_the_hooks_that_remain)
     assert_int_equal(kept, 0);
 }
 
+static int append_records(hc_journal *journal, int count)
+{
+    for (int i = 0; i < count; i++) {
+        hc_buffer record = {0};
+        hc_buffer_puts(&record, HC_RECORD_OPENING "\"type\":\"test\"");
+        if (hc_journal_append(journal, &record, NULL) != HC_OK)
+            return 1;
+    }
+    return 0;
+}
+
+static hc_status count_record(const hc_value *record, void *count, hc_error **error)
+{
+    (void)record, (void)error;
+    ++*(int *)count;
+    return HC_OK;
+}
+
+TEST(forks_that_share_a_journal_keep_its_chain_whole)
+{
+    enum { WORKERS = 3, RECORDS = 2000 };
+    char path[] = "/tmp/hostcall-journal-XXXXXX";
+    close(mkstemp(path));
+    hc_journal *journal = NULL;
+    assert_ok(hc_journal_open(path, 0, &journal, &test_error));
+    pid_t workers[WORKERS];
+    for (int i = 0; i < WORKERS; i++) {
+        workers[i] = fork();
+        if (workers[i] == 0)
+            _exit(append_records(journal, RECORDS));
+    }
+    for (int i = 0; i < WORKERS; i++)
+        assert_succeeds(workers[i]);
+    hc_journal_free(journal);
+    int count = 0;
+    hc_status status = hc_journal_read(path, count_record, &count, NULL, &test_error);
+    unlink(path);
+    assert_ok(status);
+    assert_int_equal(count, WORKERS * RECORDS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -117,6 +159,7 @@ int main(void)
         cmocka_unit_test(a_high_descriptor_can_be_private),
         cmocka_unit_test(a_pipe_of_the_hosts_that_takes_a_private_number_is_inherited),
         cmocka_unit_test(only_the_fork_gets_a_new_generation_and_runs_the_hooks_that_remain),
+        cmocka_unit_test(forks_that_share_a_journal_keep_its_chain_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
