@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 enum { KIB = 1024, BLOCK_BYTES = 512, MAX_LINE = 8192 };
@@ -131,14 +130,22 @@ static int64_t detached_segment_bytes(bool remove)
 
 int64_t estimate_memory(const process_table *table)
 {
-    /* What is not resident in any process is in the machine's shared memory or in its swap. */
-    struct sysinfo machine = {0};
-    sysinfo(&machine);
-    int64_t bytes =
-        (int64_t)(machine.sharedram + machine.totalswap - machine.freeswap) * machine.mem_unit;
+    FILE *file = opened_or_exit(fopen("/proc/meminfo", "re"));
+    if (!file)
+        return INT64_MAX;
+    int64_t anonymous = 0;
+    int64_t elsewhere = 0; /* where pages can be that are resident in no process */
+    for (char line[MAX_LINE]; fgets(line, sizeof line, file);) {
+        anonymous += amount(line, "AnonPages:");
+        elsewhere +=
+            amount(line, "Shmem:") + amount(line, "SwapTotal:") - amount(line, "SwapFree:");
+    }
+    fclose(file);
+    int64_t resident = 0;
     for (size_t i = 0; i < table->count; i++)
-        bytes += table->rows[i].resident_bytes;
-    return bytes;
+        resident += table->rows[i].resident_bytes;
+    /* Many forks can seem to hold more than the whole machine does. */
+    return elsewhere + (resident < anonymous ? resident : anonymous);
 }
 
 int64_t measure_memory(process_table *table)

@@ -5,7 +5,7 @@
 
 #include "sandbox/agent/process_table.h"
 
-/* Cheap, and too high: it counts a shared page for each process that has it. */
+/* Cheap, and never too low: it may count a shared page for each process that has it. */
 int64_t estimate_memory(const process_table *table);
 
 /* Counts each page once, and sets each row's charged_bytes. Walks every page table. */

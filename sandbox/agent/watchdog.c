@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -18,6 +20,7 @@ enum {
     MIB = 1 << 20,
     BYTES_TOUCHED_PER_NANOSECOND = 2, /* by one processor, roughly */
     /* The pause after a look, as a multiple of what the look cost. */
+    GROWING_PAUSE = 1,
     BUSY_PAUSE = 20,
     IDLE_PAUSE = 4000,
 };
@@ -132,19 +135,33 @@ static void enforce_memory(watchdog *self)
     free_memory(&self->processes, self->memory_used - self->memory_limit);
 }
 
+/* The pid that the sandbox gave out last, or 0. */
+static long newest_pid(void)
+{
+    char text[128] = "";
+    FILE *file = opened_or_exit(fopen("/proc/loadavg", "re"));
+    if (!file)
+        return 0;
+    const char *last_field = fgets(text, sizeof text, file) ? strrchr(text, ' ') : NULL;
+    fclose(file);
+    return last_field ? strtol(last_field, NULL, 10) : 0;
+}
+
 /* Returns whether anything has run. Every new process is a shell or the child of one that ran. */
 static bool look(watchdog *self, tracker *tracked)
 {
-    int64_t clock_sum = sum_clocks(&self->processes);
-    if (!self->has_new_process && clock_sum == self->clock_sum)
+    if (!self->has_new_process && sum_clocks(&self->processes) == self->clock_sum)
         return false;
+    long newest = newest_pid();
+    /* The clocks come before the figures, so that whatever runs in between shows next time. */
+    read_processes(&self->processes);
+    self->clock_sum = sum_clocks(&self->processes);
     int64_t total = scan(self);
     if (self->cpu_limit)
         enforce_cpu(self, tracked, total);
     enforce_memory(self);
-    /* The sum is from before the scan, so that what ran during it, or is new in it, shows next. */
-    self->clock_sum = clock_sum;
-    self->has_new_process = self->memory_used > self->memory_limit;
+    self->has_new_process =
+        !newest || newest != newest_pid() || self->memory_used > self->memory_limit;
     return true;
 }
 
@@ -159,11 +176,14 @@ int64_t enforce_limits(watchdog *self, tracker *tracked)
     if (read_clock(CLOCK_MONOTONIC) < self->look_time)
         return self->look_time;
     int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t memory_before = self->memory_used;
     bool busy = look(self, tracked);
     int64_t after = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    /* At this pace, a few more looks would find the limit passed. */
+    bool growing = (self->memory_used - memory_before) * 8 > self->memory_limit - self->memory_used;
     /* While idle, waking up is much of the cost. The pause grows by steps, since a guest that has
      * only just gone quiet is likely to go on soon. */
-    int64_t pause = busy ? (after - before) * BUSY_PAUSE
+    int64_t pause = busy ? (after - before) * (growing ? GROWING_PAUSE : BUSY_PAUSE)
                          : smaller((after - self->own_cpu_at_look) * IDLE_PAUSE,
                                    self->interval + self->interval / 2);
     self->own_cpu_at_look = after;
