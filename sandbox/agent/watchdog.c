@@ -18,6 +18,7 @@
 
 enum {
     MIB = 1 << 20,
+    MAX_UNSCANNED_PIDS = 256,
     BYTES_TOUCHED_PER_NANOSECOND = 2, /* by one processor, roughly */
     /* The pause after a look, as a multiple of what the look cost. */
     GROWING_PAUSE = 1,
@@ -58,14 +59,17 @@ void note_process_change(watchdog *self)
     self->look_time = smaller(self->look_time, read_clock(CLOCK_MONOTONIC) + headroom(self));
 }
 
+static int64_t process_clock(pid_t pid)
+{
+    clockid_t clock = 0;
+    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : 0;
+}
+
 static int64_t sum_clocks(const process_table *table)
 {
     int64_t sum = 0;
-    for (size_t i = 0; i < table->count; i++) {
-        clockid_t clock = 0;
-        if (clock_getcpuclockid(table->rows[i].pid, &clock) == 0)
-            sum += read_clock(clock);
-    }
+    for (size_t i = 0; i < table->count; i++)
+        sum += process_clock(table->rows[i].pid);
     return sum;
 }
 
@@ -147,12 +151,29 @@ static long newest_pid(void)
     return last_field ? strtol(last_field, NULL, 10) : 0;
 }
 
-/* Returns whether anything has run. Every new process is a shell or the child of one that ran. */
+/* Whether too little has run since the last scan to reach a limit. A run is never quite still, as
+ * its helpers wake now and then. */
+static bool is_quiet(const watchdog *self, long newest)
+{
+    long born = newest - self->newest_pid;
+    if (self->has_new_process || !newest || born < 0 || born > MAX_UNSCANNED_PIDS)
+        return false;
+    /* Those that have come and gone show on no clock, but may have spent time or filled a memfd. */
+    if (born && (self->cpu_limit || estimate_memory(&self->processes) > self->memory_limit))
+        return false;
+    int64_t work = llabs(sum_clocks(&self->processes) - self->clock_sum);
+    for (long pid = self->newest_pid + 1; pid <= newest; pid++)
+        work += process_clock((pid_t)pid);
+    return work < headroom(self) / 4;
+}
+
+/* Returns whether it took a scan. */
 static bool look(watchdog *self, tracker *tracked)
 {
-    if (!self->has_new_process && sum_clocks(&self->processes) == self->clock_sum)
-        return false;
     long newest = newest_pid();
+    if (is_quiet(self, newest))
+        return false;
+    self->newest_pid = newest;
     /* The clocks come before the figures, so that whatever runs in between shows next time. */
     read_processes(&self->processes);
     self->clock_sum = sum_clocks(&self->processes);
@@ -160,8 +181,7 @@ static bool look(watchdog *self, tracker *tracked)
     if (self->cpu_limit)
         enforce_cpu(self, tracked, total);
     enforce_memory(self);
-    self->has_new_process =
-        !newest || newest != newest_pid() || self->memory_used > self->memory_limit;
+    self->has_new_process = self->memory_used > self->memory_limit;
     return true;
 }
 

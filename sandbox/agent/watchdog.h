@@ -18,6 +18,7 @@ typedef struct watchdog {
     int64_t processors;
     process_table processes;
     int64_t clock_sum;       /* of `processes`, to tell whether any has run */
+    long newest_pid;         /* at the last scan */
     bool has_new_process;    /* that `processes` lacks */
     int64_t cpu_total;       /* at the last scan */
     int64_t cpu_used;        /* towards the limit */
