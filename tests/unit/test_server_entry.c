@@ -96,6 +96,11 @@ TEST(env_is_laid_over_the_env_file)
     const char *text = "# note\r\nexport A=1 # one\r\nB = \"x\\ny\"\nC='#\\n'\nD=a#b\nE=";
     save(".env", text, strlen(text));
     assert_ok(read_keys("'command':'x','envFile':'.env','env':{'A':'${D}','F':true,'G':null}"));
+    /* The last variable names this tools file, by which a server can refuse to load it again. */
+    char *last = server.environment.words[--server.environment.count];
+    assert_non_null(strstr(last, "HOSTCALL_PARENT_TOOLS_FILES="));
+    server.environment.words[server.environment.count] = NULL;
+    free(last);
     assert_words(&server.environment, "A=a#b|B=x\ny|C=#\\n|D=a#b|E=|F=true|");
     save(".env", "A=1\ns3cret\n", strlen("A=1\ns3cret\n"));
     assert_fails(read_keys("'command':'x','envFile':'.env'"), HC_ERR_INVALID, ".env: line 2 must");

@@ -196,6 +196,8 @@ static hc_ending ending_of(const world *self, hc_event event, uint64_t value)
         return HC_ENDING_CALL_FLOOD;
     if (event == HC_EVENT_OUTPUT_SIZE && value > MAX_OUTPUT)
         return HC_ENDING_OUTPUT_FLOOD;
+    if (event == HC_EVENT_SANDBOX_LIMIT)
+        return HC_ENDING_SANDBOX_LIMIT;
     if (event == HC_EVENT_LAUNCHER_GONE)
         return HC_ENDING_LAUNCHER_GONE;
     return event == HC_EVENT_EXIT ? HC_ENDING_EXIT : HC_ENDING_NONE;
@@ -243,7 +245,8 @@ static void tell(world *self, hc_event event, uint64_t value)
 {
     hc_ending before = self->supervisor.ending;
     bool last_look = self->phase == HC_PHASE_STOPPING && before != HC_ENDING_CANCEL &&
-                     (event == HC_EVENT_EXIT || event == HC_EVENT_OUTPUT_SIZE);
+                     (event == HC_EVENT_EXIT || event == HC_EVENT_OUTPUT_SIZE ||
+                      event == HC_EVENT_SANDBOX_LIMIT || event == HC_EVENT_OUTPUT_LOST);
     hc_action expected = self->phase < HC_PHASE_STOPPING ? follow_live(self, event, value)
                                                          : follow_ended(self, event);
     hc_action action = hc_supervisor_step(&self->supervisor, event, value);
@@ -273,9 +276,10 @@ static void move_message(world *self)
 
 static void disturb(world *self)
 {
-    static const hc_event events[] = {HC_EVENT_START,         HC_EVENT_LAUNCHED, HC_EVENT_EXIT,
-                                      HC_EVENT_LAUNCHER_GONE, HC_EVENT_FAILURE,  HC_EVENT_CANCEL,
-                                      HC_EVENT_STOPPED,       HC_EVENT_REMOVED};
+    static const hc_event events[] = {
+        HC_EVENT_START,         HC_EVENT_LAUNCHED,   HC_EVENT_EXIT,    HC_EVENT_LAUNCHER_GONE,
+        HC_EVENT_FAILURE,       HC_EVENT_CANCEL,     HC_EVENT_STOPPED, HC_EVENT_REMOVED,
+        HC_EVENT_SANDBOX_LIMIT, HC_EVENT_OUTPUT_LOST};
     uint64_t choice = below(self, HC_COUNT(events) + 3);
     if (choice < HC_COUNT(events))
         tell(self, events[choice], 0);
