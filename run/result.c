@@ -96,3 +96,18 @@ const char *hc_result_note(const hc_result *result, size_t index)
 {
     return hc_notes_at(&result->outcome.notes, index);
 }
+
+const hc_value *hc_result_value(const hc_result *result)
+{
+    return result->outcome.value;
+}
+
+const char *hc_result_value_text(const hc_result *result)
+{
+    return hc_value_string(result->outcome.value_text, NULL);
+}
+
+hc_state hc_result_state(const hc_result *result)
+{
+    return result->outcome.state;
+}

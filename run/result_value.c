@@ -26,6 +26,11 @@ static hc_value *text_or_null(const char *text)
     return text ? hc_value_new_string_lossy(text, strlen(text)) : hc_value_new_null();
 }
 
+static hc_value *copy_or_null(const hc_value *value)
+{
+    return value ? hc_value_copy(value) : hc_value_new_null();
+}
+
 static hc_value *output_value(const hc_output *output)
 {
     return hc_value_new_string_lossy(hc_buffer_text(&output->kept), output->kept.size);
@@ -102,6 +107,7 @@ static hc_value *notes_value(const hc_result *result)
 
 hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
 {
+    static const char *const states[] = {NULL, "kept", "rolled_back", "lost"};
     bool truncated = result->outcome.output_lost ||
                      hc_output_dropped(&result->outcome.output[HC_STDOUT]) ||
                      hc_output_dropped(&result->outcome.output[HC_STDERR]);
@@ -111,6 +117,9 @@ hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error
                                                     : hc_value_new_int(result->outcome.exit_code)},
         {"stdout", output_value(&result->outcome.output[HC_STDOUT])},
         {"stderr", output_value(&result->outcome.output[HC_STDERR])},
+        {"value", copy_or_null(result->outcome.value)},
+        {"value_text", copy_or_null(result->outcome.value_text)},
+        {"state", text_or_null(states[result->outcome.state])},
         {"truncated", hc_value_new_bool(truncated)},
         {"error", error_value(result->outcome.error)},
         {"calls", calls_value(&result->outcome.calls)},

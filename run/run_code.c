@@ -9,7 +9,8 @@
 /* A model that ends on a bare expression, as in a notebook, would otherwise learn nothing. */
 static void note_silence(hc_result *result, hc_language language)
 {
-    if (result->outcome.status != HC_RUN_EXITED || result->outcome.exit_code != 0)
+    if (result->outcome.status != HC_RUN_EXITED || result->outcome.exit_code != 0 ||
+        result->outcome.value_text)
         return;
     for (unsigned stream = HC_STDOUT; stream <= HC_STDERR; stream++) {
         size_t size = 0;

@@ -41,7 +41,10 @@ typedef struct hc_generator {
         const char *placeholder; /* NULL if the shim needs no table */
         void (*embed)(hc_buffer *source, const hc_buffer *json);
         hc_value *(*entry)(const hc_tool *tool); /* NULL means no memory */
-        const hc_shim_companion *companions;     /* ends with a NULL path */
+        /* The monitor of a session, and then the files that only it needs. Ends with a NULL path,
+         * and is NULL for a language whose sessions keep only files. */
+        const hc_shim_companion *session_files;
+        const hc_shim_companion *companions; /* ends with a NULL path */
     } shim;
 
     /* The example is a real program, so that linters read it. A call to the first tool replaces

@@ -36,6 +36,16 @@ hc_request hc_odd_request(void)
     return request;
 }
 
+const hc_value *hc_control_arguments(const hc_request *request, const char *name)
+{
+    hc_span given = {0};
+    given.data = hc_value_string(hc_value_get(request->document, "name"), &given.size);
+    bool matches = request->refusal == HC_REFUSAL_NONE &&
+                   hc_value_bool(hc_value_get(request->document, "control")) && given.data &&
+                   hc_span_is(given, name);
+    return matches ? hc_value_get(request->document, "arguments") : NULL;
+}
+
 bool hc_span_call_number(hc_span *words, uint64_t *number)
 {
     hc_span word = hc_span_word(words);

@@ -76,6 +76,9 @@ hc_request hc_endpoint_parse(const hc_endpoint *endpoint, uint64_t number, hc_sp
 /* Stands for a request that is a link, a FIFO or a directory. */
 hc_request hc_odd_request(void);
 
+/* The arguments of a control request with this name; NULL for any other request. */
+const hc_value *hc_control_arguments(const hc_request *request, const char *name);
+
 /* Cuts a call's number off `words`, refusing any but the one spelling that each has. */
 bool hc_span_call_number(hc_span *words, uint64_t *number);
 

@@ -121,6 +121,15 @@ static bool on_request(void *owner, uint64_t number, hc_request request)
         hc_execution_step(execution, HC_EVENT_RESPONSE, number);
         return false;
     }
+    const hc_value *report = hc_control_arguments(&request, "result");
+    if (report) {
+        hc_outcome_take_value(execution->outcome, report, &execution->config.ledger);
+        hc_request_free(&request);
+        hc_response receipt = {0};
+        hc_buffer_puts(&receipt.json, "{\"value\":null}");
+        post_response(number, receipt, execution);
+        return true;
+    }
     hc_ledger_submit(execution->ledger, number, request);
     hc_loop_wake_at(&execution->guest->loop, hc_ledger_expire(execution->ledger, hc_now_ms()));
     return true;

@@ -2,6 +2,8 @@
 #ifndef HC_TRANSPORT_OUTCOME_H
 #define HC_TRANSPORT_OUTCOME_H
 
+#include <hostcall/session.h>
+
 #include "launcher/stop.h"
 #include "registry/call/ledger.h"
 #include "transport/notes.h"
@@ -15,6 +17,9 @@ typedef struct hc_outcome {
     bool output_lost; /* or perhaps lost, apart from what was dropped at the cap */
     hc_ledger_counts calls;
     hc_notes notes;
+    hc_value *value;
+    hc_value *value_text;
+    hc_state state;
 
     /* These are about the guest that it ran in. */
     hc_channel channel;
@@ -27,6 +32,9 @@ typedef struct hc_outcome {
 #define HC_NO_OUTCOME ((hc_outcome){.status = HC_RUN_ERROR, .exit_code = -1})
 
 const char *hc_run_status_name(hc_run_status status);
+/* Reads a guest's report of the last expression. What is malformed or past a limit is left out. */
+void hc_outcome_take_value(hc_outcome *outcome, const hc_value *report,
+                           const hc_ledger_config *limits);
 void hc_outcome_clear(hc_outcome *outcome);
 
 #endif

@@ -14,6 +14,7 @@
 #include <hostcall/router.h>
 #include <hostcall/run.h>
 #include <hostcall/serve.h>
+#include <hostcall/session.h>
 #include <hostcall/stubs.h>
 #include <hostcall/testing.h>
 #include <hostcall/tools_file.h>

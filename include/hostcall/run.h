@@ -130,6 +130,10 @@ HC_API int hc_result_exit_code(const hc_result *result);
 HC_API const hc_error *hc_result_error(const hc_result *result);
 /* NUL-terminated raw bytes; past the cap, the head and then the tail. `size` may be NULL. */
 HC_API const char *hc_result_output(const hc_result *result, hc_output_stream stream, size_t *size);
+/* The value of the program's last expression. NULL if it has none, or one that cannot cross. */
+HC_API const hc_value *hc_result_value(const hc_result *result);
+/* That value as its language shows it, cut short if it is long. NULL if there is none. */
+HC_API const char *hc_result_value_text(const hc_result *result);
 /* How many bytes are missing between head and tail. */
 HC_API uint64_t hc_result_output_dropped(const hc_result *result, hc_output_stream stream);
 /* One of the run's counts of calls. */
