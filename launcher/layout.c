@@ -16,7 +16,8 @@ static const char run_prefix[] = "hostcall-";
 /* The program lies beside the shim, first on the module path, so it would replace these. */
 static const char shadowed_modules[] =
     " host_tools host_tools_bytes host_tools_calls host_tools_extras host_tools_json"
-    " host_tools_names maf_host_tools"
+    " host_tools_names host_tools_await host_tools_exit host_tools_run host_tools_source"
+    " host_tools_value maf_host_tools"
     /* imported by the shim, or by what it imports */
     " asyncio atexit collections copyreg enum functools inspect json keyword operator os re"
     " reprlib select struct sys time types typing __future__ _json"

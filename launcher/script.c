@@ -73,6 +73,7 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
     hc_buffer_printf(script, "tag_kib=%" PRIu32 " output_blocks=%" PRIu64 " lease=%.0f\n",
                      layout->tag_kib, settings->output_stop / BLOCK_BYTES + 1,
                      hc_script_lease(settings->timeout));
+    hc_buffer_printf(script, "message_bytes=%zu\n", settings->message_bytes);
     define_export_variables(script, settings->environment);
     hc_buffer_puts(script, hc_embedded_remove_tree_sh);
     hc_buffer_puts(script, hc_embedded_launcher_sh);

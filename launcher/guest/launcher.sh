@@ -5,7 +5,7 @@
 #   sh launcher.sh start ATTEMPT SESSIONS   reports its pid, awaits the go-ahead, becomes the program
 #
 # SESSIONS is 1 where the guest has setsid. Expects: hc_run, hc_interpreter, hc_program, run_id,
-# hc_language, tag_kib, output_blocks, lease, and the function export_variables.
+# hc_language, tag_kib, output_blocks, lease, message_bytes, and the function export_variables.
 
 is_chosen() { is_plain_file .go && read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 
@@ -111,7 +111,16 @@ find_interpreter() {
     done
 }
 
+# A kind's own program may come without the shim, or not be source text.
+become_python() {
+    case ${hc_program:?} in *.py) if [ -f "$1" ]; then
+        export HOSTCALL_MESSAGE_BYTES="${message_bytes:?}"
+        exec "$hc_interpreter" "$1" "$hc_program"
+    fi ;; esac
+}
+
 become_javascript() {
+    export HOSTCALL_MESSAGE_BYTES="${message_bytes:?}"
     export NODE_PATH="$1${NODE_PATH:+:$NODE_PATH}"
     exec "$hc_interpreter" --require "$1/host_tools/preload.cjs" "${hc_program:?}"
 }
@@ -156,6 +165,7 @@ start() {
     export_variables
     set_python_path "$hc_run"
     case ${hc_language:?} in
+    python) become_python "$hc_run/host_tools/host_tools_run.py" ;;
     javascript) become_javascript "$hc_run/host_tools/node_modules" ;;
     sh) become_sh "$hc_run/host_tools/bin" ;;
     esac

@@ -76,16 +76,21 @@ def _unpack(read: Callable[[int], bytes]) -> Any:
     return data if 0xC4 <= tag <= 0xC6 else data.decode()
 
 
-def encode_with_bytes(request: dict[str, Any]) -> tuple[str, list[bytes]]:
+def split_bytes(document: Any, root: Any) -> tuple[str, list[bytes]]:
+    """The document's JSON, and an attachment whose paths start at its part `root`."""
     import json
 
     try:
-        attachment = _pack(list(_walk(request["arguments"], [], set())), [])
-        body = json.dumps({**request, "bytes": True}, ensure_ascii=False, default=lambda _: None)
+        attachment = _pack(list(_walk(root, [], set())), [])
+        body = json.dumps(document, ensure_ascii=False, default=lambda _: None)
     except (TypeError, ValueError, RecursionError) as fault:
         why = "the value is nested too deeply" if isinstance(fault, RecursionError) else fault
         raise HostToolError(f"$: {why}", "invalid_arguments") from None
     return body, attachment
+
+
+def encode_with_bytes(request: dict[str, Any]) -> tuple[str, list[bytes]]:
+    return split_bytes({**request, "bytes": True}, request["arguments"])
 
 
 def restore_bytes(response: dict[str, Any], read: Callable[[int], bytes]) -> None:

@@ -99,6 +99,7 @@ class _Process:
         self.idle_fifos: list[_ReplyFifo] = []
         self.requests: _Fifo | None = None
         self.channel = "poll"
+        self.session_file = os.environ.get("HOSTCALL_SESSION")
         try:
             with open(_HOME + "/.go") as go_ahead:
                 channel = go_ahead.read().split()[1]
@@ -137,6 +138,17 @@ class _Process:
         except OSError:
             return False
 
+    def join_execution(self) -> str:
+        """The token of the session's running execution, or "" if none runs."""
+        try:
+            with open(self.session_file or "", "rb", 0) as file:
+                token, lowest = file.read(256).split()
+            # Lower claims may have been removed, but the host remembers their numbers.
+            self.next_number = max(self.next_number, int(lowest))
+            return token.decode()
+        except (OSError, ValueError):
+            return ""
+
     def claim(self) -> str:
         number = self.next_number
         while True:
@@ -168,11 +180,18 @@ os.register_at_fork(after_in_child=_forget_process)
 class Call:
     """One call. `check` never blocks, so that threads and event loops share it."""
 
-    def __init__(self, name: str, arguments: dict[str, Any]) -> None:
+    def __init__(self, name: str, arguments: dict[str, Any], control: bool = False) -> None:
         global _process
         self.process = _process = _process or _Process()
         self.attachment: list[bytes] = []
         request = {"name": name, "arguments": arguments, "accept_bytes": True}
+        token = self.process.session_file and self.process.join_execution()
+        if control:
+            request["control"] = True
+        elif token:
+            request["execution"] = token
+        elif self.process.session_file:
+            raise HostToolError("no tool runs between a session's executions", "unavailable")
         try:
             self.body = encode(request)
         except (TypeError, ValueError, RecursionError):
@@ -278,8 +297,8 @@ def value_of(response: dict[str, Any]) -> Any:
     return response["value"]
 
 
-def call_and_wait(name: str, arguments: dict[str, Any]) -> Any:
-    pending = Call(name, arguments)
+def call_and_wait(name: str, arguments: dict[str, Any], control: bool = False) -> Any:
+    pending = Call(name, arguments, control)
     try:
         pending.send()
         while True:

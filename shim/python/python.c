@@ -10,6 +10,11 @@ extern const char hc_embedded_host_tools_calls_py[];
 extern const char hc_embedded_host_tools_extras_py[];
 extern const char hc_embedded_host_tools_json_py[];
 extern const char hc_embedded_host_tools_names_py[];
+extern const char hc_embedded_host_tools_await_py[];
+extern const char hc_embedded_host_tools_exit_py[];
+extern const char hc_embedded_host_tools_run_py[];
+extern const char hc_embedded_host_tools_source_py[];
+extern const char hc_embedded_host_tools_value_py[];
 extern const char hc_embedded_maf_host_tools_py[];
 extern const char hc_embedded_example_py[];
 
@@ -91,6 +96,11 @@ static const hc_shim_companion companions[] = {
     {"host_tools_extras.py", hc_embedded_host_tools_extras_py},
     {"host_tools_json.py", hc_embedded_host_tools_json_py},
     {"host_tools_names.py", hc_embedded_host_tools_names_py},
+    {"host_tools_await.py", hc_embedded_host_tools_await_py},
+    {"host_tools_exit.py", hc_embedded_host_tools_exit_py},
+    {"host_tools_run.py", hc_embedded_host_tools_run_py},
+    {"host_tools_source.py", hc_embedded_host_tools_source_py},
+    {"host_tools_value.py", hc_embedded_host_tools_value_py},
     {"maf_host_tools.py", hc_embedded_maf_host_tools_py},
     {0},
 };

@@ -38,9 +38,17 @@ spell() {
 
 is_claimed() { spell "$1" && [ -e "$calls/$id.claim" ]; }
 
+# In a session, sets $execution to the member that names the running one. Claims below $lowest may
+# have been removed, but the host remembers their numbers.
+join_execution() {
+    { read -r token lowest <"$HOSTCALL_SESSION"; } 2>/dev/null && [ -n "$lowest" ] ||
+        refuse unavailable "no tool runs between a session's executions"
+    members=5 execution="\"execution\":\"$token\","
+}
+
 # Sets $number and $id. Claims are dense, so doubling and halving find their end.
 claim() {
-    number=0
+    number=$((lowest > 1 ? lowest - 1 : 0))
     while :; do
         step=1
         while is_claimed "$((number + step))"; do step=$((step * 2)); done
@@ -196,10 +204,12 @@ quote "$1"
 case $0 in /*) home=${0%/*} ;; */*) home=./${0%/*} ;; *) home=. ;; esac
 cd -P "$home/.." || refuse unavailable "the run is over"
 { read -r _ channel <.go; } 2>/dev/null || channel=poll
+members=4 execution='' lowest=1
+[ -z "${HOSTCALL_SESSION-}" ] || join_execution
 claim
 stem=$calls/$id
 # With the count, the host refuses arguments whose text would add members to the envelope.
-opening="{\"id\":\"$id\",\"members\":4,\"name\":\"$quoted\",\"arguments\":"
+opening="{\"id\":\"$id\",\"members\":$members,$execution\"name\":\"$quoted\",\"arguments\":"
 
 if [ "$channel" = stream ] && [ "$arguments" != - ] &&
     [ "$((${#opening} + ${#arguments}))" -le "$max_inline" ]; then
