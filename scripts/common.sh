@@ -20,9 +20,10 @@ build_packages=(
     libseccomp-dev bubblewrap python3
 )
 test_packages=(
-    libcmocka-dev python3-dev python3-pytest python3-pytest-xdist python3-numpy
+    libcmocka-dev python3-dev python3-pytest python3-pytest-xdist python3-numpy python3-pandas
     binutils ccache git busybox-static mksh yash iproute2
 )
+bench_packages=(python3-ipykernel)
 install_test_packages=(
     abigail-tools clang g++ dpkg-dev file groff-base man-db
 )
