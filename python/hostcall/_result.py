@@ -46,7 +46,11 @@ class Stop:
 @dataclasses.dataclass(frozen=True)
 class Result:
     """How a run ended. `error` says why, unless the status is "exited". `held_back` has the outputs
-    that were kept from the sink because the program failed."""
+    that were kept from the sink because the program failed.
+
+    `value` is the program's last expression, or None if that cannot cross, and `value_text` is how
+    its language shows it. `state` says what became of a session's variables; a plain run has none.
+    """
 
     status: Literal["exited", "timeout", "cancelled", "limit", "error"]
     exit_code: int | None
@@ -61,6 +65,9 @@ class Result:
     outputs: Mapping[str, Artifact]
     notes: tuple[str, ...]
     held_back: Mapping[str, Artifact] = dataclasses.field(default_factory=dict)
+    value: Any = None
+    value_text: str | None = None
+    state: Literal["kept", "rolled_back", "lost"] | None = None
 
     @property
     def ok(self) -> bool:
