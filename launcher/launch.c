@@ -125,6 +125,8 @@ static void append_directories(hc_buffer *script, const hc_layout *layout)
     *strrchr(shim_dir, '/') = '\0';
     hc_buffer_puts(script, "make_directories ");
     hc_buffer_append_shell_word(script, shim_dir);
+    hc_buffer_putc(script, ' ');
+    hc_buffer_append_shell_word(script, layout->work_dir);
     hc_buffer_putc(script, '\n');
     free(shim_dir);
 }

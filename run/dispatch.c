@@ -9,7 +9,7 @@ typedef struct run {
     hc_result *result;
 } run;
 
-static hc_launch_settings launch_settings(const hc_run_options *options)
+hc_launch_settings hc_launch_settings_of(const hc_run_options *options)
 {
     return (hc_launch_settings){
         .interpreter = options->interpreter,
@@ -29,8 +29,7 @@ static int64_t approval_allowance_ms(const hc_dispatch *dispatch)
     return may_ask ? (int64_t)ceil(dispatch->options->approval_timeout * 1000) : 0;
 }
 
-/* The deadline counts from now. */
-static hc_execution_config execution_config(const hc_dispatch *dispatch)
+hc_execution_config hc_execution_config_of(const hc_dispatch *dispatch)
 {
     const hc_run_options *options = dispatch->options;
     const uint64_t *limits = options->limits;
@@ -74,7 +73,7 @@ static unsigned identities_of(hc_registry *registry)
     return identities;
 }
 
-static hc_status admit(const hc_dispatch *dispatch, hc_error **error)
+hc_status hc_dispatch_admit(const hc_dispatch *dispatch, hc_error **error)
 {
     const char *root = hc_sandbox_work_root(dispatch->sandbox);
     if (!hc_guest_path_is_below(dispatch->layout->run_dir, root))
@@ -98,13 +97,14 @@ static hc_status put_inputs(const hc_guest *guest, hc_bound bound, void *user, h
 static void take_outputs(const hc_guest *guest, void *user)
 {
     const run *self = user;
-    hc_take_run_outputs(guest, self->dispatch, self->result);
+    hc_take_run_outputs(guest->launch.sandbox, guest->may_have_started, self->dispatch,
+                        self->result);
 }
 
 hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_error **error)
 {
     *result = NULL;
-    hc_status status = admit(dispatch, error);
+    hc_status status = hc_dispatch_admit(dispatch, error);
     if (status != HC_OK)
         return status;
     run self = {dispatch, hc_result_new()};
@@ -113,9 +113,9 @@ hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_er
     const hc_run_plan plan = {
         .sandbox = dispatch->sandbox,
         .layout = dispatch->layout,
-        .launch = launch_settings(dispatch->options),
+        .launch = hc_launch_settings_of(dispatch->options),
         .channel = dispatch->options->channel,
-        .execution = execution_config(dispatch),
+        .execution = hc_execution_config_of(dispatch),
         .files = dispatch->files,
         .file_count = dispatch->file_count,
         .remove = dispatch->remove,
@@ -152,7 +152,7 @@ hc_status hc_launcher_script(const hc_layout *layout, const hc_run_options *opti
     if (status != HC_OK)
         return status;
     hc_buffer text = {0};
-    hc_launch_settings settings = launch_settings(options);
+    hc_launch_settings settings = hc_launch_settings_of(options);
     hc_script_launcher(&text, layout, &settings);
     *script = hc_buffer_take(&text, NULL);
     return *script ? HC_OK : hc_fail_memory(error);

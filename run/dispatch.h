@@ -23,9 +23,15 @@ typedef struct hc_dispatch {
 /* As hc_dispatch_over_exec. */
 hc_status hc_dispatch_run(const hc_dispatch *dispatch, hc_result **result, hc_error **error);
 
+/* The steps of it that a session's executions share. The deadline counts from this call. */
+hc_status hc_dispatch_admit(const hc_dispatch *dispatch, hc_error **error);
+hc_launch_settings hc_launch_settings_of(const hc_run_options *options);
+hc_execution_config hc_execution_config_of(const hc_dispatch *dispatch);
+
 /* Refuses, before the program starts, an output that is already known not to land. */
 hc_status hc_check_run_outputs(const hc_dispatch *dispatch, hc_error **error);
 /* Lands the declared outputs of a program that has ended, or makes the result say why not. */
-void hc_take_run_outputs(const hc_guest *guest, const hc_dispatch *dispatch, hc_result *result);
+void hc_take_run_outputs(hc_sandbox *sandbox, bool may_have_started, const hc_dispatch *dispatch,
+                         hc_result *result);
 
 #endif

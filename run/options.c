@@ -14,6 +14,7 @@ static const double max_timeout = 365.0 * 24 * 3600;
 static const hc_run_options defaults = {
     .timeout = 120,
     .approval_timeout = 600,
+    .idle_timeout = 1800,
     .limits =
         {
             [HC_LIMIT_CALLS] = 256,
@@ -56,6 +57,7 @@ void hc_run_options_free(hc_run_options *options)
     hc_user_data_free(options->approver_data);
     hc_user_data_free(options->context_data);
     free(options->interpreter);
+    free(options->setup);
     hc_value_free(options->environment);
     hc_inputs_clear(&options->inputs);
     hc_outputs_clear(&options->outputs);
@@ -70,8 +72,55 @@ hc_status hc_run_options_resolve(const hc_run_options **options, hc_error **erro
     return fault ? hc_fail(error, hc_error_status(fault), "%s", hc_error_message(fault)) : HC_OK;
 }
 
+static void inherit_callbacks(const hc_run_options *inherited, hc_run_options *merged)
+{
+    if (!merged->approver) {
+        merged->approver = inherited->approver;
+        merged->approver_user = inherited->approver_user;
+        merged->approver_data = inherited->approver_data;
+    }
+    if (!merged->context) {
+        merged->context = inherited->context;
+        merged->context_data = inherited->context_data;
+    }
+    if (!merged->on_output) {
+        merged->on_output = inherited->on_output;
+        merged->output_user = inherited->output_user;
+    }
+    if (!merged->sink)
+        merged->sink = inherited->sink;
+    if (!merged->journal)
+        merged->journal = inherited->journal;
+}
+
+void hc_run_options_inherit(const hc_run_options *inherited, const hc_run_options *own,
+                            hc_run_options *merged)
+{
+    *merged = *own;
+    if (!own->given.language)
+        merged->language = inherited->language;
+    if (!own->given.timeout)
+        merged->timeout = inherited->timeout;
+    if (!own->given.approval_timeout)
+        merged->approval_timeout = inherited->approval_timeout;
+    for (size_t i = 0; i < HC_LIMIT_KINDS; i++)
+        if (!own->given.limits[i])
+            merged->limits[i] = inherited->limits[i];
+    for (size_t i = 0; i < HC_COUNT(own->outputs.limits.of); i++)
+        if (!own->outputs.limits.of[i])
+            merged->outputs.limits.of[i] = inherited->outputs.limits.of[i];
+    if (!own->interpreter && merged->language == inherited->language)
+        merged->interpreter = inherited->interpreter;
+    if (!own->environment)
+        merged->environment = inherited->environment;
+    if (own->channel == HC_CHANNEL_AUTO)
+        merged->channel = inherited->channel;
+    inherit_callbacks(inherited, merged);
+}
+
 void hc_run_options_set_language(hc_run_options *options, hc_language language)
 {
+    options->given.language = true;
     if (hc_language_lookup(language))
         options->language = language;
     else
@@ -130,12 +179,19 @@ static void set_seconds(hc_run_options *options, double *setting, const char *na
 
 void hc_run_options_set_timeout(hc_run_options *options, double seconds)
 {
+    options->given.timeout = true;
     set_seconds(options, &options->timeout, "timeout", seconds);
 }
 
 void hc_run_options_set_approval_timeout(hc_run_options *options, double seconds)
 {
+    options->given.approval_timeout = true;
     set_seconds(options, &options->approval_timeout, "approval timeout", seconds);
+}
+
+void hc_run_options_set_idle_timeout(hc_run_options *options, double seconds)
+{
+    set_seconds(options, &options->idle_timeout, "idle timeout", seconds);
 }
 
 void hc_run_options_set_approver(hc_run_options *options, hc_question_fn approver, void *user,
@@ -162,8 +218,10 @@ void hc_run_options_set_limit(hc_run_options *options, hc_run_limit limit, uint6
         hc_fail(&options->fault, HC_ERR_INVALID,
                 "the limit on %s must be from 1 to %" PRIu64 ", not %" PRIu64,
                 limit_rules[limit].name, limit_rules[limit].most, value);
-    else
+    else {
         options->limits[limit] = value;
+        options->given.limits[limit] = true;
+    }
 }
 
 void hc_run_options_set_channel(hc_run_options *options, hc_channel channel)

@@ -26,6 +26,13 @@ struct hc_run_options {
     hc_user_data *approver_data;
     void *context;
     hc_user_data *context_data;
+    double idle_timeout; /* of a session */
+    char *setup;         /* for the sessions of hc_mcp_serve */
+    size_t setup_size;
+    /* Which of the settings that have a default were set, so that the rest can be inherited. */
+    struct {
+        bool language, timeout, approval_timeout, limits[HC_LIMIT_KINDS];
+    } given;
     uint64_t limits[HC_LIMIT_KINDS];
     hc_channel channel;
     hc_output_fn on_output;
@@ -43,5 +50,10 @@ struct hc_run_options {
 
 /* Puts the defaults in place of NULL, and reports a bad setting. */
 hc_status hc_run_options_resolve(const hc_run_options **options, hc_error **error);
+/* Fills `merged` with `own`, and with `inherited` wherever `own` was left unset, apart from inputs
+ * and outputs. It borrows from both, and is not freed. */
+void hc_run_options_inherit(const hc_run_options *inherited, const hc_run_options *own,
+                            hc_run_options *merged);
+void hc_run_options_set_idle_timeout(hc_run_options *options, double seconds);
 
 #endif

@@ -132,14 +132,32 @@ static void apply_environment(hc_run_options *options, const option *row, const 
     }
 }
 
+static void apply_setup(hc_run_options *options, const option *row, const hc_value *value)
+{
+    size_t size = 0;
+    const char *code = hc_value_type(value) == HC_BYTES ? hc_value_bytes(value, &size)
+                                                        : hc_value_string(value, &size);
+    if (!code) {
+        fail_type(options, row, "a program, as text or bytes");
+        return;
+    }
+    hc_buffer copy = {0};
+    hc_buffer_append(&copy, code, size);
+    free(options->setup);
+    options->setup = hc_buffer_take(&copy, &options->setup_size);
+    if (!options->setup)
+        hc_fail_memory(&options->fault);
+}
+
 static void set_language(hc_run_options *options, const char *name)
 {
-    (void)hc_language_parse(name, &options->language, &options->fault);
+    options->given.language |=
+        hc_language_parse(name, &options->language, &options->fault) == HC_OK;
 }
 
 static void set_language_of_file(hc_run_options *options, const char *path)
 {
-    (void)hc_language_of_file(path, &options->language);
+    options->given.language |= hc_language_of_file(path, &options->language);
 }
 
 static void set_channel(hc_run_options *options, const char *name)
@@ -155,6 +173,8 @@ static const option table[] = {
     {"env", .apply = apply_environment},
     {"timeout", apply_seconds, .set_seconds = hc_run_options_set_timeout},
     {"approval_timeout", apply_seconds, .set_seconds = hc_run_options_set_approval_timeout},
+    {"idle_timeout", apply_seconds, .set_seconds = hc_run_options_set_idle_timeout},
+    {"setup", .apply = apply_setup},
     {"calls", apply_run_limit, .limit = HC_LIMIT_CALLS},
     {"parallel", apply_run_limit, .limit = HC_LIMIT_PARALLEL},
     {"message_bytes", apply_run_limit, .limit = HC_LIMIT_MESSAGE_BYTES, .is_size = true},

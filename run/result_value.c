@@ -1,25 +1,8 @@
 /* A result as the object that `hostcall run --json` prints. */
 #include <string.h>
 
+#include "base/object.h"
 #include "run/result.h"
-
-typedef struct member {
-    const char *key;
-    hc_value *value;
-} member;
-
-/* Takes the members' values. NULL if any of them is. */
-static hc_value *object_of(const member *members, size_t count)
-{
-    hc_value *object = hc_value_new_object();
-    bool whole = true;
-    for (size_t i = 0; i < count; i++)
-        whole &= hc_value_set(object, members[i].key, members[i].value) == HC_OK;
-    if (whole)
-        return object;
-    hc_value_free(object);
-    return NULL;
-}
 
 static hc_value *text_or_null(const char *text)
 {
@@ -40,22 +23,22 @@ static hc_value *error_value(const hc_error *error)
 {
     if (!error)
         return hc_value_new_null();
-    const member members[] = {
+    const hc_member members[] = {
         {"code", text_or_null(hc_status_name(hc_error_status(error)))},
         {"message", text_or_null(hc_error_message(error))},
     };
-    return object_of(members, HC_COUNT(members));
+    return hc_object_of(members, HC_COUNT(members));
 }
 
 static hc_value *calls_value(const hc_ledger_counts *calls)
 {
-    const member members[] = {
+    const hc_member members[] = {
         {"total", hc_value_new_int((int64_t)calls->total)},
         {"refused", hc_value_new_int((int64_t)calls->refused)},
         {"failed", hc_value_new_int((int64_t)calls->failed)},
         {"unfinished", hc_value_new_int((int64_t)calls->unfinished)},
     };
-    return object_of(members, HC_COUNT(members));
+    return hc_object_of(members, HC_COUNT(members));
 }
 
 static hc_value *stop_value(const hc_stop_report *stop)
@@ -63,12 +46,12 @@ static hc_value *stop_value(const hc_stop_report *stop)
     static const char *const signals[] = {NULL,     "sent",       "refused",
                                           "absent", "unrecorded", "unknown"};
     static const char *const reaches[] = {"nothing", "program", "group", "run"};
-    const member members[] = {
+    const hc_member members[] = {
         {"signal", text_or_null(signals[stop->signal])},
         {"reach", text_or_null(reaches[stop->reach])},
         {"confirmed", hc_value_new_bool(stop->confirmed)},
     };
-    return object_of(members, HC_COUNT(members));
+    return hc_object_of(members, HC_COUNT(members));
 }
 
 static hc_value *artifacts_value(const hc_result *result,
@@ -77,7 +60,7 @@ static hc_value *artifacts_value(const hc_result *result,
     hc_value *list = hc_value_new_array();
     const hc_artifact *artifact;
     for (size_t i = 0; (artifact = artifact_at(result, i)); i++) {
-        const member members[] = {
+        const hc_member members[] = {
             {"name", text_or_null(hc_artifact_name(artifact))},
             {"size", hc_value_new_int((int64_t)hc_artifact_size(artifact))},
             {"media_type", text_or_null(hc_artifact_media_type(artifact))},
@@ -85,7 +68,7 @@ static hc_value *artifacts_value(const hc_result *result,
             {"display", text_or_null(hc_artifact_display(artifact))},
             {"handle", text_or_null(hc_artifact_handle(artifact))},
         };
-        if (hc_value_append(list, object_of(members, HC_COUNT(members))) != HC_OK) {
+        if (hc_value_append(list, hc_object_of(members, HC_COUNT(members))) != HC_OK) {
             hc_value_free(list);
             return NULL;
         }
@@ -111,7 +94,7 @@ hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error
     bool truncated = result->outcome.output_lost ||
                      hc_output_dropped(&result->outcome.output[HC_STDOUT]) ||
                      hc_output_dropped(&result->outcome.output[HC_STDERR]);
-    const member members[] = {
+    const hc_member members[] = {
         {"status", text_or_null(hc_run_status_name(result->outcome.status))},
         {"exit_code", result->outcome.exit_code < 0 ? hc_value_new_null()
                                                     : hc_value_new_int(result->outcome.exit_code)},
@@ -133,6 +116,6 @@ hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error
         {"held_back", artifacts_value(result, hc_result_held_back)},
         {"notes", notes_value(result)},
     };
-    *value = object_of(members, HC_COUNT(members));
+    *value = hc_object_of(members, HC_COUNT(members));
     return *value ? HC_OK : hc_fail_memory(error);
 }

@@ -45,14 +45,15 @@ static void note_held_back(hc_result *result)
                      hc_artifact_name(artifact));
 }
 
-void hc_take_run_outputs(const hc_guest *guest, const hc_dispatch *dispatch, hc_result *result)
+void hc_take_run_outputs(hc_sandbox *sandbox, bool may_have_started, const hc_dispatch *dispatch,
+                         hc_result *result)
 {
     const hc_run_options *options = dispatch->options;
     if (options->outputs.count == 0)
         return;
     if (result->outcome.status != HC_RUN_EXITED) {
         /* What a stopped program leaves may be half written, and must not replace a whole file. */
-        if (guest->may_have_started)
+        if (may_have_started)
             hc_notes_add(&result->outcome.notes,
                          "no output was collected, as the program did not finish");
         return;
@@ -60,8 +61,8 @@ void hc_take_run_outputs(const hc_guest *guest, const hc_dispatch *dispatch, hc_
     run_collector collector = {result, {.left = HC_RETRIES_BRIEF}};
     double seconds = BASE_SECONDS + SECONDS_PER_OUTPUT * (double)options->outputs.count;
     hc_collection collection = {
-        .sandbox = guest->launch.sandbox,
-        .directory = guest->launch.layout->work_dir,
+        .sandbox = sandbox,
+        .directory = dispatch->layout->work_dir,
         .outputs = &options->outputs,
         .sink = options->sink,
         .bound =

@@ -11,6 +11,8 @@
 
 #include "base/buffer.h"
 
+enum { HC_LANGUAGE_COUNT = HC_SH + 1 };
+
 typedef struct hc_language_info {
     const char *name;
     const char *interpreter;

@@ -17,6 +17,11 @@ const hc_shim_companion *hc_shim_companion_at(hc_language language, size_t index
     return NULL;
 }
 
+const hc_shim_companion *hc_shim_session_files(hc_language language)
+{
+    return hc_language_lookup(language)->generator->shim.session_files;
+}
+
 static hc_value *make_table(const hc_generator *generator, const hc_registry *registry,
                             const hc_value *wrappers)
 {

@@ -12,5 +12,8 @@ typedef struct hc_shim_companion {
 
 /* NULL past the last. */
 const hc_shim_companion *hc_shim_companion_at(hc_language language, size_t index);
+/* The monitor that is a session's program, and then the further files that it needs, up to a NULL
+ * path. NULL for a language whose sessions keep only files. */
+const hc_shim_companion *hc_shim_session_files(hc_language language);
 
 #endif

@@ -15,6 +15,8 @@ typedef struct hc_channel_ops {
     hc_status (*open)(hc_endpoint *endpoint, void **state, hc_error **error);
     /* May move the buffers out of `response`. */
     void (*deliver)(void *state, uint64_t number, hc_response *response);
+    /* While the guest is idle, nothing is expected of it, and the channel stops looking. */
+    void (*set_idle)(void *state, bool idle);
     /* Ends its backend calls and threads. Its libuv handles are closed with the loop. */
     void (*close)(void *state);
     /* After the loop is closed. */

@@ -3,8 +3,6 @@
 #include "base/bound.h"
 #include "registry/journal/journal.h"
 
-enum { UNFINISHED_AFTER_MS = 10000 };
-
 static hc_action launch(const hc_run_plan *plan, hc_execution *execution)
 {
     hc_error *cause = NULL;
@@ -29,7 +27,7 @@ static hc_action stop(const hc_run_plan *plan, hc_execution *execution)
 {
     hc_guest *guest = execution->guest;
     hc_outcome *outcome = execution->outcome;
-    hc_bound patience = {hc_now_ms() + UNFINISHED_AFTER_MS, NULL};
+    hc_bound patience = {hc_now_ms() + HC_UNFINISHED_AFTER_MS, NULL};
     hc_guest_stop(guest);
     outcome->stop = guest->stop;
     outcome->channel = guest->channel ? guest->channel->name : HC_CHANNEL_AUTO;
@@ -82,11 +80,23 @@ static hc_status init_guest(const hc_run_plan *plan, hc_execution *execution, hc
     return hc_guest_init(execution->guest, &config, error);
 }
 
+static void deliver(void *guest, uint64_t number, hc_response *response)
+{
+    hc_guest_deliver(guest, number, response);
+}
+
+static void stop_serving(void *guest)
+{
+    hc_loop_stop(&((hc_guest *)guest)->loop);
+}
+
 hc_status hc_drive_run(const hc_run_plan *plan, hc_outcome *outcome, hc_error **error)
 {
     hc_guest guest = {0};
     hc_execution execution;
-    hc_status status = hc_execution_init(&execution, &plan->execution, &guest, outcome, error);
+    const hc_execution_hooks hooks = {.deliver = deliver, .on_end = stop_serving, .user = &guest};
+    hc_status status =
+        hc_execution_init(&execution, &plan->execution, hooks, &guest, outcome, error);
     if (status == HC_OK)
         status = init_guest(plan, &execution, error);
     if (status == HC_OK)

@@ -37,6 +37,7 @@ typedef struct channel {
     hc_number_set batch;
     uint64_t awaited;
     int64_t quickest_ms;
+    bool idle; /* responses then wait for the next exec that is needed */
 } channel;
 
 static void on_exchange_done(hc_task *task);
@@ -73,7 +74,7 @@ static void start_exchange(channel *self, exec_slot *slot)
 
 static void advance(channel *self)
 {
-    if (!hc_endpoint_is_serving(self->endpoint))
+    if (!hc_endpoint_is_serving(self->endpoint) || self->idle)
         return;
     if (!self->waiting.busy && self->awaited == 0) {
         uv_timer_stop(&self->hold);
@@ -180,6 +181,13 @@ static void deliver(void *state, uint64_t number, hc_response *response)
     advance(self);
 }
 
+static void set_idle(void *state, bool idle)
+{
+    channel *self = state;
+    self->idle = idle;
+    advance(self);
+}
+
 static void close_channel(void *state)
 {
     channel *self = state;
@@ -205,6 +213,7 @@ const hc_channel_ops hc_exchange_channel = {
     .guest_needs = HC_HAS_FIFO | HC_HAS_SLEEP | HC_HAS_SLICING,
     .open = open_channel,
     .deliver = deliver,
+    .set_idle = set_idle,
     .close = close_channel,
     .free = free_channel,
 };

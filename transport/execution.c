@@ -23,7 +23,7 @@ hc_action hc_execution_step(hc_execution *execution, hc_event event, uint64_t va
     hc_action action = hc_supervisor_step(&execution->supervisor, event, value);
     if (action == HC_ACTION_STOP) {
         hc_ledger_close(execution->ledger);
-        hc_loop_stop(&execution->guest->loop);
+        execution->hooks.on_end(execution->hooks.user);
     }
     return action;
 }
@@ -54,18 +54,23 @@ static void on_no_memory(void *execution)
     hc_execution_fail(execution, cause);
 }
 
-static void on_alarm(void *owner)
+void hc_execution_check_time(hc_execution *execution)
 {
-    hc_execution *execution = owner;
-    hc_guest *guest = execution->guest;
     int64_t now = hc_now_ms();
     tell_time(execution, now);
     if (execution->supervisor.phase != HC_PHASE_SERVING)
         return;
-    hc_lease_cover(&guest->lease, &guest->launch,
-                   execution->supervisor.deadline_ms - execution->config.ledger.deadline_ms);
-    hc_loop_wake_at(&guest->loop, hc_ledger_expire(execution->ledger, now));
-    hc_loop_wake_at(&guest->loop, execution->supervisor.deadline_ms);
+    hc_loop_wake_at(&execution->guest->loop, hc_ledger_expire(execution->ledger, now));
+    hc_loop_wake_at(&execution->guest->loop, execution->supervisor.deadline_ms);
+}
+
+static void on_alarm(void *owner)
+{
+    hc_execution *execution = owner;
+    hc_execution_check_time(execution);
+    if (execution->supervisor.phase == HC_PHASE_SERVING)
+        hc_lease_cover(&execution->guest->lease, &execution->guest->launch,
+                       execution->supervisor.deadline_ms - execution->config.ledger.deadline_ms);
 }
 
 static void on_cancel(void *execution)
@@ -82,7 +87,7 @@ static void deliver_response(hc_task *task)
     if (self->response.json.failed)
         on_no_memory(execution);
     else if (hc_execution_step(execution, HC_EVENT_RESPONSE, self->number) == HC_ACTION_DELIVER)
-        hc_guest_deliver(execution->guest, self->number, &self->response);
+        execution->hooks.deliver(execution->hooks.user, self->number, &self->response);
     hc_buffer_free(&self->response.json);
     hc_buffer_free(&self->response.attachment);
     free(self);
@@ -147,7 +152,9 @@ static void on_output(void *owner, hc_output_stream stream, uint64_t offset, hc_
     const hc_execution_config *config = &execution->config;
     /* Which bytes are the tail is not known until the end, so only the head is kept before it. */
     size_t head = (config->output_kept + 1) / 2;
-    size_t room = execution->supervisor.phase == HC_PHASE_STOPPING ? config->output_kept : head;
+    bool has_tail =
+        execution->hooks.guest_sends_tail || execution->supervisor.phase == HC_PHASE_STOPPING;
+    size_t room = has_tail ? config->output_kept : head;
     hc_span fresh = hc_output_add(&execution->outcome->output[stream], offset, bytes, head, room);
     if (fresh.size && config->on_output)
         config->on_output(stream, fresh.data, fresh.size, config->output_user);
@@ -203,10 +210,12 @@ const hc_guest_events hc_execution_events = {
 };
 
 hc_status hc_execution_init(hc_execution *execution, const hc_execution_config *config,
-                            hc_guest *guest, hc_outcome *outcome, hc_error **error)
+                            hc_execution_hooks hooks, hc_guest *guest, hc_outcome *outcome,
+                            hc_error **error)
 {
     *execution = (hc_execution){
         .config = *config,
+        .hooks = hooks,
         .guest = guest,
         .supervisor = {.deadline_ms = config->ledger.deadline_ms,
                        .max_calls = config->ledger.calls,

@@ -11,6 +11,9 @@
 #include "transport/outcome.h"
 #include "transport/supervisor.h"
 
+/* How long after its program has ended an execution waits for tools that still run. */
+enum { HC_UNFINISHED_AFTER_MS = 10000 };
+
 /* All of it is borrowed until the execution is cleared. */
 typedef struct hc_execution_config {
     hc_registry *registry;
@@ -25,8 +28,19 @@ typedef struct hc_execution_config {
     void *output_user;
 } hc_execution_config;
 
+/* What differs between the one execution of a run and one of many in a session. */
+typedef struct hc_execution_hooks {
+    /* Gets a call's response into the guest. It may move the buffers out of `response`. */
+    void (*deliver)(void *user, uint64_t number, hc_response *response);
+    /* Called once, when the program has ended or must be stopped. No further tool starts. */
+    void (*on_end)(void *user);
+    void *user;
+    bool guest_sends_tail; /* otherwise the tail of the output is fetched after the end */
+} hc_execution_hooks;
+
 typedef struct hc_execution {
     hc_execution_config config;
+    hc_execution_hooks hooks;
     hc_guest *guest;
     hc_supervisor supervisor;
     hc_ledger *ledger;
@@ -37,10 +51,11 @@ typedef struct hc_execution {
 /* Seals the registry. `guest` need not be ready yet. Call hc_execution_clear whatever the status.
  */
 hc_status hc_execution_init(hc_execution *execution, const hc_execution_config *config,
-                            hc_guest *guest, hc_outcome *outcome, hc_error **error);
+                            hc_execution_hooks hooks, hc_guest *guest, hc_outcome *outcome,
+                            hc_error **error);
 void hc_execution_clear(hc_execution *execution);
 
-/* For a guest whose owner is its one execution. */
+/* With an execution as their owner. */
 extern const hc_guest_events hc_execution_events;
 extern const hc_loop_callbacks hc_execution_loop_callbacks;
 
@@ -48,6 +63,8 @@ extern const hc_loop_callbacks hc_execution_loop_callbacks;
 hc_bound hc_execution_bound(const hc_execution *execution);
 /* Events that carry only a number. Once the action is to stop, no further tool starts. */
 hc_action hc_execution_step(hc_execution *execution, hc_event event, uint64_t value);
+/* Ends it if its deadline has passed, and otherwise sets the loop's alarm for the next check. */
+void hc_execution_check_time(hc_execution *execution);
 /* Takes `cause`. A failure at the deadline or after cancellation counts as that. */
 void hc_execution_fail(hc_execution *execution, hc_error *cause);
 

@@ -182,3 +182,9 @@ void hc_guest_deliver(hc_guest *guest, uint64_t number, hc_response *response)
     assert(hc_endpoint_is_serving(&guest->endpoint));
     guest->channel->deliver(guest->channel_state, number, response);
 }
+
+void hc_guest_set_idle(hc_guest *guest, bool idle)
+{
+    assert(hc_endpoint_is_serving(&guest->endpoint));
+    guest->channel->set_idle(guest->channel_state, idle);
+}

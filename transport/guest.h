@@ -56,6 +56,8 @@ hc_status hc_guest_launch(hc_guest *guest, const hc_guest_file *files, size_t co
 void hc_guest_serve(hc_guest *guest);
 /* While serving. May move the buffers out of `response`. */
 void hc_guest_deliver(hc_guest *guest, uint64_t number, hc_response *response);
+/* While serving. An idle guest costs no exec, so its requests may go unseen until it is not. */
+void hc_guest_set_idle(hc_guest *guest, bool idle);
 /* Reports the limits that the sandbox has passed and that the loop has not yet seen. */
 void hc_guest_check_limits(hc_guest *guest);
 /* Ends the processes and sets guest->stop. The last of the output, and an exit that came too late

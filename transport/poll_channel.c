@@ -31,6 +31,7 @@ typedef struct channel {
     pthread_cond_t changed;
     hc_response_queue queued;
     size_t posted_bytes;
+    bool idle;
 
     /* The rest is the prober's own. */
     hc_error *error;
@@ -275,6 +276,8 @@ static void pause_for(channel *self, long microseconds)
     pthread_mutex_lock(&self->lock);
     if (!self->queued.first && !hc_cancel_requested(self->halt))
         pthread_cond_timedwait(&self->changed, &self->lock, &until);
+    while (self->idle && !self->queued.first && !hc_cancel_requested(self->halt))
+        pthread_cond_wait(&self->changed, &self->lock);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -359,6 +362,15 @@ static void deliver(void *state, uint64_t number, hc_response *response)
     pthread_mutex_unlock(&self->lock);
 }
 
+static void set_idle(void *state, bool idle)
+{
+    channel *self = state;
+    pthread_mutex_lock(&self->lock);
+    self->idle = idle;
+    pthread_cond_signal(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+}
+
 static void close_channel(void *state)
 {
     channel *self = state;
@@ -386,6 +398,7 @@ const hc_channel_ops hc_poll_channel = {
     .name = HC_CHANNEL_POLL,
     .open = open_channel,
     .deliver = deliver,
+    .set_idle = set_idle,
     .close = close_channel,
     .free = free_channel,
 };

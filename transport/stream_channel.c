@@ -64,6 +64,7 @@ typedef struct channel {
     uint64_t scan; /* of the latest scan, whose echo confirms all that was sent before it */
     bool scan_due;
     bool scanning;
+    bool idle;
 } channel;
 
 static void on_writable(uv_poll_t *handle, int status, int events);
@@ -422,7 +423,9 @@ static void on_timer(uv_timer_t *timer)
         lose_relay(self, "carried no output");
     } else if (self->scanning && hc_now_ms() - self->active_ms > SILENCE_MS) {
         lose_relay(self, "fell silent");
-    } else {
+    } else if (!self->idle || self->scanning || self->unconfirmed.first || self->retry.failures) {
+        if (!self->scanning)
+            self->active_ms = hc_now_ms();
         self->scanning = self->scan_due = true;
         hc_loop_start_timer(timer, on_timer, SCAN_AGAIN_MS);
         flush(self);
@@ -471,6 +474,14 @@ static void deliver(void *state, uint64_t number, hc_response *response)
     flush(self);
 }
 
+static void set_idle(void *state, bool idle)
+{
+    channel *self = state;
+    self->idle = idle;
+    if (!idle && !uv_is_active((uv_handle_t *)&self->timer))
+        hc_loop_start_timer(&self->timer, on_timer, SCAN_AFTER_OUTPUT_MS);
+}
+
 static void close_channel(void *state)
 {
     channel *self = state;
@@ -493,6 +504,7 @@ const hc_channel_ops hc_stream_channel = {
     .needs_stream = true,
     .open = open_channel,
     .deliver = deliver,
+    .set_idle = set_idle,
     .close = close_channel,
     .free = free_channel,
 };

@@ -55,7 +55,9 @@ HC_API void hc_run_options_free(hc_run_options *options);
  *   language, channel, interpreter   a string
  *   language_of_file                 a file's name; a known extension sets the language
  *   env                              an object of strings, added to the environment
- *   timeout, approval_timeout        seconds, as a number or as text such as "1.5"
+ *   setup                            a program for hc_mcp_serve to preload, as a string or bytes
+ *   timeout, approval_timeout,       seconds, as a number or as text such as "1.5"
+ *   idle_timeout
  *   calls, parallel, nesting, files  a count, as an integer or as text
  *   message_bytes, response_bytes,   a size, as an integer or as text such as "4M" or "4MiB"
  *   output_kept, output_stop,

@@ -34,11 +34,18 @@ void hc_request_free(hc_request *request)
     *request = (hc_request){0};
 }
 
-static void refuse_size(hc_request *request, size_t max_size)
+void hc_request_refuse_size(hc_request *request, size_t max_size)
 {
     hc_request_refuse(request, HC_REFUSAL_LIMIT,
                       "the request is larger than the limit of %zu bytes; send less in each call",
                       max_size);
+}
+
+void hc_request_refuse_nesting(hc_request *request, unsigned max_nesting)
+{
+    hc_request_refuse(request, HC_REFUSAL_LIMIT,
+                      "the arguments are nested deeper than the limit of %u; flatten them",
+                      max_nesting);
 }
 
 static void refuse_for_memory(hc_request *request)
@@ -118,7 +125,7 @@ hc_request hc_request_parse(uint64_t number, const char *json, size_t size, size
 {
     hc_request request = {.size = size};
     if (size > max_size) {
-        refuse_size(&request, max_size);
+        hc_request_refuse_size(&request, max_size);
         return request;
     }
     if (size == 0) {
@@ -132,9 +139,7 @@ hc_request hc_request_parse(uint64_t number, const char *json, size_t size, size
     if (status == HC_OK)
         read_envelope(&request, number);
     else if (status == HC_ERR_LIMIT)
-        hc_request_refuse(&request, HC_REFUSAL_LIMIT,
-                          "the arguments are nested deeper than the limit of %u; flatten them",
-                          max_nesting);
+        hc_request_refuse_nesting(&request, max_nesting);
     else
         refuse_unreadable(&request, "the request must be strict JSON", error);
     hc_error_free(error);
@@ -147,7 +152,7 @@ void hc_request_attach(hc_request *request, const char *attachment, size_t size,
     if (request->refusal != HC_REFUSAL_NONE)
         return;
     if (size > max_size || request->size > max_size - size) {
-        refuse_size(request, max_size);
+        hc_request_refuse_size(request, max_size);
         return;
     }
     request->size += size;

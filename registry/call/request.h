@@ -24,6 +24,8 @@ void hc_request_attach(hc_request *request, const char *attachment, size_t size,
 /* Marks the request, which may be {0}, as refused. The first refusal stands. */
 void hc_request_refuse(hc_request *request, hc_refusal refusal, const char *format, ...)
     HC_PRINTF(3);
+void hc_request_refuse_size(hc_request *request, size_t max_size);
+void hc_request_refuse_nesting(hc_request *request, unsigned max_nesting);
 void hc_request_free(hc_request *request);
 
 #endif
