@@ -15,6 +15,15 @@ extern const char hc_embedded_host_tools_exit_py[];
 extern const char hc_embedded_host_tools_run_py[];
 extern const char hc_embedded_host_tools_source_py[];
 extern const char hc_embedded_host_tools_value_py[];
+extern const char hc_embedded_host_tools_monitor_py[];
+extern const char hc_embedded_host_tools_checkpoint_py[];
+extern const char hc_embedded_host_tools_descriptors_py[];
+extern const char hc_embedded_host_tools_fifos_py[];
+extern const char hc_embedded_host_tools_interpreter_py[];
+extern const char hc_embedded_host_tools_link_py[];
+extern const char hc_embedded_host_tools_member_py[];
+extern const char hc_embedded_host_tools_output_py[];
+extern const char hc_embedded_host_tools_processes_py[];
 extern const char hc_embedded_maf_host_tools_py[];
 extern const char hc_embedded_example_py[];
 
@@ -105,6 +114,19 @@ static const hc_shim_companion companions[] = {
     {0},
 };
 
+static const hc_shim_companion session_files[] = {
+    {"host_tools_monitor.py", hc_embedded_host_tools_monitor_py},
+    {"host_tools_checkpoint.py", hc_embedded_host_tools_checkpoint_py},
+    {"host_tools_descriptors.py", hc_embedded_host_tools_descriptors_py},
+    {"host_tools_fifos.py", hc_embedded_host_tools_fifos_py},
+    {"host_tools_interpreter.py", hc_embedded_host_tools_interpreter_py},
+    {"host_tools_link.py", hc_embedded_host_tools_link_py},
+    {"host_tools_member.py", hc_embedded_host_tools_member_py},
+    {"host_tools_output.py", hc_embedded_host_tools_output_py},
+    {"host_tools_processes.py", hc_embedded_host_tools_processes_py},
+    {0},
+};
+
 const hc_generator hc_python_generator = {
     .syntax = HC_PYTHON,
     .shim =
@@ -113,6 +135,7 @@ const hc_generator hc_python_generator = {
             .placeholder = "r\"{}\"",
             .embed = embed,
             .entry = table_entry,
+            .session_files = session_files,
             .companions = companions,
         },
     .prompt =
