@@ -158,6 +158,8 @@ def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
 class Resource:
     """An object of the library. It is freed once it is closed and its last use has ended."""
 
+    _noun = ""  # what messages call it, if not the name of its class
+
     def __init__(self, handle: object) -> None:
         self._handle = handle
         self._lock = threading.Lock()
@@ -169,7 +171,7 @@ class Resource:
 
     @contextlib.contextmanager
     def _use(self, *, to_change: bool = False) -> Iterator[object]:
-        kind = type(self).__name__.lower()
+        kind = self._noun or type(self).__name__.lower()
         with self._lock:
             if self._closed:
                 raise InvalidError(f"the {kind} is closed")
@@ -187,7 +189,11 @@ class Resource:
                 self._changing = False
                 last = self._closed and not self._users
             if last:
-                _native.close(self._handle)
+                self._free()
+
+    def _free(self) -> None:
+        """Each close after the first calls it again."""
+        _native.close(self._handle)
 
     def close(self) -> None:
         """Lets go of it. Work that is under way finishes first; new work is refused."""
@@ -195,7 +201,7 @@ class Resource:
             self._closed = True
             unused = not self._users
         if unused:
-            _native.close(self._handle)
+            self._free()
 
     aclose = awaitable(close)
 

@@ -102,13 +102,18 @@ class Registry(Resource):
 
     def prompt(self, language: Language = "python") -> str:
         """Text for a model: how to call tools, an example, and their signatures."""
-        return self._text(language, _PROMPT)
+        with self._use() as handle:
+            return prompt_of(handle, language)
 
     def stubs(self, language: Language = "python") -> str:
         """The text of host_tools.pyi or host_tools.d.ts."""
-        return self._text(language, _DECLARATIONS)
-
-    def _text(self, language: Language, form: int) -> str:
         with self._use() as handle:
-            number = position("language", language, Language)
-            return _native.registry_stubs(handle, number, form)
+            return _text_of(handle, language, _DECLARATIONS)
+
+
+def prompt_of(handle: object, language: Language) -> str:
+    return _text_of(handle, language, _PROMPT)
+
+
+def _text_of(handle: object, language: Language, form: int) -> str:
+    return _native.registry_stubs(handle, position("language", language, Language), form)

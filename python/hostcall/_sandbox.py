@@ -114,10 +114,14 @@ class Sandbox(Resource):
         self._home = home
         super().__init__(handle)
 
-    @contextlib.contextmanager
-    def _operate(self) -> Iterator[object]:
+    def _check_caller(self) -> None:
+        """Refuses a caller who would block the loop that an async backend needs."""
         if self._home:
             self._home.check(current())
+
+    @contextlib.contextmanager
+    def _operate(self) -> Iterator[object]:
+        self._check_caller()
         with self._use() as handle:
             yield handle
 

@@ -16,8 +16,12 @@ static void free_pointer(handle_kind kind, void *pointer)
         WITHOUT_GIL(hc_registry_free(pointer));
     else if (kind == SANDBOX)
         WITHOUT_GIL(hc_sandbox_free(pointer));
-    else
+    else if (kind == ROUTER)
         WITHOUT_GIL(hc_router_free(pointer));
+    else if (kind == PLAN)
+        WITHOUT_GIL(plan_free(pointer));
+    else
+        WITHOUT_GIL(hc_session_close(pointer, NULL));
 }
 
 static void empty(handle *held)
@@ -83,6 +87,26 @@ int as_sandbox(PyObject *object, void *sandbox)
 int as_router(PyObject *object, void *router)
 {
     return unwrap(object, ROUTER, router);
+}
+
+int as_plan(PyObject *object, void *run)
+{
+    return unwrap(object, PLAN, run);
+}
+
+int as_session(PyObject *object, void *session)
+{
+    return unwrap(object, SESSION, session);
+}
+
+hc_session *take_session(PyObject *object)
+{
+    hc_session *session;
+    if (!as_session(object, &session))
+        return NULL;
+    handle *held = PyCapsule_GetPointer(object, capsule_name);
+    held->pointer = NULL;
+    return session;
 }
 
 int as_bound(PyObject *object, void *bound)

@@ -3,9 +3,9 @@
 
 static int fill(PyObject *module)
 {
-    PyMethodDef *tables[] = {callback_functions, handle_functions, value_functions,
-                             registry_functions, run_functions,    sandbox_functions,
-                             backend_functions,  router_functions};
+    PyMethodDef *tables[] = {callback_functions, handle_functions,  value_functions,
+                             registry_functions, run_functions,     session_functions,
+                             sandbox_functions,  backend_functions, router_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

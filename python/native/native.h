@@ -20,8 +20,8 @@
     } while (0)
 
 extern PyMethodDef callback_functions[], handle_functions[], value_functions[],
-    registry_functions[], run_functions[], sandbox_functions[], backend_functions[],
-    router_functions[];
+    registry_functions[], run_functions[], session_functions[], sandbox_functions[],
+    backend_functions[], router_functions[];
 
 /* ---- Calling Python ---- */
 
@@ -46,15 +46,19 @@ void answer_question(hc_question *question, void *method);
 
 /* ---- Handles ---- */
 
-typedef enum handle_kind { CANCEL, REGISTRY, SANDBOX, ROUTER } handle_kind;
+typedef enum handle_kind { CANCEL, REGISTRY, SANDBOX, ROUTER, PLAN, SESSION } handle_kind;
 
 /* Takes `pointer`; NULL raises MemoryError. */
 PyObject *handle_new(handle_kind kind, void *pointer);
+/* Empties a handle of a session, and gives the session to the caller. */
+hc_session *take_session(PyObject *object);
 /* Converters for "O&". A bound is a pair of seconds and a cancel handle. */
 int as_cancel(PyObject *object, void *cancel);
 int as_registry(PyObject *object, void *registry);
 int as_sandbox(PyObject *object, void *sandbox);
 int as_router(PyObject *object, void *router);
+int as_plan(PyObject *object, void *plan);
+int as_session(PyObject *object, void *session);
 int as_bound(PyObject *object, void *bound);
 
 /* ---- Values ---- */
@@ -68,6 +72,21 @@ PyObject *take_value(hc_value *value, hc_error *error);
 PyObject *text_of(void *text);
 /* Calls `apply` on each item of the list, until one fails. */
 bool for_each(PyObject *list, bool (*apply)(PyObject *item, void *target), void *target);
+
+/* ---- Runs ---- */
+
+/* A run's options, and what they borrow. */
+typedef struct plan {
+    hc_run_options *options;
+    hc_journal *journal;
+    hc_sink *sink;
+    PyObject *context;
+    hc_cancel *cancel;
+} plan;
+
+void plan_free(plan *run);
+/* What hostcall._result makes a Result of, or else `error` raised. Frees both. */
+PyObject *take_result(hc_result *result, hc_error *error);
 
 /* ---- Sandboxes ---- */
 

@@ -3,15 +3,6 @@
 
 #include <assert.h>
 
-/* A run's options, and what they borrow. */
-typedef struct plan {
-    hc_run_options *options;
-    hc_journal *journal;
-    hc_sink *sink;
-    PyObject *context;
-    hc_cancel *cancel;
-} plan;
-
 static int as_optional_path(PyObject *object, void *path)
 {
     *(const char **)path = NULL;
@@ -161,11 +152,30 @@ static bool plan_journal(plan *run, PyObject *keywords)
     return succeeded(error);
 }
 
-static void free_plan(plan *run)
+void plan_free(plan *run)
 {
+    if (!run)
+        return;
     hc_run_options_free(run->options);
     hc_sink_free(run->sink);
     hc_journal_free(run->journal);
+    free(run);
+}
+
+static PyObject *plan_new(PyObject *module, PyObject *arguments, PyObject *keywords)
+{
+    (void)module;
+    (void)arguments;
+    plan *run = calloc(1, sizeof *run);
+    if (run)
+        run->options = hc_run_options_new();
+    if (!run || !run->options)
+        PyErr_NoMemory();
+    else if (plan_options(run, keywords) && plan_callbacks(run, keywords) &&
+             plan_files(run, keywords) && plan_journal(run, keywords))
+        return handle_new(PLAN, run);
+    WITHOUT_GIL(plan_free(run));
+    return NULL;
 }
 
 static PyObject *list_artifacts(const hc_result *result,
@@ -191,14 +201,9 @@ static PyObject *held_back_of(void *result)
     return list_artifacts(result, hc_result_held_back);
 }
 
-static PyObject *run_and_report(const plan *run, hc_sandbox *sandbox, hc_registry *registry,
-                                const char *code, size_t size)
+PyObject *take_result(hc_result *result, hc_error *error)
 {
-    hc_result *result = NULL;
     hc_value *summary = NULL;
-    hc_error *error = NULL;
-    WITHOUT_GIL(
-        hc_run_code(sandbox, registry, code, size, run->options, run->cancel, &result, &error));
     if (!error)
         hc_result_to_value(result, &summary, &error);
     PyObject *account = succeeded(error) ? Py_BuildValue("(O&O&O&)", object_of, summary,
@@ -209,28 +214,22 @@ static PyObject *run_and_report(const plan *run, hc_sandbox *sandbox, hc_registr
     return account;
 }
 
-static PyObject *run_code(PyObject *module, PyObject *arguments, PyObject *keywords)
+static PyObject *run_code(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    (void)arguments;
-    plan run = {0};
+    plan *run;
     hc_sandbox *sandbox;
     hc_registry *registry;
     const char *code;
     Py_ssize_t size;
-    if (!keyword(keywords, "sandbox", "O&", as_sandbox, &sandbox) ||
-        !keyword(keywords, "registry", "O&", as_registry, &registry) ||
-        !keyword(keywords, "code", "s#", &code, &size))
+    if (!PyArg_ParseTuple(arguments, "O&O&O&s#", as_sandbox, &sandbox, as_registry, &registry,
+                          as_plan, &run, &code, &size))
         return NULL;
-    run.options = hc_run_options_new();
-    if (!run.options)
-        return PyErr_NoMemory();
-    PyObject *account = NULL;
-    if (plan_options(&run, keywords) && plan_callbacks(&run, keywords) &&
-        plan_files(&run, keywords) && plan_journal(&run, keywords))
-        account = run_and_report(&run, sandbox, registry, code, (size_t)size);
-    WITHOUT_GIL(free_plan(&run));
-    return account;
+    hc_result *result = NULL;
+    hc_error *error = NULL;
+    WITHOUT_GIL(hc_run_code(sandbox, registry, code, (size_t)size, run->options, run->cancel,
+                            &result, &error));
+    return take_result(result, error);
 }
 
 static hc_status keep_record(const hc_value *record, void *records, hc_error **error)
@@ -254,7 +253,8 @@ static PyObject *read_journal(PyObject *module, PyObject *arguments)
 }
 
 PyMethodDef run_functions[] = {
-    {"run", (PyCFunction)(void (*)(void))run_code, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"plan_new", (PyCFunction)(void (*)(void))plan_new, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"run", run_code, METH_VARARGS, NULL},
     {"read_journal", read_journal, METH_VARARGS, NULL},
     {0},
 };

@@ -1,0 +1,218 @@
+"""The arguments of a run, a session or an execution, checked and made ready for the library."""
+
+import collections
+import contextlib
+import dataclasses
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from . import _native
+from ._backend import Backend
+from ._callbacks import Bound
+from ._operations import current
+from ._registry import Judge, Registry
+from ._result import Result, result_of
+from ._run_context import Deliver, OnOutput, RunContext
+from ._sandbox import Sandbox, open_sandbox
+from ._terms import (
+    Channel,
+    Language,
+    count,
+    expect,
+    one_of,
+    pairs,
+    raw,
+    seconds,
+    text,
+)
+from .errors import NameCollisionError
+
+Path = str | os.PathLike[str]
+Inputs = Mapping[str, str | bytes | os.PathLike[str]]
+Account = tuple[dict[str, Any], list[tuple[Any, ...]], list[tuple[Any, ...]]]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The limits of a run. None keeps the default."""
+
+    calls: int | None = None
+    parallel: int | None = None
+    message_bytes: int | None = None
+    response_bytes: int | None = None
+    nesting: int | None = None
+    output_kept: int | None = None
+    output_stop: int | None = None
+    file_bytes: int | None = None
+    total_file_bytes: int | None = None
+    files: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Output:
+    """A file that the program leaves in its working directory. It is known by `name`, or else by
+    `path`. One to `consume` stays in memory even if the run has an output sink."""
+
+    path: str
+    _: dataclasses.KW_ONLY
+    name: str | None = None
+    media_type: str | None = None
+    optional: bool = False
+    consume: bool = False
+
+
+def _limit_options(limits: Limits | None) -> dict[str, int]:
+    """The fields of Limits have the names of the library's options."""
+    expect("limits", limits, Limits | None, "a hostcall.Limits")
+    given = {field.name: getattr(limits, field.name, None) for field in dataclasses.fields(Limits)}
+    return {name: count(f"the limit {name}", n) for name, n in given.items() if n is not None}
+
+
+def _utf8(value: str) -> str:
+    """Raises for a surrogate, which would otherwise reach the guest as other bytes."""
+    return value.encode().decode()
+
+
+def _as_output(given: str | Output) -> Output:
+    output = given if isinstance(given, Output) else Output(given)
+    return dataclasses.replace(output, path=text("an output's path", output.path))
+
+
+def _pack_inputs(inputs: Inputs | None) -> list[tuple[object, ...]]:
+    return [
+        (name, os.fsencode(given), True)
+        if isinstance(given, os.PathLike)
+        else (name, raw(given, f"the input {name!r}"), False)
+        for name, given in pairs("inputs", inputs)
+    ]
+
+
+def _pack_outputs(outputs: Iterable[str | Output], has_sink: bool) -> list[tuple[object, ...]]:
+    if isinstance(outputs, str):
+        raise TypeError(f"outputs takes a collection, such as [{outputs!r}]")
+    declared = [_as_output(each) for each in outputs]
+    names = collections.Counter(each.name or each.path for each in declared)
+    for name, times in names.items():
+        if times > 1:  # the result has one place for each name
+            raise NameCollisionError(f"two outputs have the name {name!r}")
+    return [(o.path, o.name, o.media_type, o.optional, o.consume or not has_sink) for o in declared]
+
+
+def guest_options(
+    interpreter: str | None, env: Mapping[str, str] | None, channel: Channel
+) -> dict[str, object]:
+    """The options that are fixed once a guest has started."""
+    options: dict[str, object] = {
+        "channel": one_of("channel", channel, Channel),
+        "env": {
+            _utf8(name): _utf8(text(f"the variable {name!r}", value))
+            for name, value in pairs("env", env)
+        },
+    }
+    if interpreter is not None:
+        options["interpreter"] = _utf8(text("interpreter", interpreter))
+    return options
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The arguments that an execution inherits from its session."""
+
+    language: Language
+    timeout: float
+    limits: Limits | None
+    output_sink: Path | Deliver | None
+    on_output: OnOutput | None
+    approver: Judge | None
+    approval_timeout: float
+
+    def overridden(self, limits: Limits | None, **others: Any) -> "Settings":
+        """These settings, with each argument and each limit that is not None in its place."""
+        given = {name: value for name, value in others.items() if value is not None}
+        if limits is not None:
+            given["limits"] = Limits(**_limit_options(self.limits) | _limit_options(limits))
+        return dataclasses.replace(self, **given)
+
+
+class Plan:
+    """Checks types as it is made, before a sandbox is opened. The library checks ranges."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        inputs: Inputs | None,
+        outputs: Iterable[str | Output] = (),
+        options: Mapping[str, object] | None = None,
+        journal: Path | None = None,
+        journal_payloads: bool = False,
+    ) -> None:
+        expect("approver", settings.approver, Callable | None, "a function")
+        expect("on_output", settings.on_output, Callable | None, "a function")
+        sink = settings.output_sink
+        self._operation = current()
+        self._settings = settings
+        self._deliver = sink if callable(sink) else None
+        self._packed: dict[str, Any] = {
+            # By the names that hc_run_options_set takes.
+            "options": {
+                "language": one_of("language", settings.language, Language),
+                "timeout": float(seconds("timeout", settings.timeout)),
+                "approval_timeout": float(seconds("approval_timeout", settings.approval_timeout)),
+                **_limit_options(settings.limits),
+                **(options or {}),
+            },
+            "outputs": _pack_outputs(outputs, has_sink=sink is not None),
+            "inputs": _pack_inputs(inputs),
+            "has_sink_function": callable(sink),
+            "sink_directory": None if sink is None or callable(sink) else os.fsencode(sink),
+            "shows_output": settings.on_output is not None,
+            "has_approver": settings.approver is not None,
+            "journal": None if journal is None else os.fsencode(journal),
+            "journal_payloads": journal_payloads,
+        }
+
+    @contextlib.contextmanager
+    def opened(self, registry: Registry) -> Iterator[tuple[object, RunContext]]:
+        """The library's form of the plan, and what its callbacks call."""
+        context = RunContext(
+            self._operation,
+            registry,
+            self._settings.approver,
+            self._settings.on_output,
+            self._deliver,
+        )
+        handle = _native.plan_new(context=context, cancel=self._operation.cancel, **self._packed)
+        try:
+            yield handle, context
+        finally:
+            _native.close(handle)
+
+    def execute(self, registry: Registry, start: Callable[[object], Account]) -> Result:
+        """Gives `start` the plan's handle, and makes a result of what it returns."""
+        with self.opened(registry) as (handle, context):
+            account = start(handle)
+        context.end_output(Bound(math.inf, _native.cancel_fd(self._operation.cancel)))
+        return result_of(*account)
+
+
+class Borrowed(NamedTuple):
+    registry: Registry
+    registry_handle: object
+    sandbox: Sandbox
+    sandbox_handle: object
+
+
+def borrow(
+    stack: contextlib.ExitStack,
+    tools: Iterable[Callable[..., Any]] | Registry,
+    sandbox: str | Sandbox | Backend,
+) -> Borrowed:
+    """Keeps both in use until `stack` ends, which also closes those that had to be opened here."""
+    if not isinstance(tools, Registry):
+        tools = stack.enter_context(Registry(tools))
+    registry_handle = stack.enter_context(tools._use())
+    if not isinstance(sandbox, Sandbox):
+        sandbox = stack.enter_context(open_sandbox(sandbox))
+    return Borrowed(tools, registry_handle, sandbox, stack.enter_context(sandbox._operate()))
