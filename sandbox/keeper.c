@@ -4,11 +4,16 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/bound.h"
 #include "base/fork.h"
 #include "base/lock.h"
+#include "base/workers.h"
 #include "sandbox/call.h"
+
+/* Nothing tells the keeper when a handle is freed, so the reaper looks at intervals. */
+enum { LOOKS_PER_IDLE_TIME = 8, MIN_LOOK_MS = 10, MAX_LOOK_MS = 10000 };
 
 /* The place of one key and kind. Members from `next` on are under the keeper's mutex. Only the
  * holder of `opening` sets those from `sandbox` on, so it may read them without the mutex. */
@@ -18,6 +23,9 @@ typedef struct slot {
     struct slot *next;
     size_t refcount; /* calls in progress; at zero, a slot that is empty or evicted is freed */
     bool evicted;
+    bool was_in_use;   /* since the reaper last looked */
+    int64_t used_ms;   /* no earlier than its last use, once the reaper has looked */
+    uint64_t acquired; /* the keeper's count of acquisitions when it was last asked for */
     hc_sandbox *sandbox;
     uint64_t generation; /* counts openings, so that two callers do not both replace one sandbox */
     hc_buffer shape;
@@ -26,15 +34,33 @@ typedef struct slot {
 struct hc_keeper {
     pthread_mutex_t mutex;
     slot *slots;
+    uint64_t acquisitions;
+    hc_keeper_limits limits;
+    bool has_limits;
+    bool has_reaper;
+    bool closing;
+    pthread_t reaper;
+    pthread_cond_t wake_reaper;
     hc_fork_hook fork_hook;
 };
+
+static void init_wake_reaper(hc_keeper *keeper)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&keeper->wake_reaper, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+}
 
 /* The warm sandboxes stay the parent's, and a fork opens its own. */
 static void forget_slots(void *object)
 {
     hc_keeper *keeper = object;
     pthread_mutex_init(&keeper->mutex, NULL);
+    init_wake_reaper(keeper);
     keeper->slots = NULL;
+    keeper->has_reaper = false;
 }
 
 hc_keeper *hc_keeper_new(void)
@@ -43,6 +69,7 @@ hc_keeper *hc_keeper_new(void)
     if (!keeper)
         return NULL;
     *keeper = (hc_keeper){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    init_wake_reaper(keeper);
     hc_fork_hook_add(&keeper->fork_hook, forget_slots, keeper);
     return keeper;
 }
@@ -61,11 +88,18 @@ void hc_keeper_free(hc_keeper *keeper)
     if (!keeper)
         return;
     hc_fork_hook_remove(&keeper->fork_hook);
+    pthread_mutex_lock(&keeper->mutex);
+    keeper->closing = true;
+    pthread_cond_signal(&keeper->wake_reaper);
+    pthread_mutex_unlock(&keeper->mutex);
+    if (keeper->has_reaper)
+        pthread_join(keeper->reaper, NULL);
     while (keeper->slots) {
         slot *entry = keeper->slots;
         keeper->slots = entry->next;
         free_slot(entry);
     }
+    pthread_cond_destroy(&keeper->wake_reaper);
     pthread_mutex_destroy(&keeper->mutex);
     free(keeper);
 }
@@ -126,6 +160,8 @@ static hc_status retain_slot(hc_keeper *keeper, const hc_keeper_request *request
     *entry = name.failed ? NULL : find_or_add(keeper, &name);
     if (*entry) {
         (*entry)->refcount++;
+        (*entry)->was_in_use = true;
+        (*entry)->acquired = ++keeper->acquisitions;
         if (!(*entry)->opening.open)
             status = hc_bounded_lock_open(&(*entry)->opening, error);
     }
@@ -250,6 +286,105 @@ static hc_status share(hc_keeper *keeper, slot *entry, const hc_keeper_request *
     return *sandbox ? HC_OK : hc_fail_memory(error);
 }
 
+/* ---- The reaper, a thread that applies the limits ---- */
+
+static bool has_handles(const slot *entry)
+{
+    return entry->sandbox && atomic_load(&entry->sandbox->refcount) > 1;
+}
+
+static bool was_used_before(const slot *one, const slot *other)
+{
+    return one->used_ms != other->used_ms ? one->used_ms < other->used_ms
+                                          : one->acquired < other->acquired;
+}
+
+/* The slot that has been idle longest, if a limit says that it must go. */
+static slot *find_surplus(hc_keeper *keeper)
+{
+    HC_ASSERT_LOCKED(&keeper->mutex);
+    int64_t now = hc_now_ms();
+    size_t count = 0;
+    slot *oldest = NULL;
+    for (slot *entry = keeper->slots; entry; entry = entry->next) {
+        bool in_use = entry->refcount > 0 || has_handles(entry);
+        if (in_use || entry->was_in_use)
+            entry->used_ms = now;
+        entry->was_in_use = in_use;
+        count += entry->sandbox != NULL;
+        if (!in_use && (!oldest || was_used_before(entry, oldest)))
+            oldest = entry;
+    }
+    bool is_stale = oldest && (double)(now - oldest->used_ms) >= keeper->limits.idle_seconds * 1000;
+    return is_stale || count > keeper->limits.max_sandboxes ? oldest : NULL;
+}
+
+/* Gives up the mutex meanwhile. A caller who comes for the slot waits, and then opens a new one. */
+static bool end_idle(hc_keeper *keeper, slot *entry)
+{
+    HC_ASSERT_LOCKED(&keeper->mutex);
+    if (hc_bounded_lock_open(&entry->opening, NULL) != HC_OK)
+        return false;
+    entry->refcount++;
+    /* Nobody else has the slot, so this does not wait. */
+    bool locked =
+        hc_bounded_lock_acquire(&entry->opening, (hc_bound){INT64_MAX, NULL}, NULL) == HC_OK;
+    pthread_mutex_unlock(&keeper->mutex);
+    if (locked) {
+        empty_slot(keeper, entry, !keeper->limits.only_releases);
+        hc_bounded_lock_release(&entry->opening);
+    }
+    release_slot(keeper, entry);
+    pthread_mutex_lock(&keeper->mutex);
+    return locked;
+}
+
+static void await_next_look(hc_keeper *keeper)
+{
+    if (!keeper->slots) {
+        pthread_cond_wait(&keeper->wake_reaper, &keeper->mutex);
+        return;
+    }
+    double share = keeper->limits.idle_seconds * 1000 / LOOKS_PER_IDLE_TIME;
+    int64_t pause = share < MAX_LOOK_MS ? (int64_t)share : MAX_LOOK_MS;
+    int64_t due = hc_now_ms() + (pause > MIN_LOOK_MS ? pause : MIN_LOOK_MS);
+    struct timespec deadline = {due / 1000, due % 1000 * 1000000};
+    pthread_cond_timedwait(&keeper->wake_reaper, &keeper->mutex, &deadline);
+}
+
+static void *reap(void *argument)
+{
+    hc_keeper *keeper = argument;
+    pthread_mutex_lock(&keeper->mutex);
+    while (!keeper->closing) {
+        slot *surplus = find_surplus(keeper);
+        if ((!surplus || !end_idle(keeper, surplus)) && !keeper->closing)
+            await_next_look(keeper);
+    }
+    pthread_mutex_unlock(&keeper->mutex);
+    return NULL;
+}
+
+/* If the thread cannot start, the next acquisition tries again. */
+static void wake_reaper(hc_keeper *keeper)
+{
+    pthread_mutex_lock(&keeper->mutex);
+    if (keeper->has_limits && !keeper->has_reaper && keeper->slots)
+        keeper->has_reaper = hc_thread_start(reap, keeper, &keeper->reaper, NULL) == HC_OK;
+    pthread_cond_signal(&keeper->wake_reaper);
+    pthread_mutex_unlock(&keeper->mutex);
+}
+
+void hc_keeper_set_limits(hc_keeper *keeper, hc_keeper_limits limits)
+{
+    pthread_mutex_lock(&keeper->mutex);
+    keeper->limits = limits;
+    keeper->has_limits = true;
+    pthread_mutex_unlock(&keeper->mutex);
+}
+
+/* ---- Acquiring and disposing ---- */
+
 hc_status hc_keeper_acquire(hc_keeper *keeper, const hc_keeper_request *request, hc_bound bound,
                             hc_sandbox **sandbox, hc_error **error)
 {
@@ -267,6 +402,7 @@ hc_status hc_keeper_acquire(hc_keeper *keeper, const hc_keeper_request *request,
         hc_bounded_lock_release(&entry->opening);
     }
     release_slot(keeper, entry);
+    wake_reaper(keeper);
     return status;
 }
 

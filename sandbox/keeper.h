@@ -1,7 +1,6 @@
 /* The keeper of warm sandboxes. Opening a sandbox can take seconds, and its files should last from
  * one call to the next, so a sandbox is opened on first use and kept under its key and kind. It is
- * reused while it is healthy, and replaced once it is not. Each backend of a router has a keeper,
- * and so has the MCP server.
+ * reused while it is healthy, and replaced once it is not. Each backend of a router has a keeper.
  *
  * Any thread may call it. No callback runs under the table's mutex, so a slow provider delays only
  * callers of the same key and kind. */
@@ -30,10 +29,20 @@ typedef struct hc_keeper_request {
     void *user;
 } hc_keeper_request;
 
+/* They never apply to a sandbox that is being acquired, or on which somebody holds a handle. */
+typedef struct hc_keeper_limits {
+    double idle_seconds;
+    size_t max_sandboxes; /* beyond it, those that have been idle longest go */
+    bool only_releases;   /* and does not dispose, as another process may be using the sandbox */
+} hc_keeper_limits;
+
 /* NULL means no memory. */
 hc_keeper *hc_keeper_new(void);
 /* Drops the keeper's reference to each sandbox. No other thread may be using the keeper. */
 void hc_keeper_free(hc_keeper *keeper);
+
+/* A new keeper has none. Set them before it is shared. A thread of its own applies them. */
+void hc_keeper_set_limits(hc_keeper *keeper, hc_keeper_limits limits);
 
 /* Gives a new handle on the sandbox, to be freed with hc_sandbox_free. `bound` also limits the wait
  * for another caller's opening. An unhealthy sandbox is replaced at most once in a call; those who

@@ -88,6 +88,10 @@ HC_API void hc_router_set_min_isolation(hc_router *router, hc_isolation floor);
 HC_API void hc_router_deny_capabilities(hc_router *router, unsigned capabilities);
 /* Adds to the identities that the router refuses in a spec. */
 HC_API void hc_router_deny_identity(hc_router *router, hc_identity identity);
+/* A warm sandbox is ended, with its files, once nobody has held a handle on it for `idle_seconds`
+ * (1800). While there are more than `max_sandboxes` (128), so are those that have been idle
+ * longest. One that is in use is never ended. INFINITY and SIZE_MAX turn the limits off. */
+HC_API void hc_router_set_warm_limits(hc_router *router, double idle_seconds, size_t max_sandboxes);
 /* Tells hc_router_call whose sandbox to use. Borrows `user` until the router is freed. */
 HC_API void hc_router_set_caller(hc_router *router, hc_caller_fn caller, void *user);
 /* Without one, the failure is logged and the sandbox is disposed of. */
@@ -104,8 +108,8 @@ HC_API hc_status hc_router_add(hc_router *router, hc_backend *backend, hc_error 
 HC_API hc_status hc_router_ensure_can_serve(const hc_router *router, const hc_spec *spec,
                                             hc_error **error);
 /* After the same checks, gets or creates the sandbox of this key and kind. Free the handle with
- * hc_sandbox_free; the sandbox stays warm. HC_ERR_EXISTS if it was made for another image, work
- * directory or egress. */
+ * hc_sandbox_free; the sandbox stays warm, within the limits. HC_ERR_EXISTS if it was made for
+ * another image, work directory or egress. */
 HC_API hc_status hc_router_acquire(hc_router *router, const hc_key *key, const hc_spec *spec,
                                    hc_bound bound, hc_sandbox **sandbox, hc_error **error);
 

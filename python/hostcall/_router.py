@@ -134,10 +134,17 @@ class Router(Resource):
         min_isolation: Isolation = "microvm",
         deny_capabilities: Iterable[Capability] = (),
         deny_identities: Iterable[Identity] = (),
+        idle_timeout: float = 1800,
+        max_sandboxes: int = 128,
     ) -> None:
+        """A sandbox that nobody holds is ended after `idle_timeout` seconds, or sooner while there
+        are more than `max_sandboxes`."""
+        if not idle_timeout > 0 or not max_sandboxes > 0:
+            raise InvalidError("idle_timeout and max_sandboxes must be above zero")
         floor = position("isolation", min_isolation, Isolation)
         denied = flags("capability", deny_capabilities, Capability)
-        super().__init__(_native.router_new(floor, denied, *identity_pair(deny_identities)))
+        limits = idle_timeout, max_sandboxes
+        super().__init__(_native.router_new(floor, denied, *identity_pair(deny_identities), *limits))
         self._homes: list[Home | None] = []
 
     def add(

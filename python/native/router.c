@@ -50,13 +50,17 @@ static PyObject *router_new(PyObject *module, PyObject *arguments)
     (void)module;
     int floor, deny_app, deny_user;
     unsigned denied;
-    if (!PyArg_ParseTuple(arguments, "iIpp", &floor, &denied, &deny_app, &deny_user))
+    double idle_seconds;
+    Py_ssize_t max_sandboxes;
+    if (!PyArg_ParseTuple(arguments, "iIppdn", &floor, &denied, &deny_app, &deny_user,
+                          &idle_seconds, &max_sandboxes))
         return NULL;
     hc_router *router = hc_router_new();
     if (!router)
         return PyErr_NoMemory();
     hc_router_set_min_isolation(router, (hc_isolation)floor);
     hc_router_deny_capabilities(router, denied);
+    hc_router_set_warm_limits(router, idle_seconds, (size_t)max_sandboxes);
     if (deny_app)
         hc_router_deny_identity(router, HC_IDENTITY_APP);
     if (deny_user)

@@ -5,13 +5,15 @@
 
 #include "sandbox/call.h"
 
-enum { PURGE_SECONDS = 60 };
+enum { PURGE_SECONDS = 60, DEFAULT_IDLE_SECONDS = 1800, DEFAULT_MAX_SANDBOXES = 128 };
 
 hc_router *hc_router_new(void)
 {
     hc_router *router = malloc(sizeof *router);
     if (router)
-        *router = (hc_router){.floor = HC_ISOLATION_MICROVM};
+        *router = (hc_router){.floor = HC_ISOLATION_MICROVM,
+                              .idle_seconds = DEFAULT_IDLE_SECONDS,
+                              .max_sandboxes = DEFAULT_MAX_SANDBOXES};
     return router;
 }
 
@@ -44,6 +46,32 @@ void hc_router_deny_identity(hc_router *router, hc_identity identity)
 {
     if (router)
         hc_identities_add(&router->denied_identities, identity, &router->fault);
+}
+
+/* Only the first backend has warm sandboxes. One that can dispose by key shares its sandboxes with
+ * other processes, whose use of them cannot be seen from here. */
+static void apply_warm_limits(const hc_router *router)
+{
+    const hc_backend *backend = router->backends;
+    if (backend)
+        hc_keeper_set_limits(backend->keeper,
+                             (hc_keeper_limits){.idle_seconds = router->idle_seconds,
+                                                .max_sandboxes = router->max_sandboxes,
+                                                .only_releases = backend->ops.dispose != NULL});
+}
+
+void hc_router_set_warm_limits(hc_router *router, double idle_seconds, size_t max_sandboxes)
+{
+    if (!router)
+        return;
+    if (!(idle_seconds > 0) || max_sandboxes == 0) {
+        hc_fail(&router->fault, HC_ERR_INVALID,
+                "a router's idle time and its cap on sandboxes must be above zero");
+        return;
+    }
+    router->idle_seconds = idle_seconds;
+    router->max_sandboxes = max_sandboxes;
+    apply_warm_limits(router);
 }
 
 void hc_router_set_caller(hc_router *router, hc_caller_fn caller, void *user)
@@ -87,6 +115,7 @@ hc_status hc_router_add(hc_router *router, hc_backend *backend, hc_error **error
     while (*last)
         last = &(*last)->next;
     *last = backend;
+    apply_warm_limits(router);
     return HC_OK;
 }
 

@@ -13,6 +13,8 @@ struct hc_router {
     hc_isolation floor;
     unsigned denied_capabilities;
     unsigned denied_identities;
+    double idle_seconds;
+    size_t max_sandboxes;
     hc_backend *backends; /* the first serves */
     hc_caller_fn caller;
     void *caller_user;
