@@ -47,15 +47,16 @@ class Link:
         self.oldest_claim = 1
         self.cut_tokens: set[str] = set()
         self.has_reserve = False
-        self.reserve_room()
+        self.adjust_reserve()
 
-    def reserve_room(self) -> None:
-        """Sets room aside, so that a program which fills the disk can still be answered for."""
-        if self.has_reserve:
-            return
+    def adjust_reserve(self) -> None:
+        """Sets room aside, and gives it up on a full disk, so that messages still pass."""
         try:
             disk = os.statvfs(HOME)
-            if disk.f_bavail * disk.f_frsize > 4 * _RESERVE_BYTES:
+            room = disk.f_bavail * disk.f_frsize if disk.f_blocks else NEVER
+            if self.has_reserve and room < _RESERVE_BYTES:
+                self.give_up_reserve()
+            elif not self.has_reserve and room > 4 * _RESERVE_BYTES:
                 with open(_RESERVE, "wb") as file:
                     file.write(bytes(_RESERVE_BYTES))
                 self.has_reserve = True
@@ -96,10 +97,13 @@ class Link:
     def count_that_fit(self) -> int:
         size = 0
         for index, event in enumerate(self.events):
-            # A value may take nearly a whole message, and so travels alone if it is large.
-            size += 300 + 6 * sum(len(event.get(key, "")) for key in ("data", "text", "value"))
-            size += len(event.get("attachment", ""))
-            if index and size > _MAX_OUTPUT_BYTES // 16:
+            # JSON may spell a character in six bytes. A large value thus travels alone.
+            size += 300 + sum(
+                len(part) * (6 if isinstance(part, str) else 1)
+                for part in event.values()
+                if isinstance(part, (str, bytes))
+            )
+            if index and size > _MAX_OUTPUT_BYTES:
                 return index
         return len(self.events)
 

@@ -103,6 +103,7 @@ class Monitor:
             carry_out = {"execute": self.execute, "fork": self.fork, "close": self.close}
             members = yield from carry_out[command["do"]](command)
             self.link.events.append({"event": "done", "token": command["token"], **members})
+            self.link.adjust_reserve()
             self.interrupted.discard(queue.pop(0)["token"])
 
     def read_reports(self) -> None:
@@ -321,7 +322,6 @@ class Monitor:
         return {"state": "rolled_back" if is_back else "lost", "exit_code": exit_code}
 
     def allow_calls(self, member: Member, token: str) -> None:
-        self.link.reserve_room()
         for _ in range(2):
             try:
                 return member.allow_calls(token)
