@@ -68,7 +68,7 @@ class Descriptors:
 
     def let_go(self) -> None:
         """Every number stays taken, since objects of the program will close them one day."""
-        for fd in 0, 1, 2, *self.connections:
+        for fd in [0, 1, 2, *self.connections]:
             try:
                 replace(fd, os.devnull, os.O_RDWR)
             except OSError:

@@ -126,7 +126,8 @@ class ReportReader:
         self.partial: dict[int, list[bytes]] = {}
 
     def read(self) -> list[tuple[int, str, tuple[Any, ...]]]:
-        data, at, whole = self.unread + read_waiting(self.fd), 0, []
+        whole: list[tuple[int, str, tuple[Any, ...]]] = []
+        data, at = self.unread + read_waiting(self.fd), 0
         while True:
             end = at + _HEADER + int.from_bytes(data[at + 4 : at + 6], "big")
             if end > len(data):

@@ -92,7 +92,7 @@ class Interpreter:
                     del command
                     self.take_checkpoint()
         except BaseException:
-            sys.__excepthook__(*sys.exc_info())  # type: ignore[arg-type]
+            sys.__excepthook__(*sys.exc_info())
         finally:
             os._exit(1)
 

@@ -49,20 +49,27 @@ class Member:
             self.free()
             raise
 
+    def descriptors(self) -> list[int]:
+        return [self.commands, *(stream.fd for stream in self.streams)]
+
     def free(self) -> None:
         self.set_pid(0)
         self.drop_checkpoint()
         for session in self.sessions:
             if self.census.sessions.get(session) == self.number:
                 del self.census.sessions[session]
-        for fd in self.commands, *(stream.fd for stream in self.streams):
+        for fd in self.descriptors():
             if fd >= 0:
                 self.poller.unregister(fd)
                 os.close(fd)
         for part in "commands", "stdout", "stderr", "execution", "py":
             remove(path_of(self.number, part))
-        for path in self.reply_fifos:
-            remove(path)
+        self.remove_reply_fifos()
+
+    def remove_reply_fifos(self) -> None:
+        """The shim does this at exit, which a killed interpreter never reaches."""
+        while self.reply_fifos:
+            remove(self.reply_fifos.pop())
 
     def send(self, command: dict[str, Any]) -> None:
         self.unsent += pack_command(command)
@@ -84,6 +91,7 @@ class Member:
     def expect_interpreter(self) -> None:
         """Forgets the last one, and above all a program that it had not read yet."""
         self.set_pid(0)
+        self.remove_reply_fifos()
         self.unsent.clear()
         read_waiting(self.commands)
         self.failure, self.exit_code, self.awaits_checkpoint = "", None, False

@@ -161,7 +161,7 @@ class Monitor:
             yield from self.kill_started(member, None)
 
     def remove_member(self, member: Member) -> None:
-        for fd in member.commands, *(stream.fd for stream in member.streams):
+        for fd in member.descriptors():
             del self.handlers[fd]
         self.reports.partial.pop(member.pid, None)
         member.free()

@@ -2,10 +2,9 @@
 
 import importlib.util
 
+import hostcall
 import pytest
 from harness import PATIENCE
-
-import hostcall
 
 CRASH = "os.kill(os.getpid(), 9)"
 SETUP = """
@@ -91,7 +90,8 @@ def test_the_checkpoint_holds_no_pipe_port_lock_or_executable(session):
         "cat = subprocess.Popen(['cat'], stdin=subprocess.PIPE)\n"
         "server = socket.socket(socket.AF_UNIX); server.bind('\\0port')\n"
         "lock = open('lock', 'w'); fcntl.flock(lock, fcntl.LOCK_EX)\n"
-        "script = open('script', 'w'); script.write('#!/bin/sh\\nexit 5'); os.chmod('script', 0o700)",
+        "script = open('script', 'w'); script.write('#!/bin/sh\\nexit 5')\n"
+        "os.chmod('script', 0o700)",
     )
     release = (
         "server.close(); socket.socket(socket.AF_UNIX).bind('\\0port')\n"
