@@ -3,10 +3,14 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+const process = require("node:process");
 const { clearTimeout, setTimeout } = require("node:timers");
 const { attach, decode } = require("./values.cjs");
 
-const HOME = path.resolve(__dirname, "../..");
+// After an ordinary stat of a FIFO, Node's loader stops resolving links, so it may have come through
+// one. A stat with BigInts does not have that effect.
+const HOME = path.resolve(fs.realpathSync.native(__dirname), "../..");
+const identify = (fd) => fs.fstatSync(fd, { bigint: true });
 const CALLS = `${HOME}/host_tool_calls/`;
 const CALL_FILES = ["request.json", "request.msgpack", "response.json", "response.msgpack", "wake"];
 const FIFO_FLAGS = fs.constants.O_RDWR | fs.constants.O_NONBLOCK;
@@ -17,6 +21,8 @@ const CALLS_PER_FIFO = 14;
 const MAX_FIFOS = 16;
 const CHECK_MS = 1000;
 const MAX_POLL_MS = 50;
+const CONTROL = '"control":true,';
+const SESSION_FILE = process.env.HOSTCALL_SESSION;
 
 const waiting = new Map();
 const fifos = [];
@@ -36,17 +42,17 @@ function openRequests() {
   const channel = fs.readFileSync(`${HOME}/.go`, "utf8").split(/\s/)[1];
   if (channel === "poll") return undefined;
   const fd = fs.openSync(`${HOME}/.requests`, FIFO_FLAGS);
-  const { dev, ino } = fs.fstatSync(fd);
+  const { dev, ino } = identify(fd);
   return { fd, dev, ino, takesCalls: channel === "stream" };
 }
 
 function notify(text) {
   if (!requests) return false;
   // The program may have closed the descriptor, and opened a file of its own under that number.
-  const now = attempt(fs.fstatSync, requests.fd);
+  const now = attempt(identify, requests.fd);
   if (now?.ino !== requests.ino || now.dev !== requests.dev) {
     requests = attempt(openRequests) ?? requests;
-    if (attempt(fs.fstatSync, requests.fd)?.ino !== requests.ino) return false;
+    if (attempt(identify, requests.fd)?.ino !== requests.ino) return false;
   }
   return attempt(fs.writeSync, requests.fd, text) === text.length;
 }
@@ -114,20 +120,20 @@ const toAscii = (json) =>
 class Call {
   onDisk = false;
 
-  constructor(number, name, { json, attachment }, resolve) {
-    const flags = `"accept_bytes":true${attachment ? ',"bytes":true' : ""}`;
+  constructor(number, name, { json, attachment }, purpose, resolve) {
+    const flags = `${purpose}"accept_bytes":true${attachment ? ',"bytes":true' : ""}`;
     this.body = `{"id":"${number}","name":${JSON.stringify(name)},"arguments":${json},${flags}}`;
     this.number = number;
     this.stem = CALLS + number;
     this.attachment = attachment;
     this.resolve = resolve;
+  }
+
+  send() {
     this.fifo = takeFifo();
     // Calls past the last fifo share the first, on which they get no more than a few bytes.
     this.wakeFifo = this.fifo ?? fifos[0];
     this.patience = this.wakeFifo ? CHECK_MS : 1;
-  }
-
-  send() {
     waiting.set(this.number, this);
     try {
       if (!this.sendByFifo()) this.publish();
@@ -191,17 +197,66 @@ class Call {
   }
 }
 
-// Calls `resolve` once, with {value} or {refusal, code}.
-function send(name, encoded, resolve) {
+function prepare(name, encoded, purpose, resolve) {
   if (requests === undefined) requests = attempt(openRequests) ?? null;
-  let number;
   try {
-    number = claim();
+    return new Call(claim(), name, encoded, purpose, resolve);
   } catch (fault) {
     resolve({ code: "unavailable", refusal: `cannot claim a call number: ${fault.message}` });
-    return;
+    return undefined;
   }
-  new Call(number, name, encoded, resolve).send();
 }
 
-module.exports = { send };
+// Calls `resolve` once, with {value} or {refusal, code}.
+function send(name, encoded, resolve) {
+  let purpose = "";
+  if (SESSION_FILE) {
+    const line = attempt(fs.readFileSync, SESSION_FILE, "utf8") ?? "";
+    const [, token, lowest] = /^(\S+) (\d+)\n/.exec(line) ?? [];
+    if (!token) {
+      // Not at once, or a loop that retries would never let the next execution start.
+      setTimeout(resolve, 1, { code: "unavailable", refusal: "no tool runs between executions" });
+      return;
+    }
+    nextNumber = Math.max(nextNumber, Number(lowest));
+    purpose = `"execution":${JSON.stringify(token)},`;
+  }
+  prepare(name, encoded, purpose, resolve)?.send();
+}
+
+// As `send`, for a request that the host answers itself.
+function sendControl(name, encoded, resolve) {
+  prepare(name, encoded, CONTROL, resolve)?.send();
+}
+
+// For a process that is exiting, whose event loop no longer turns.
+function sendControlAndWait(name, encoded) {
+  const call = prepare(name, encoded, CONTROL, () => {});
+  if (!call) return;
+  call.publish();
+  const sleeper = new Int32Array(new SharedArrayBuffer(4));
+  for (let ms = 0.2; !call.check(""); ms = Math.min(ms * 1.3, MAX_POLL_MS)) {
+    Atomics.wait(sleeper, 0, 0, ms);
+  }
+}
+
+// Ends the calls that wait, with `response`. Without one, their callers never hear of them again.
+function abandonCalls(response) {
+  for (const call of waiting.values()) {
+    if (!response) call.resolve = () => {};
+    call.settle(response);
+  }
+}
+
+module.exports = {
+  HOME,
+  abandonCalls,
+  attempt,
+  claimPath: (number) => `${CALLS}${spell(number)}.claim`,
+  isStream: () => Boolean(requests?.takesCalls),
+  isWaiting: () => waiting.size > 0,
+  lowestNumberInUse: () => Math.min(nextNumber, ...waiting.keys()),
+  send,
+  sendControl,
+  sendControlAndWait,
+};

@@ -6,6 +6,15 @@ extern const char hc_embedded_host_tools_cjs[];
 extern const char hc_embedded_calls_cjs[];
 extern const char hc_embedded_values_cjs[];
 extern const char hc_embedded_preload_cjs[];
+extern const char hc_embedded_syntax_cjs[];
+extern const char hc_embedded_result_cjs[];
+extern const char hc_embedded_monitor_cjs[];
+extern const char hc_embedded_output_cjs[];
+extern const char hc_embedded_processes_cjs[];
+extern const char hc_embedded_interpreter_cjs[];
+extern const char hc_embedded_script_cjs[];
+extern const char hc_embedded_background_cjs[];
+extern const char hc_embedded_watchdog_cjs[];
 extern const char hc_embedded_package_json[];
 extern const char hc_embedded_example_mjs[];
 
@@ -29,7 +38,20 @@ static const hc_shim_companion companions[] = {
     {"node_modules/host_tools/calls.cjs", hc_embedded_calls_cjs},
     {"node_modules/host_tools/values.cjs", hc_embedded_values_cjs},
     {"node_modules/host_tools/preload.cjs", hc_embedded_preload_cjs},
+    {"node_modules/host_tools/syntax.cjs", hc_embedded_syntax_cjs},
+    {"node_modules/host_tools/result.cjs", hc_embedded_result_cjs},
     {"node_modules/host_tools/package.json", hc_embedded_package_json},
+    {0},
+};
+
+static const hc_shim_companion session_files[] = {
+    {"monitor.cjs", hc_embedded_monitor_cjs},
+    {"node_modules/host_tools/output.cjs", hc_embedded_output_cjs},
+    {"node_modules/host_tools/processes.cjs", hc_embedded_processes_cjs},
+    {"node_modules/host_tools/interpreter.cjs", hc_embedded_interpreter_cjs},
+    {"node_modules/host_tools/script.cjs", hc_embedded_script_cjs},
+    {"node_modules/host_tools/background.cjs", hc_embedded_background_cjs},
+    {"node_modules/host_tools/watchdog.cjs", hc_embedded_watchdog_cjs},
     {0},
 };
 
@@ -41,6 +63,7 @@ const hc_generator hc_javascript_generator = {
             .placeholder = "\"{}\"",
             .embed = embed,
             .entry = exact_name,
+            .session_files = session_files,
             .companions = companions,
         },
     .prompt =
@@ -52,7 +75,8 @@ const hc_generator hc_javascript_generator = {
             .example = hc_embedded_example_mjs,
             .first_word = "import",
             .placeholder = "tools.call(\"TOOL\")",
-            .advice = "Write a JavaScript module for Node. Only what it prints comes back.\n"
+            .advice = "Write a JavaScript module for Node. What it prints comes back, and "
+                      "so does its last expression.\n"
                       "Tools take one object and return a promise, so calls can run concurrently. "
                       "A refusal rejects with a HostToolError, which says how to mend the call.\n",
         },

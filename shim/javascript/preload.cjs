@@ -19,7 +19,7 @@ function compiles(source) {
 
 // At the top of a script `await (x)` would be a call, which a static block does not allow.
 function isCommonJs(program) {
-  const source = fs.readFileSync(program, "utf8").replace(/^\ufeff?#!/, "//");
+  const source = program.replace(/^\ufeff?#!/, "//");
   const mayAwait = /\bawait\s*[([`+-]/.test(source);
   return compiles(source) && (!mayAwait || compiles(`(class { static {${source}\n} })`));
 }
@@ -33,8 +33,26 @@ function moduleSource() {
   return `import tools from "./index.cjs";\nexport default tools;\n${lines.join("")}`;
 }
 
-function install(program) {
-  const type = isCommonJs(program) ? "commonjs" : "module";
+// Returns the program as it will run. Most end by printing, and need not pay for a scan.
+function reportLastExpression(file, messageBytes) {
+  const source = fs.readFileSync(file, "utf8");
+  const lastLine = source.slice(source.trimEnd().lastIndexOf("\n") + 1);
+  if (/^console\.\w+\([^;]*\);?\s*$/.test(lastLine)) return source;
+  const rewritten = require("./syntax.cjs").captureValue(source);
+  if (rewritten === source) return source;
+  // Node has no quick way to load a module from anything but its file.
+  fs.writeFileSync(file, rewritten);
+  const set = (value) => {
+    if (value !== undefined) require("./result.cjs").reportAtExit(value, messageBytes);
+  };
+  Object.defineProperty(globalThis, "$value", { set });
+  return rewritten;
+}
+
+function install(file) {
+  const messageBytes = Number(process.env.HOSTCALL_MESSAGE_BYTES);
+  delete process.env.HOSTCALL_MESSAGE_BYTES;
+  const type = isCommonJs(reportLastExpression(file, messageBytes)) ? "commonjs" : "module";
   fs.writeFileSync(`${__dirname}/index.mjs`, moduleSource());
   fs.writeFileSync(`${HOME}/package.json`, JSON.stringify({ type }));
   // For modules in work/, as `import` ignores NODE_PATH.

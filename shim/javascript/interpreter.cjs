@@ -1,0 +1,231 @@
+// Runs a session's programs, one at a time, in the global scope. It exchanges lines of JSON with
+// the monitor on descriptor 3.
+"use strict";
+
+const { ChildProcess } = require("node:child_process");
+const fs = require("node:fs");
+const { Session } = require("node:inspector");
+const Module = require("node:module");
+const { Socket } = require("node:net");
+const process = require("node:process");
+const { StringDecoder } = require("node:string_decoder");
+const { setImmediate } = require("node:timers");
+const { pathToFileURL } = require("node:url");
+const { inspect, types } = require("node:util");
+const { Worker } = require("node:worker_threads");
+const background = require("./background.cjs");
+const { abandonCalls, attempt } = require("./calls.cjs");
+const { describe } = require("./result.cjs");
+const { toScript } = require("./script.cjs");
+
+const INTERRUPTED = 130;
+const OWN_FRAME = /\n +at .*(node:inspector|node:vm|node:internal|\/node_modules\/host_tools\/).*?( \{)?$/gm;
+const EXIT = new Error("process.exit() ended the execution");
+
+const inspector = new Session();
+const running = new Int32Array(new SharedArrayBuffer(4));
+const children = new Set();
+let execution;
+
+function define(name, value) {
+  Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+}
+
+// The inspector answers at once, unless it has a program to wait for.
+function ask(method, parameters) {
+  let answer;
+  inspector.post(method, parameters, (_, result) => (answer = result));
+  return answer;
+}
+
+// The value that one of the inspector's descriptions stands for.
+function fetchValue({ objectId, value }) {
+  if (!objectId) return value;
+  const functionDeclaration = "function () { 'use strict'; $mport.fetched = this; }";
+  ask("Runtime.callFunctionOn", { objectId, functionDeclaration });
+  return globalThis.$mport.fetched;
+}
+
+// Gives programs what a module in the working directory would have.
+function defineModuleScope() {
+  const filename = `${process.cwd()}/program.js`;
+  const main = Object.assign(new Module(filename), { filename });
+  main._compile("exports.load = (name, options) => import(name, options)", filename);
+  const { load } = main.exports;
+  const shim = pathToFileURL(`${__dirname}/index.mjs`).href;
+  const importModule = (name, options) => load(name === "host_tools" ? shim : name, options);
+  importModule.meta = { url: pathToFileURL(filename).href, filename, dirname: process.cwd() };
+  importModule.rename = (declared, value) => Object.defineProperty(declared, "name", { value });
+  importModule.pick = async (names, specifier, options) => {
+    const namespace = await importModule(specifier, options);
+    return names.map((name) => {
+      if (name === "*") return namespace;
+      if (name in namespace) return namespace[name];
+      throw new SyntaxError(`The module '${specifier}' does not provide an export named '${name}'`);
+    });
+  };
+  main.exports = {};
+  define("$mport", importModule);
+  define("require", Object.assign(Module.createRequire(filename), { main }));
+  define("module", main);
+  define("exports", main.exports);
+  define("__filename", filename);
+  define("__dirname", process.cwd());
+  Object.defineProperty(globalThis, "$value", { set: (value) => execution?.take(value) });
+  process.argv[1] = filename;
+}
+
+function printError(error) {
+  const text = attempt(inspect, error) ?? "an error that cannot be shown";
+  const heading = types.isNativeError(error) ? "" : "Uncaught ";
+  attempt(fs.writeSync, 2, `${heading}${text.replace(OWN_FRAME, "$2")}\n`);
+}
+
+class Execution {
+  isEnding = false;
+  cleanUps = [];
+
+  constructor({ token, message_bytes }) {
+    this.token = token;
+    this.messageBytes = message_bytes;
+  }
+
+  take(value) {
+    this.last = value;
+  }
+
+  start({ code, number }) {
+    let lexicalNames;
+    const isLexical = (name) =>
+      (lexicalNames ??= ask("Runtime.globalLexicalScopeNames").names).includes(name);
+    let expression;
+    try {
+      expression = toScript(code, `execution-${number}.js`, isLexical);
+    } catch (error) {
+      return this.fail(error);
+    }
+    const parameters = { expression, replMode: true, awaitPromise: true, objectGroup: "execution" };
+    return inspector.post("Runtime.evaluate", parameters, (fault, result) => {
+      // A fault means that the watchdog broke in, and the interrupt is about to be read.
+      if (fault || this.isEnding) return;
+      const { exceptionDetails } = result;
+      if (exceptionDetails) this.fail(fetchValue(exceptionDetails.exception));
+      else if (!types.isPromise(this.last)) this.linger(this.last);
+      else this.last.then(this.linger.bind(this), this.fail.bind(this));
+    });
+  }
+
+  linger(value) {
+    if (this.isEnding) return;
+    const done = () => {
+      const members = describe(value, this.messageBytes);
+      this.end(Number(process.exitCode ?? 0), members);
+    };
+    monitor.unref();
+    this.cleanUps.push(background.awaitBackground(done));
+  }
+
+  fail(error) {
+    if (this.isEnding) return;
+    printError(error);
+    abandonCalls({ code: "unavailable", refusal: "the execution that made this call is over" });
+    this.end(1);
+  }
+
+  // What the program was waiting for must not wake it during a later execution.
+  halt(exitCode) {
+    if (this.isEnding) return;
+    abandonCalls();
+    background.cancelTimers();
+    this.end(exitCode);
+  }
+
+  // A `catch` around process.exit() runs here, though it would not in a plain run.
+  exit(exitCode) {
+    if (this.isEnding) return;
+    for (const stream of [process.stdout, process.stderr]) {
+      const { write } = stream;
+      stream.write = () => true;
+      this.cleanUps.push(() => (stream.write = write));
+    }
+    attempt(fs.truncateSync, process.env.HOSTCALL_SESSION);
+    this.halt(exitCode);
+  }
+
+  end(exitCode, members) {
+    if (this.isEnding) return;
+    this.isEnding = true;
+    // After the rejections that ending has caused, so that the next execution hears of none.
+    setImmediate(() => {
+      Atomics.store(running, 0, 0);
+      for (const cleanUp of this.cleanUps) cleanUp();
+      background.disown();
+      ask("Runtime.releaseObjectGroup", { objectGroup: "execution" });
+      process.exitCode = execution = undefined;
+      const report = {
+        ...members,
+        attachment: members?.attachment?.toString("base64"),
+        token: this.token,
+        exit_code: exitCode & 0xff,
+        children: [...children],
+      };
+      monitor.ref().write(`${JSON.stringify(report)}\n`);
+    });
+  }
+}
+
+function obey(command) {
+  if (command.do === "execute") {
+    background.disown();
+    monitor.ref();
+    execution = new Execution(command);
+    Atomics.store(running, 0, 1);
+    execution.start(command);
+  } else if (execution?.token === command.token) {
+    execution.halt(INTERRUPTED);
+  }
+}
+
+// Not as a stream, whose state would be left half changed when the watchdog breaks in.
+function connect() {
+  const buffer = Buffer.allocUnsafe(65536);
+  const decoder = new StringDecoder();
+  let unread = "";
+  function callback(size) {
+    const lines = decoder.write(buffer.subarray(0, size)).split("\n");
+    lines[0] = unread + lines[0];
+    unread = lines.pop();
+    for (const line of lines) obey(JSON.parse(line));
+  }
+  return new Socket({ fd: 3, onread: { buffer, callback } });
+}
+
+// An interrupt spares the children of earlier executions, so the monitor needs their ids.
+function watchChildren() {
+  const { spawn } = ChildProcess.prototype;
+  ChildProcess.prototype.spawn = function (options) {
+    const result = spawn.call(this, options);
+    if (this.pid) children.add(this.pid);
+    this.once("exit", () => children.delete(this.pid));
+    return result;
+  };
+}
+
+process.exit = (code) => {
+  execution?.exit(Number(code ?? process.exitCode ?? 0));
+  throw EXIT;
+};
+process.on("uncaughtException", (error) => {
+  // With a listener of the program's own, a plain run would go on too.
+  if (error === EXIT || process.listenerCount("uncaughtException") > 1) return;
+  if (execution) execution.fail(error);
+  else printError(error);
+});
+inspector.connect();
+defineModuleScope();
+watchChildren();
+background.watchTimers();
+new Worker(`${__dirname}/watchdog.cjs`, { workerData: running, execArgv: [] })
+  .on("error", () => {}) // Without it, a busy loop costs the interpreter its life.
+  .unref();
+const monitor = connect();

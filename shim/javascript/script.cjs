@@ -1,0 +1,103 @@
+// Turns a session's program into a script for V8's REPL mode. That mode allows top-level await, and
+// lets a name be declared again, but only as the same kind. So every `const`, `class` and import
+// becomes a `let`, and a name that the session already has keeps the kind that it has.
+"use strict";
+
+const { applyEdits, captureValue, check, moduleEdits, scan } = require("./syntax.cjs");
+
+const NAME = /^[\p{ID_Start}$_]/u;
+const EXPECTS_OPERAND = /^([-+*/%&|^<>!=?~,:.]+|new|await|typeof|void|extends)$/;
+
+const isVar = (name) => Object.getOwnPropertyDescriptor(globalThis, name)?.configurable === false;
+const keywordFor = (names) => (names.some(isVar) ? "var" : "let");
+
+function startsStatement(tokens, i) {
+  const before = tokens[i - 1]?.text ?? ";";
+  if (/^(;|\}|export|default)$/.test(before)) return true;
+  return tokens[i].startsLine && (!EXPECTS_OPERAND.test(before) || /^(\+\+|--)$/.test(before));
+}
+
+// The names that the `var`, `let` or `const` at `first` declares.
+function declaredNames(tokens, first) {
+  const base = tokens[first].depth;
+  const names = [];
+  let initializerDepth = Infinity;
+  for (let i = first + 1; tokens[i]?.depth >= base; i++) {
+    const { text, depth } = tokens[i];
+    const startsNext = i > first + 1 && NAME.test(text) && startsStatement(tokens, i);
+    if (depth === base && (text === ";" || startsNext)) break;
+    if (depth < initializerDepth || (depth === initializerDepth && text === ",")) {
+      initializerDepth = text === "=" || text === "of" || text === "in" ? depth : Infinity;
+      if (NAME.test(text) && tokens[i + 1]?.text !== ":") names.push(text);
+    }
+  }
+  return names;
+}
+
+function classEdits(tokens, first) {
+  const name = tokens[first + 1].text;
+  if (name === "extends" || !NAME.test(name)) return [];
+  const { start } = tokens[first];
+  const { end } = tokens.find((token, i) => i > first && token.depth === 0 && token.text === "}");
+  return [
+    [start, start, `${keywordFor([name])} ${name} = `],
+    [end, end, ";"],
+  ];
+}
+
+// Adds to `hoisted` what must run before the first statement.
+function declarationEdits(tokens, isLexical, hoisted) {
+  return tokens.flatMap(({ text, start, end, depth, isMember }, i) => {
+    const next = tokens[i + 1];
+    const inLoopHead = depth === 1 && text === "var" && tokens[i - 2]?.text === "for";
+    if ((depth > 0 && !inLoopHead) || isMember || !next) return [];
+    if (text === "const" || text === "let") {
+      return [[start, end, keywordFor(declaredNames(tokens, i)).padEnd(text.length)]];
+    }
+    if (text === "var") return declaredNames(tokens, i).some(isLexical) ? [[start, end, "let"]] : [];
+    if (text === "class" && startsStatement(tokens, i)) return classEdits(tokens, i);
+    if (text !== "function") return [];
+    const name = next.text === "*" ? tokens[i + 2] : next;
+    const first = tokens[i - 1]?.text === "async" ? i - 1 : i;
+    if (!startsStatement(tokens, first) || !isLexical(name.text)) return [];
+    const alias = `${name.text}$declared`;
+    hoisted.push(`let ${name.text} = $mport.rename(${alias}, "${name.text}");`);
+    return [[name.start, name.end, alias]];
+  });
+}
+
+function spellImport({ bindings, specifier, attributes }) {
+  const options = attributes ? `{with: ${attributes}, assert: ${attributes}}` : "undefined";
+  const exported = JSON.stringify(bindings.map(([name]) => name));
+  const load = `await $mport.pick(${exported}, ${specifier}, ${options});`;
+  return bindings.length === 0
+    ? load
+    : `var $imported = ${load}` +
+        bindings.map(([, name], i) => `${keywordFor([name])} ${name} = $imported[${i}];`).join("");
+}
+
+// `isLexical` says whether the session has a `let` of that name. Throws a SyntaxError.
+function toScript(program, filename, isLexical) {
+  const source = captureValue(program.replace(/^\ufeff/, ""));
+  const tokens = scan(source);
+  const plainEdits = moduleEdits(source, tokens, () => ";");
+  check(applyEdits(source, plainEdits), filename);
+
+  const hoisted = [];
+  let leading = 0;
+  // An import stays on its line, for the sake of stacks, unless other statements come before it.
+  const edits = moduleEdits(source, tokens, (statement, first) => {
+    if (first === leading) {
+      leading = statement.last + (tokens[statement.last + 1]?.text === ";" ? 2 : 1);
+      return spellImport(statement);
+    }
+    hoisted.push(spellImport(statement));
+    return ";";
+  });
+  edits.push(...declarationEdits(tokens, isLexical, hoisted));
+  const at = tokens[leading]?.start ?? 0;
+  edits.unshift([at, at, hoisted.join("")]);
+  return `${applyEdits(source, edits)}\n;void 0\n//# sourceURL=${filename}`;
+}
+
+module.exports = { toScript };
