@@ -266,7 +266,7 @@ static hc_status prepare(program *self, const char *code, size_t size, hc_error 
 
 static void drop_interpreter(const program *self)
 {
-    hc_session_drop_interpreter(self->session, self->options->language);
+    hc_session_drop_interpreter(self->session, self->options->language, false);
     if (self->options->language == self->session->members->family.options->language)
         self->session->is_set_up = false;
 }

@@ -76,13 +76,14 @@ static void forget_interpreter(hc_interpreter *interpreter)
     *interpreter = (hc_interpreter){0};
 }
 
-bool hc_session_drop_interpreter(hc_session *session, hc_language language)
+bool hc_session_drop_interpreter(hc_session *session, hc_language language, bool is_closing)
 {
     hc_interpreter *interpreter = &session->interpreters[language];
     bool removed = false;
     if (interpreter->has_started) {
         hc_operation operation;
-        const hc_member members[] = {{"directory", hc_value_new_string(session->directory)}};
+        const hc_member members[] = {
+            {"directory", hc_value_new_string(is_closing ? session->directory : "")}};
         if (hc_operation_init(&operation, interpreter->monitor, "close", interpreter->id,
                               hc_object_of(members, HC_COUNT(members)), NULL) == HC_OK)
             hc_operation_perform(&operation, NULL, NULL);
@@ -97,7 +98,7 @@ static hc_status remove_own_part(hc_session *session, hc_error **error)
 {
     bool removed = false;
     for (unsigned language = 0; language < HC_LANGUAGE_COUNT; language++)
-        removed |= hc_session_drop_interpreter(session, (hc_language)language);
+        removed |= hc_session_drop_interpreter(session, (hc_language)language, true);
     hc_sandbox *sandbox = session->members->family.sandbox;
     if (removed || hc_sandbox_is_known_gone(sandbox))
         return HC_OK;

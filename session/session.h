@@ -83,7 +83,8 @@ hc_session *hc_session_new(hc_members *members, char *directory);
 hc_status hc_session_enter(hc_session *session, hc_caller *caller, hc_bound bound,
                            hc_error **error);
 void hc_session_leave(hc_session *session, hc_caller *caller);
-/* Ends the language's interpreter, if there is one. Says whether the directory went with it. */
-bool hc_session_drop_interpreter(hc_session *session, hc_language language);
+/* Ends the language's interpreter, if there is one. With `is_closing`, an empty working directory
+ * goes with it. Says whether it did. */
+bool hc_session_drop_interpreter(hc_session *session, hc_language language, bool is_closing);
 
 #endif

@@ -176,6 +176,7 @@ def test_a_crash_is_lost_and_the_next_execution_starts_afresh(sandbox):
     with open_session(sandbox) as session:
         result = session.run("const gone = console.log('before'); process.kill(process.pid, 'SIGKILL')")
         assert (result.state, result.exit_code, result.stdout) == ("lost", 137, "before\n")
+        assert session.run("touch file", language="sh").check().stderr == ""
         result = session.run("process.kill(process.pid, 'SIGSTOP')", timeout=0.5)
         assert result.state == "lost"
         assert session.run("[kept, typeof gone]").check().value == [42, "undefined"]
