@@ -15,7 +15,12 @@ def echo(v: int) -> int:
 def open_session(sandbox, **options):
     setup = 'import tools from "host_tools"; const kept = 42'
     return hostcall.Session(
-        sandbox=sandbox, language="javascript", tools=[echo], timeout=PATIENCE, setup=setup, **options
+        sandbox=sandbox,
+        language="javascript",
+        tools=[echo],
+        timeout=PATIENCE,
+        setup=setup,
+        **options,
     )
 
 
@@ -53,7 +58,9 @@ def test_a_name_can_be_declared_again_as_any_kind(session):
         name = f"n{number}"
         first, second = (kind.replace("N", name).replace("other", f"o{number}") for kind in pair)
         session.run(first.replace("ID", "1") + f"\nfunction read() {{ return {name}.id }}").check()
-        assert session.run(second.replace("ID", "2") + f"\n;[{name}.id, read()]").value == [2, 2], pair
+        assert session.run(second.replace("ID", "2") + f"\n;[{name}.id, read()]").value == [2, 2], (
+            pair
+        )
 
 
 def test_a_failed_declaration_can_be_tried_again(session):
@@ -77,7 +84,9 @@ def test_imports_of_every_form_last(session):
         import four from "./j.json" with {type: "json"};
         const {c} = await import("./c.cjs");
     """).check()
-    result = session.run("[one, await call({v: 2}), c, four, early, text, !!crypto.createHash]").check()
+    result = session.run(
+        "[one, await call({v: 2}), c, four, early, text, !!crypto.createHash]"
+    ).check()
     assert result.value == [1, 2, 3, 4, "/", "import x from 'y'", True]
     assert "export named 'nope'" in session.run("import {nope} from 'fs'").stderr
 
@@ -166,7 +175,9 @@ def test_no_tool_runs_between_executions(session):
 
 
 def test_long_output_keeps_its_start_and_its_end(session):
-    code = "console.log('a' + '.'.repeat(3e6) + 'z'); require('fs').writeFileSync('/dev/stderr', 'e')"
+    code = (
+        "console.log('a' + '.'.repeat(3e6) + 'z'); require('fs').writeFileSync('/dev/stderr', 'e')"
+    )
     result = session.run(code).check()
     assert (result.stdout[:2], result.stdout[-3:], result.stderr) == ("a.", ".z\n", "e")
     assert result.truncated
@@ -174,7 +185,9 @@ def test_long_output_keeps_its_start_and_its_end(session):
 
 def test_a_crash_is_lost_and_the_next_execution_starts_afresh(sandbox):
     with open_session(sandbox) as session:
-        result = session.run("const gone = console.log('before'); process.kill(process.pid, 'SIGKILL')")
+        result = session.run(
+            "const gone = console.log('before'); process.kill(process.pid, 'SIGKILL')"
+        )
         assert (result.state, result.exit_code, result.stdout) == ("lost", 137, "before\n")
         assert session.run("touch file", language="sh").check().stderr == ""
         result = session.run("process.kill(process.pid, 'SIGSTOP')", timeout=0.5)

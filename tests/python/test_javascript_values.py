@@ -31,7 +31,11 @@ def run(request, sandbox):
     [
         ("1 + 1", 2, "2"),
         ("const a = 1\na + 1 // two\n", 2, "2"),
-        ("const s = `;${`}`}\n`, r = /[/'{]/;\n({s, n: r.source.length});", {"s": ";}\n", "n": 5}, None),
+        (
+            "const s = `;${`}`}\n`, r = /[/'{]/;\n({s, n: r.source.length});",
+            {"s": ";}\n", "n": 5},
+            None,
+        ),
         ("const a = 1;\n{a, b: 2}", {"a": 1, "b": 2}, "{ a: 1, b: 2 }"),
         ("[1, 2]\n  .map((x) => x * 2)\n  .join()", "2,4", "'2,4'"),
         ("function f() { return 3 }\n[f()]", [3], "[ 3 ]"),
