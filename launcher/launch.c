@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "launcher/retry.h"
+#include "sandbox/tracking.h"
 #include "shim/language.h"
 
 enum {
@@ -89,6 +90,7 @@ static hc_status read_report(hc_launch *launch, hc_frame_reader *reply, const ch
                              hc_error **error)
 {
     hc_frame frame;
+    bool launched = false;
     while (hc_frame_next(reply, &frame) == HC_FRAME_READY) {
         if (hc_span_is(frame.kind, "has")) {
             launch->has = parse_features(frame.words);
@@ -97,7 +99,7 @@ static hc_status read_report(hc_launch *launch, hc_frame_reader *reply, const ch
             launch->group = parse_pid(&frame.words);
             hc_span_number(&frame.words, &launch->started);
             launch->launcher_pid = parse_pid(&frame.words);
-            return HC_OK;
+            launched = true;
         } else if (hc_span_is(frame.kind, "no_interpreter")) {
             const char *given = launch->settings.interpreter;
             return hc_fail(error, HC_ERR_GUEST,
@@ -112,6 +114,8 @@ static hc_status read_report(hc_launch *launch, hc_frame_reader *reply, const ch
                            launch->layout->run_dir, complaint);
         }
     }
+    if (launched)
+        return HC_OK;
     return hc_fail(error, HC_ERR_BACKEND, "the launcher ended without a report%s%s",
                    *complaint ? ": " : "", complaint);
 }
@@ -136,17 +140,19 @@ static hc_status try_launch(hc_launch *launch, upload_list *upload, hc_bound bou
 {
     const hc_layout *layout = launch->layout;
     hc_buffer script = {0};
-    hc_buffer_printf(&script, "mark=%s run_id=%s attempt=%u\n", layout->mark, layout->id,
-                     ++launch->attempt);
+    hc_buffer_printf(&script, "mark=%s run_id=%s attempt=%u tracked=%d\n", layout->mark,
+                     layout->id, ++launch->attempt, hc_sandbox_tracks_processes(launch->sandbox));
     hc_script_assign(&script, "run", layout->run_dir);
-    hc_buffer_puts(&script, hc_embedded_frames_sh);
-    hc_buffer_puts(&script, hc_embedded_prepare_sh);
+    hc_script_append(&script, hc_embedded_frames_sh);
+    hc_script_append(&script, hc_embedded_prepare_sh);
     append_directories(&script, layout);
     /* The launcher holds the variables, which may be secrets, and a script shows in process lists.
      */
-    for (size_t i = launch->settings.environment ? 1 : 0; i < upload->count; i++)
-        upload->sent[i] = put_in_script(&script, &upload->files[i]);
+    upload->sent[0] = !launch->settings.environment && put_in_script(&script, upload->files);
     hc_buffer_puts(&script, "launch\n");
+    for (size_t i = 1; i < upload->count; i++)
+        upload->sent[i] = put_in_script(&script, &upload->files[i]);
+    hc_buffer_puts(&script, "await_report\n");
 
     hc_frame_reader reply = {.mark = layout->mark};
     hc_buffer complaint = {0};
@@ -186,8 +192,10 @@ hc_status hc_launch_prepare(hc_launch *launch, const hc_guest_file *files, size_
     hc_buffer relay = {0};
     hc_script_launcher(&launcher, launch->layout, &launch->settings);
     hc_script_prelude(&relay, launch->layout);
-    hc_buffer_printf(&relay, "%s%s%s\"$mode\" \"$@\"\n", hc_embedded_relay_sh,
-                     hc_embedded_relay_stream_sh, hc_embedded_relay_exchange_sh);
+    hc_script_append(&relay, hc_embedded_relay_sh);
+    hc_script_append(&relay, hc_embedded_relay_stream_sh);
+    hc_script_append(&relay, hc_embedded_relay_exchange_sh);
+    hc_buffer_puts(&relay, "\"$mode\" \"$@\"\n");
 
     upload_list upload = {
         .files = {{"launcher.sh", launcher.data, launcher.size},

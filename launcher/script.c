@@ -24,6 +24,19 @@ void hc_script_assign(hc_buffer *script, const char *name, const char *value)
     hc_buffer_putc(script, '\n');
 }
 
+void hc_script_append(hc_buffer *script, const char *source)
+{
+    while (*source) {
+        source += strspn(source, " \n");
+        size_t size = strcspn(source, "\n");
+        if (size && *source != '#') {
+            hc_buffer_append(script, source, size);
+            hc_buffer_putc(script, '\n');
+        }
+        source += size;
+    }
+}
+
 static void assign_tags(hc_buffer *script, const hc_layout *layout)
 {
     hc_buffer_printf(script, "mark=%s run_id=%s limit_tag=%" PRIu64 "\n", layout->mark, layout->id,
@@ -33,8 +46,8 @@ static void assign_tags(hc_buffer *script, const hc_layout *layout)
 void hc_script_prelude(hc_buffer *script, const hc_layout *layout)
 {
     assign_tags(script, layout);
-    hc_buffer_puts(script, hc_embedded_frames_sh);
-    hc_buffer_puts(script, hc_embedded_processes_sh);
+    hc_script_append(script, hc_embedded_frames_sh);
+    hc_script_append(script, hc_embedded_processes_sh);
 }
 
 static void define_export_variables(hc_buffer *script, const hc_value *variables)
@@ -57,11 +70,12 @@ double hc_script_lease(double run_seconds)
 void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
                         const hc_launch_settings *settings)
 {
-    hc_buffer_puts(script, hc_embedded_frames_sh);
-    hc_buffer_puts(script, hc_embedded_processes_sh);
-    hc_buffer_puts(script, hc_embedded_environment_sh);
-    /* First, so that none of the settings below is exported, or unset with the rest. */
-    hc_buffer_puts(script, "[ \"$1\" != keep ] || keep_allowed_variables\n");
+    hc_script_append(script, hc_embedded_frames_sh);
+    hc_script_append(script, hc_embedded_processes_sh);
+    hc_script_append(script, hc_embedded_environment_sh);
+    /* First, so that none of the settings below is exported, or unset with the rest. A
+     * sandbox that tracks starts its shells with no other variables. */
+    hc_buffer_puts(script, "[ \"$1\" != keep ] || [ \"${4-}\" = 1 ] || keep_allowed_variables\n");
     assign_tags(script, layout);
     hc_script_assign(script, "hc_run", layout->run_dir);
     hc_script_assign(script, "hc_work", layout->work_dir);
@@ -75,8 +89,8 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
                      hc_script_lease(settings->timeout));
     hc_buffer_printf(script, "message_bytes=%zu\n", settings->message_bytes);
     define_export_variables(script, settings->environment);
-    hc_buffer_puts(script, hc_embedded_remove_tree_sh);
-    hc_buffer_puts(script, hc_embedded_launcher_sh);
+    hc_script_append(script, hc_embedded_remove_tree_sh);
+    hc_script_append(script, hc_embedded_launcher_sh);
 }
 
 static bool ends_well(const hc_buffer *out, const char *mark)

@@ -30,6 +30,9 @@ extern const char hc_embedded_relay_sh[];
 extern const char hc_embedded_relay_stream_sh[];
 
 void hc_script_assign(hc_buffer *script, const char *name, const char *value);
+/* Appends an embedded script without its comment lines and indentation, which each run would copy
+ * and parse several times. So no string in a script may span lines. */
+void hc_script_append(hc_buffer *script, const char *source);
 /* The functions of frames.sh and processes.sh, with the settings that they expect. */
 void hc_script_prelude(hc_buffer *script, const hc_layout *layout);
 /* The whole seconds after which the guest ends a run by itself. */

@@ -1,15 +1,18 @@
 #include "launcher/stop.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
 
 #include "launcher/retry.h"
 #include "sandbox/tracking.h"
 
-enum { END_TRACKED_SECONDS = 10 };
+enum { END_TRACKED_SECONDS = 10, LAUNCHER_LOOKS = 20, LOOK_PAUSE_NS = 100000, CODE_BYTES = 8 };
 
 bool hc_stop_carries_output(const hc_launch *launch)
 {
-    return hc_launch_encoding(launch) &&
+    /* A sandbox that tracks reads a file faster than it starts a process. */
+    return !hc_sandbox_tracks_processes(launch->sandbox) && hc_launch_encoding(launch) &&
            !hc_sandbox_backend_ops(launch->sandbox)->max_exec_output &&
            !hc_launch_lacks(launch, HC_HAS_SLICING, NULL);
 }
@@ -76,8 +79,47 @@ static hc_status stop_by_script(const hc_launch *launch, const uint64_t have[2],
     return HC_OK;
 }
 
-/* The script has ended the program gently enough for its output to drain. This ends what hid from
- * it, and only this can prove that nothing is left. */
+/* The host hears of an exit a moment before the launcher, which waits for its pumps, has gone. */
+static bool await_launcher(const hc_launch *launch, hc_bound bound)
+{
+    char *path = hc_format("/proc/%" PRIu64, launch->launcher_pid);
+    hc_file_info info = {.type = HC_FILE_REGULAR};
+    for (int look = 0; path && look < LAUNCHER_LOOKS && info.type != HC_FILE_ABSENT; look++) {
+        if (look)
+            nanosleep(&(struct timespec){.tv_nsec = LOOK_PAUSE_NS}, NULL);
+        if (hc_sandbox_stat_raw(launch->sandbox, path, bound, &info, NULL) != HC_OK) {
+            free(path);
+            return false;
+        }
+    }
+    free(path);
+    return info.type == HC_FILE_ABSENT;
+}
+
+/* Whether the program exited and its output is all saved. If so, `reply` is what the script would
+ * have said. A program that forges this loses only its own output. */
+static bool has_drained(const hc_launch *launch, hc_bound bound, hc_frame_reader *reply)
+{
+    if (!launch->launcher_pid || !await_launcher(launch, bound))
+        return false;
+    char *path = hc_format("%s/.drained", launch->layout->tools_dir);
+    hc_buffer line = {0};
+    bool drained =
+        path &&
+        hc_sandbox_read_raw(launch->sandbox, path, 0, CODE_BYTES, bound, &line, NULL) == HC_OK &&
+        line.size > 1;
+    uint64_t code = 0;
+    drained = drained && hc_span_number(&(hc_span){line.data, line.size - 1}, &code);
+    hc_buffer_free(&line);
+    free(path);
+    *reply = (hc_frame_reader){.mark = launch->layout->mark};
+    if (drained)
+        hc_buffer_printf(&reply->input, "%s exit %" PRIu64 "\n", reply->mark, code);
+    return drained && !reply->input.failed;
+}
+
+/* The program has ended, or was ended gently enough for its output to drain. This ends what hid,
+ * and only this can prove that nothing is left. */
 static void end_tracked(const hc_launch *launch, hc_stop_report *report)
 {
     size_t killed = 0;
@@ -95,8 +137,13 @@ static void end_tracked(const hc_launch *launch, hc_stop_report *report)
 hc_status hc_launch_stop(const hc_launch *launch, const uint64_t have[2], hc_bound bound,
                          hc_stop_report *report, hc_frame_reader *reply, hc_error **error)
 {
-    hc_status status = stop_by_script(launch, have, bound, report, reply, error);
-    if (hc_sandbox_tracks_processes(launch->sandbox))
+    bool tracked = hc_sandbox_tracks_processes(launch->sandbox);
+    hc_status status = HC_OK;
+    if (tracked && has_drained(launch, bound, reply))
+        *report = (hc_stop_report){.signal = HC_SIGNAL_NOT_NEEDED};
+    else
+        status = stop_by_script(launch, have, bound, report, reply, error);
+    if (tracked)
         end_tracked(launch, report);
     return status;
 }

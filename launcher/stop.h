@@ -1,4 +1,5 @@
-/* The stop path: one exec that ends a run's processes, checks, and takes the last look. */
+/* The stop path: one exec that ends a run's processes, checks, and takes the last look. After
+ * a clean exit, a sandbox that tracks processes needs no exec. */
 #ifndef HC_LAUNCHER_STOP_H
 #define HC_LAUNCHER_STOP_H
 

@@ -34,6 +34,8 @@ void hc_direct_io_open(hc_direct_io *direct, hc_endpoint *endpoint,
 bool hc_direct_io_go_ahead(hc_direct_io *direct);
 /* False if the response has to go by the relay. */
 bool hc_direct_io_answer(hc_direct_io *direct, const hc_queued_response *entry);
+/* Reports the exit if its marker is whole, and says whether it was. */
+bool hc_direct_io_take_exit(hc_direct_io *direct);
 /* False if the file is left to the relay. A stored response's caller is still to be woken. */
 bool hc_direct_io_fetch(hc_direct_io *direct, uint64_t number);
 bool hc_direct_io_store(hc_direct_io *direct, hc_queued_response *entry);

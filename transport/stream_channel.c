@@ -69,6 +69,7 @@ typedef struct channel {
 
 static void on_writable(uv_poll_t *handle, int status, int events);
 static void on_timer(uv_timer_t *timer);
+static void connect_relay(channel *self);
 
 static void on_link_handle_closed(uv_handle_t *handle)
 {
@@ -179,6 +180,9 @@ static bool write_some(int fd, hc_span *bytes)
 
 static void flush(channel *self)
 {
+    if (self->generation == 0 && (self->forwarded.size || self->queued.first) &&
+        hc_endpoint_is_serving(self->endpoint))
+        connect_relay(self);
     if (!self->greeted)
         return;
     /* Notifications are capped where they wait, so they stay there while the relay is busy. */
@@ -262,7 +266,7 @@ static void on_notification(void *state, hc_span notification)
     else if (hc_span_is(kind, "file") && hc_span_call_number(&notification, &number))
         hc_buffer_printf(&self->forwarded, "%s " HC_NUMBER_FORMAT "\n",
                          hc_direct_io_fetch(&self->direct, number) ? "have" : "file", number);
-    else if (hc_span_is(kind, "look"))
+    else if (hc_span_is(kind, "look") && !hc_direct_io_take_exit(&self->direct))
         hc_buffer_puts(&self->forwarded, "look\n");
 }
 
@@ -300,7 +304,8 @@ static void on_frame(channel *self, hc_frame frame)
     } else if (hc_span_is(frame.kind, "hello") && !self->greeted) {
         self->greeted = true;
         hc_buffer_puts(&self->commands, "go\n");
-        hc_loop_start_timer(&self->timer, on_timer, SCAN_AFTER_OUTPUT_MS);
+        hc_loop_start_timer(&self->timer, on_timer,
+                            self->has_worked ? SCAN_AFTER_CALL_MS : SCAN_AFTER_OUTPUT_MS);
     } else if (hc_span_is(frame.kind, "ready")) {
         self->has_worked = true;
     } else if (hc_span_is(frame.kind, "stored")) {
@@ -447,7 +452,11 @@ static hc_status open_channel(hc_endpoint *endpoint, void **state, hc_error **er
     self->timer.data = self;
     hc_direct_io_open(&self->direct, endpoint, on_notification, self);
     self->has_worked = hc_direct_io_go_ahead(&self->direct);
-    connect_relay(self);
+    /* With direct I/O, a short run is over before it needs a relay. */
+    if (self->has_worked)
+        hc_loop_start_timer(&self->timer, on_timer, SCAN_AFTER_OUTPUT_MS);
+    else
+        connect_relay(self);
     return HC_OK;
 }
 

@@ -54,6 +54,11 @@ give_go_ahead() {
 
 say_exit() {
     is_plain_file program_exit_code || return
+    set -- .exit.*
+    if [ "$#" = 1 ] && is_number "${1#.exit.}"; then
+        say exit "${1#.exit.}"
+        return
+    fi
     # read has no bound, and would take hours over a huge forgery.
     if has head; then code=$(LC_ALL=C head -c 8 program_exit_code); else read -r code <program_exit_code; fi &&
         is_number "$code" && say exit "$code"

@@ -1,13 +1,14 @@
 # shellcheck shell=sh
 # Starts one program, records how it ended, and cleans up if the host never comes back.
 #
-#   sh launcher.sh keep ATTEMPT SESSIONS    the launcher, which runs the next line as its child
+#   sh launcher.sh keep ATTEMPT SESSIONS [TRACKED]   the launcher, which runs the next line as its child
 #   sh launcher.sh start ATTEMPT SESSIONS   reports its pid, awaits the go-ahead, becomes the program
 #
-# SESSIONS is 1 where the guest has setsid. Expects: hc_run, hc_interpreter, hc_program, run_id,
+# SESSIONS is 1 where the guest has setsid. TRACKED is 1 in a sandbox that tracks the run's processes
+# and dies with its host. Expects: hc_run, hc_interpreter, hc_program, run_id,
 # hc_language, tag_kib, output_blocks, lease, message_bytes, and the function export_variables.
 
-is_chosen() { is_plain_file .go && read -r chosen _ 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
+is_chosen() { is_plain_file .go && read -r chosen channel 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 
 # A file as stderr would be truncated by `>/dev/stderr`, so output passes through a FIFO.
 pump() {
@@ -45,6 +46,14 @@ guard() {
     [ "$sessions" = 0 ] || kill -KILL 0
 }
 
+# Tells the host that it needs no exec to stop the run: all the output is saved, and no helper is
+# left. The relays of the exchange channel leave timers behind.
+record_drain() {
+    wait
+    [ "$channel" != exchange ] && [ -e .stdout.done ] && [ -e .stderr.done ] || return
+    [ ! -e .stdout.cut ] && [ ! -e .stderr.cut ] && may_write .drained && echo "$code" >.drained
+}
+
 keep() {
     trap '' HUP
     # Held open, so that notifications are kept while no relay listens.
@@ -64,7 +73,7 @@ keep() {
         pump stdout &
         pump stderr &
     fi
-    if has sleep; then
+    if [ "$tracked" = 0 ] && has sleep; then
         started=0
         if has_proc; then inspect "$program"; fi
         guard "$program" "$((sessions * program))" "$started" &
@@ -75,8 +84,13 @@ keep() {
     if is_chosen && [ ! -e .stopped ] && [ ! -e program_exit_code ] && [ ! -h program_exit_code ]; then
         make_empty .reserve
         echo "$code" >program_exit_code
+        # A name is read without starting a process.
+        make_empty ".exit.$code"
+    else
+        code=
     fi
     notify .requests look
+    if [ "$tracked" = 1 ] && [ -n "$code" ]; then record_drain; fi
 }
 
 await_go_ahead() {
@@ -172,7 +186,7 @@ start() {
     exec "$hc_interpreter" "${hc_program:?}"
 }
 
-attempt=$2 sessions=$3
+attempt=$2 sessions=$3 tracked=${4-0}
 case $1 in
 keep) keep ;;
 start) start ;;

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # The first exec of a run: makes its directories, writes small files and starts the launcher.
-# Expects: run, run_id, attempt.
+# Expects: run, run_id, attempt, and tracked, which is 1 if the sandbox ends all that this starts.
 
 give_up() {
     say failed "$1"
@@ -23,6 +23,7 @@ make_directories() {
 
 put() { printf '%s' "$2" >"$1" || give_up write; }
 
+# The launcher needs only its own file, so the others are written while it starts.
 launch() {
     found=
     for program in setsid sleep cat mkfifo head tail wc grep base64; do
@@ -41,16 +42,21 @@ launch() {
     set -- sh
     if has setsid; then
         sessions=1
-        set -- setsid sh
+        # A sandbox that tracks has already given this exec a session of its own.
+        [ "${tracked:?}" = 1 ] || set -- setsid sh
     fi
     # The report comes before the program exists, so the program cannot forge it.
     (
         export HOSTCALL_HELPER="${run_id:?}"
         exec </dev/null 2>/dev/null
-        (exec "$@" launcher.sh keep "$attempt" "$sessions") &
+        (exec "$@" launcher.sh keep "$attempt" "$sessions" "$tracked") &
     ) | {
         read -r report
         say "${report:-failed launcher}"
-    }
+    } &
+}
+
+await_report() {
+    wait
     say over
 }
