@@ -5,7 +5,7 @@ add_library(hc_test_support STATIC ${support})
 target_link_libraries(hc_test_support PUBLIC hostcall_static hc_internal PkgConfig::CMOCKA)
 
 # Regular expressions for the tests that get the label "full", and so run only with --full.
-set(full_only "^test_failure_sweeps\\.memory_that_runs_out")
+set(full_only "^test_failure_sweeps\\.memory_that_runs_out" "^test_session_sweeps\\..*whole_life")
 
 function(hc_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
