@@ -198,10 +198,15 @@ static bool on_request(void *owner, uint64_t number, hc_request request)
         hc_request_free(&request);
         return false;
     }
-    if (hc_control_arguments(&request, "session"))
+    if (request.refusal == HC_REFUSAL_UNAVAILABLE) {
+        /* There was no memory to read it, and it may have been the monitor's. */
+        hc_request_free(&request);
+        hc_endpoint_fail_memory(&monitor->guest.endpoint);
+    } else if (hc_control_arguments(&request, "session")) {
         take_control(monitor, number, request);
-    else
+    } else {
         take_call(monitor, number, request);
+    }
     return true;
 }
 

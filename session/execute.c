@@ -189,11 +189,12 @@ static hc_status record_and_perform(program *self, hc_operation *operation, hc_r
 static hc_status run_in_interpreter(program *self, hc_result **result, hc_error **error)
 {
     const hc_interpreter *interpreter = interpreter_of(self);
+    *result = hc_result_new();
+    if (!*result)
+        return hc_fail_memory(error);
     hc_operation operation;
     hc_status status = hc_operation_init(&operation, interpreter->monitor, "execute",
                                          interpreter->id, command_of(self), error);
-    if (status == HC_OK && !(*result = hc_result_new()))
-        status = hc_fail_memory(error);
     if (status == HC_OK)
         status = record_and_perform(self, &operation, *result, error);
     hc_operation_clear(&operation);
@@ -276,7 +277,7 @@ static hc_status run(program *self, hc_result **result, hc_error **error)
     if (keeps_only_files(self->options->language))
         return run_among_files(self, result, error);
     hc_status status = run_in_interpreter(self, result, error);
-    if (status == HC_OK && (*result)->outcome.state == HC_STATE_LOST)
+    if (*result && (*result)->outcome.state == HC_STATE_LOST)
         drop_interpreter(self);
     return status;
 }

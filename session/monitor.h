@@ -110,8 +110,7 @@ void hc_operation_fail(hc_operation *operation);
 
 void hc_operation_start(hc_task *task);
 /* An hc_output_fn that keeps an operation's output for its caller's thread. */
-void hc_operation_keep_output(hc_output_stream stream, const char *bytes, size_t size,
-                              void *operation);
+void hc_operation_keep_output(hc_output_stream stream, const char *bytes, size_t size, void *user);
 /* Takes `done`, a copy of the event. */
 void hc_operation_finish(hc_operation *operation, hc_value *done);
 /* Once the guest has ended: as hc_operation_fail, and hands the operation back. */

@@ -128,12 +128,14 @@ static void send_control(const char *event)
 static void send_call(size_t index)
 {
     message *sent = &world.messages[++world.sent];
+    char token[HC_TOKEN_SIZE];
+    memcpy(token, world.programs[index].operation.token, sizeof token);
     sent->is_call = true;
     sent->program = index;
     snprintf(sent->json, sizeof sent->json,
              "{\"id\":\"" HC_NUMBER_FORMAT "\",\"execution\":\"%s\",\"name\":\"count\","
              "\"arguments\":{\"n\":%" PRIu64 "}}",
-             world.sent, world.programs[index].operation.token, world.sent);
+             world.sent, token, world.sent);
 }
 
 static void send_event(size_t index, bool done)

@@ -92,10 +92,10 @@ static bool live(trial *self)
     return went_well(self, hc_session_close(session, &error), &error) && clean;
 }
 
-static void sweep_lives(countdown *failing, hc_status injected, hc_channel channel, long stride)
+static void sweep_lives(countdown *failing, hc_status injected, hc_channel channel)
 {
     long nth = 0;
-    for (bool failed = true; failed; nth += stride) {
+    for (bool failed = true; failed; nth++) {
         trial self;
         open_trial(&self, channel, injected);
         countdown_start(failing, nth, false);
@@ -114,13 +114,17 @@ static void sweep_lives(countdown *failing, hc_status injected, hc_channel chann
 
 TEST(a_session_survives_any_one_passing_failure_of_the_backend)
 {
-    sweep_lives(&operations, HC_ERR_BACKEND, HC_CHANNEL_STREAM, 1);
-    sweep_lives(&operations, HC_ERR_BACKEND, HC_CHANNEL_EXCHANGE, 1);
+    sweep_lives(&operations, HC_ERR_BACKEND, HC_CHANNEL_STREAM);
+}
+
+TEST(a_whole_life_on_the_exchange_channel_survives_one_too)
+{
+    sweep_lives(&operations, HC_ERR_BACKEND, HC_CHANNEL_EXCHANGE);
 }
 
 TEST(any_failed_allocation_in_a_whole_life_is_reported_and_leaves_nothing)
 {
-    sweep_lives(&allocations, HC_ERR_NO_MEMORY, HC_CHANNEL_STREAM, 1);
+    sweep_lives(&allocations, HC_ERR_NO_MEMORY, HC_CHANNEL_STREAM);
 }
 
 TEST(any_failed_allocation_in_an_execution_leaves_a_session_that_goes_on)
@@ -154,6 +158,7 @@ int main(int argc, char **argv)
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_session_survives_any_one_passing_failure_of_the_backend),
+        cmocka_unit_test(a_whole_life_on_the_exchange_channel_survives_one_too),
         cmocka_unit_test(any_failed_allocation_in_an_execution_leaves_a_session_that_goes_on),
         cmocka_unit_test(any_failed_allocation_in_a_whole_life_is_reported_and_leaves_nothing),
     };
