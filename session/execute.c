@@ -309,12 +309,19 @@ static hc_status judge_setup(const hc_result *result, hc_error **error)
     return HC_ERR_GUEST;
 }
 
-/* An empty one only starts the interpreter, so it leaves no record. */
-static hc_status run_setup(hc_session *session, hc_cancel *cancel, hc_error **error)
+/* An empty one only starts the interpreter, so it leaves no record. Its calls are made for whoever
+ * gave `callers`, since after a loss the one who opened the session may be long gone. */
+static hc_status run_setup(hc_session *session, const hc_run_options *callers, hc_cancel *cancel,
+                           hc_error **error)
 {
     const hc_buffer *code = &session->members->setup;
     hc_run_options options = *session->members->family.options;
     options.inputs = (hc_inputs){0};
+    options.context = callers->context;
+    options.context_data = callers->context_data;
+    options.approver = callers->approver;
+    options.approver_user = callers->approver_user;
+    options.approver_data = callers->approver_data;
     if (!code->size) {
         options.journal = NULL;
         options.timeout = options.timeout > START_SECONDS ? options.timeout : START_SECONDS;
@@ -335,13 +342,14 @@ static hc_status run_setup(hc_session *session, hc_cancel *cancel, hc_error **er
     return status;
 }
 
-/* Makes sure of a monitor for the language, and that the setup has run if it is in that language.
- * With `eager`, the interpreter starts now even if there is no setup. */
-static hc_status get_ready(hc_session *session, hc_language language, bool eager, hc_cancel *cancel,
-                           hc_error **error)
+/* Makes sure of a monitor for the caller's language, and that the setup has run if it is in that
+ * language. With `eager`, the interpreter starts now even if there is no setup. */
+static hc_status get_ready(hc_session *session, const hc_run_options *callers, bool eager,
+                           hc_cancel *cancel, hc_error **error)
 {
     hc_members *members = session->members;
     const hc_run_options *options = members->family.options;
+    hc_language language = callers->language;
     hc_interpreter *interpreter = &session->interpreters[language];
     bool has_monitor = !keeps_only_files(language);
     if (has_monitor && !interpreter->monitor) {
@@ -355,7 +363,7 @@ static hc_status get_ready(hc_session *session, hc_language language, bool eager
     bool has_work = members->setup.size || (eager && has_monitor);
     if (language != options->language || session->is_set_up || !has_work)
         return HC_OK;
-    return run_setup(session, cancel, error);
+    return run_setup(session, callers, cancel, error);
 }
 
 static hc_status run_when_ready(program *self, hc_result **result, hc_error **error)
@@ -365,8 +373,7 @@ static hc_status run_when_ready(program *self, hc_result **result, hc_error **er
     if (monitor && monitor->has_ended) {
         cause = lost_before(hc_error_message(monitor->cause));
         drop_interpreter(self);
-    } else if (get_ready(self->session, self->options->language, false, self->cancel, &cause) ==
-               HC_OK) {
+    } else if (get_ready(self->session, self->options, false, self->cancel, &cause) == HC_OK) {
         return run(self, result, error);
     }
     return report_not_run(cause, self->final ? HC_STATE_NONE : HC_STATE_LOST, result, error);
@@ -426,8 +433,7 @@ hc_status hc_session_open(hc_sandbox *sandbox, hc_registry *registry, const char
     hc_caller caller;
     status = hc_session_enter(*session, &caller, (hc_bound){INT64_MAX, cancel}, error);
     if (status == HC_OK) {
-        status =
-            get_ready(*session, (*session)->members->family.options->language, true, cancel, error);
+        status = get_ready(*session, (*session)->members->family.options, true, cancel, error);
         hc_session_leave(*session, &caller);
     }
     if (status != HC_OK) {
