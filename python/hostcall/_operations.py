@@ -181,11 +181,13 @@ class Resource:
                 raise SealedError(f"the {kind} is in use, so it cannot change")
             self._users += 1
             self._changing = to_change
+        process = os.getpid()
         try:
             yield self._handle
         finally:
             with self._lock:
-                self._users -= 1
+                if process == os.getpid():  # a fork counts its own uses only
+                    self._users -= 1
                 self._changing = False
                 last = self._closed and not self._users
             if last:

@@ -144,7 +144,9 @@ class Router(Resource):
         floor = position("isolation", min_isolation, Isolation)
         denied = flags("capability", deny_capabilities, Capability)
         limits = idle_timeout, max_sandboxes
-        super().__init__(_native.router_new(floor, denied, *identity_pair(deny_identities), *limits))
+        super().__init__(
+            _native.router_new(floor, denied, *identity_pair(deny_identities), *limits)
+        )
         self._homes: list[Home | None] = []
 
     def add(

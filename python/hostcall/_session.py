@@ -7,7 +7,6 @@ The members that come from one opening share a _Family, which holds what they al
 
 import _thread
 import contextlib
-import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -23,7 +22,7 @@ from ._result import Result
 from ._run_context import Deliver, OnOutput
 from ._sandbox import Sandbox
 from ._terms import Channel, Language, expect, seconds
-from .errors import CancelledError, Error, InvalidError
+from .errors import CancelledError, Error
 
 P = ParamSpec("P")
 
@@ -34,7 +33,6 @@ class _Family:
     def __init__(self, settings: Settings, lent: Borrowed, stack: contextlib.ExitStack) -> None:
         self.settings = settings
         self.lent = lent
-        self.process = os.getpid()
         self._stack = stack
         self._lock = threading.Lock()
         self._members = 0
@@ -62,8 +60,6 @@ class _Member(Resource):
 
     @contextlib.contextmanager
     def operate(self) -> Iterator[object]:
-        if self.family.process != os.getpid():
-            raise InvalidError("the session belongs to another process; open one after os.fork")
         self.family.lent.sandbox._check_caller()
         with self._use() as handle:
             yield handle
@@ -72,9 +68,6 @@ class _Member(Resource):
         try:
             _open.remove(self)
         except KeyError:
-            return
-        if self.family.process != os.getpid():
-            _native.session_disown(self._handle)
             return
         try:
             _native.session_close(self._handle)

@@ -60,18 +60,10 @@ static PyObject *session_close(PyObject *module, PyObject *handle)
     return none_or_raise(error);
 }
 
-/* For the child of a fork, whose copy of a session is its parent's to close. */
-static PyObject *session_disown(PyObject *module, PyObject *handle)
-{
-    (void)module;
-    return take_session(handle) ? Py_NewRef(Py_None) : NULL;
-}
-
 PyMethodDef session_functions[] = {
     {"session_open", session_open, METH_VARARGS, NULL},
     {"session_run", session_run, METH_VARARGS, NULL},
     {"session_fork", session_fork, METH_VARARGS, NULL},
     {"session_close", session_close, METH_O, NULL},
-    {"session_disown", session_disown, METH_O, NULL},
     {0},
 };
