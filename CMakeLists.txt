@@ -114,6 +114,8 @@ if(HOSTCALL_TESTS)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)
+elseif(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)
+  add_subdirectory(examples EXCLUDE_FROM_ALL) # scripts/demo builds one
 endif()
 if(HOSTCALL_FUZZ)
   add_subdirectory(tests/fuzz)

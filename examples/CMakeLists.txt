@@ -1,4 +1,4 @@
-foreach(name backend host kind)
+foreach(name backend host kind session)
   add_executable(example_${name} ${name}.c)
   target_link_libraries(example_${name} PRIVATE hostcall_shared)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
