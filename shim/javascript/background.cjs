@@ -15,6 +15,7 @@ const LOOK_MS = 20;
 
 // The timers of this execution, each with when it was made.
 const timers = new Map();
+const olderIntervals = new Set();
 let pruneAt = 1024;
 
 // Node has no list of timers, and async_hooks would slow every promise. Each timer's constructor
@@ -39,9 +40,17 @@ function unrefHandles(isChosen) {
 
 // Calls `done` when the work that the program left has finished. Returns a function that cancels.
 function awaitBackground(done) {
-  let since = performance.now();
+  const began = performance.now();
+  let since = began;
+  const paused = new Map();
   function look() {
     const now = performance.now();
+    // An interval that calls tools would otherwise always have given us one more to wait for.
+    for (const timer of now > began + HANDLE_MS ? [...olderIntervals, ...timers.keys()] : []) {
+      if (!timer._repeat || timer._destroyed || timer === ticker || paused.has(timer)) continue;
+      paused.set(timer, timer._onTimeout);
+      timer._onTimeout = () => {};
+    }
     if (isWaiting()) since = now;
     if (now > since + LINGER_MS) return done();
     for (const [timer, made] of timers) {
@@ -54,6 +63,7 @@ function awaitBackground(done) {
   look();
   return () => {
     clearTimeout(ticker);
+    for (const [timer, callback] of paused) if (!timer._destroyed) timer._onTimeout = callback;
     process.off("beforeExit", done);
   };
 }
@@ -64,7 +74,8 @@ function cancelTimers() {
 
 // Whatever runs now belongs to no later execution.
 function disown() {
-  for (const timer of timers.keys()) timer.unref();
+  for (const timer of timers.keys()) if (timer.unref()._repeat) olderIntervals.add(timer);
+  for (const timer of olderIntervals) if (timer._destroyed) olderIntervals.delete(timer);
   timers.clear();
   unrefHandles(() => true);
 }

@@ -7,8 +7,8 @@ const process = require("node:process");
 const { clearTimeout, setTimeout } = require("node:timers");
 const { attach, decode } = require("./values.cjs");
 
-// After an ordinary stat of a FIFO, Node's loader stops resolving links, so it may have come through
-// one. A stat with BigInts does not have that effect.
+// After an ordinary stat of a FIFO, Node's loader stops resolving links, so it may have come
+// through one. A stat with BigInts does not have that effect.
 const HOME = path.resolve(fs.realpathSync.native(__dirname), "../..");
 const identify = (fd) => fs.fstatSync(fd, { bigint: true });
 const CALLS = `${HOME}/host_tool_calls/`;

@@ -19,7 +19,8 @@ const { describe } = require("./result.cjs");
 const { toScript } = require("./script.cjs");
 
 const INTERRUPTED = 130;
-const OWN_FRAME = /\n +at .*(node:inspector|node:vm|node:internal|\/node_modules\/host_tools\/).*?( \{)?$/gm;
+const OWN_FRAME =
+  /\n +at .*(node:inspector|node:vm|node:internal|\/node_modules\/host_tools\/).*?( \{)?$/gm;
 const EXIT = new Error("process.exit() ended the execution");
 
 const inspector = new Session();
@@ -71,7 +72,8 @@ function defineModuleScope() {
   define("exports", main.exports);
   define("__filename", filename);
   define("__dirname", process.cwd());
-  Object.defineProperty(globalThis, "$value", { set: (value) => execution?.take(value) });
+  const set = (value) => execution?.take(value);
+  Object.defineProperty(globalThis, "$value", { set });
   process.argv[1] = filename;
 }
 

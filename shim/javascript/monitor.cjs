@@ -244,8 +244,9 @@ class Interpreter {
 function execute(command) {
   if (command.start) interpreters.set(command.interpreter, new Interpreter(command));
   const interpreter = interpreters.get(command.interpreter);
+  const { token } = command;
   if (interpreter?.isAlive) interpreter.execute(command);
-  else report({ event: "done", token: command.token, state: "lost", exit_code: null, not_run: true });
+  else report({ event: "done", token, state: "lost", exit_code: null, not_run: true });
 }
 
 function close({ interpreter: number, token, directory }) {

@@ -54,7 +54,7 @@ function declarationEdits(tokens, isLexical, hoisted) {
     if (text === "const" || text === "let") {
       return [[start, end, keywordFor(declaredNames(tokens, i)).padEnd(text.length)]];
     }
-    if (text === "var") return declaredNames(tokens, i).some(isLexical) ? [[start, end, "let"]] : [];
+    if (text === "var" && declaredNames(tokens, i).some(isLexical)) return [[start, end, "let"]];
     if (text === "class" && startsStatement(tokens, i)) return classEdits(tokens, i);
     if (text !== "function") return [];
     const name = next.text === "*" ? tokens[i + 2] : next;

@@ -14,8 +14,9 @@ const BEFORE_REGEXP =
 const STATEMENT =
   /^(?:class|const|do|else|export|finally|for|function|if|let|switch|throw|try|var|while)$/;
 const STRING = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
+const CLAUSE = String.raw`(?:[^"'{;]|\{[^}]*\})+?`;
 const IMPORT = new RegExp(
-  String.raw`^import (?:((?:[^"'{;]|\{[^}]*\})+?) from )?(${STRING})(?: (?:with|assert) (\{.*?\}))?`,
+  String.raw`^import (?:(${CLAUSE}) from )?(${STRING})(?: (?:with|assert) (\{.*\}))?`,
 );
 
 function matchAt(pattern, source, at) {
@@ -126,6 +127,7 @@ function exportEdit(tokens, i) {
     const declares = /^default (async )?(function( \*)?|class) (?!extends )[^({*]/;
     return [start, tokens[i + 1].end, declares.test(words.join(" ")) ? "" : ";0,"];
   }
+  if (words[0] === "*") return [start, tokens[i + 2 + words.indexOf("from")]?.end ?? end, ";"];
   if (words[0] !== "{") return [start, end, " ".repeat(end - start)];
   let last = i + 2;
   while (tokens[last + 1] && tokens[last].depth > 0) last++;

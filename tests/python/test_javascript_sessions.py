@@ -1,6 +1,7 @@
 """What lasts in a JavaScript session, and what ends an execution."""
 
 import itertools
+import time
 
 import hostcall
 import pytest
@@ -155,7 +156,8 @@ def test_servers_and_timers_go_on_without_holding_the_execution(session):
     session.run("""
         let ticks = 0;
         const ticker = setInterval(() => ticks++, 1), later = setTimeout(() => {}, 1e6);
-        const server = require("http").createServer((_, reply) => reply.end("hi")).listen(0, "127.0.0.1");
+        const server = require("http").createServer((_, reply) => reply.end("hi"));
+        server.listen(0, "127.0.0.1");
     """).check()
     result = session.run("""
         for (const seen = ticks; ticks === seen; ) await new Promise((done) => setTimeout(done, 1));
@@ -163,6 +165,19 @@ def test_servers_and_timers_go_on_without_holding_the_execution(session):
         (await fetch(`http://127.0.0.1:${server.address().port}`)).text()
     """)
     assert result.value == "hi"
+
+
+def test_an_interval_whose_calls_overlap_does_not_hold_the_execution(sandbox):
+    def slow() -> None:
+        """Outlasts the interval."""
+        time.sleep(0.1)
+
+    code = """
+        const caller = setInterval(() => require("host_tools").slow().catch(() => {}), 40);
+        await new Promise((done) => setTimeout(done, 50));
+    """
+    with hostcall.Session(sandbox=sandbox, language="javascript", tools=[slow]) as session:
+        assert session.run(code, timeout=PATIENCE).status == "exited"
 
 
 def test_no_tool_runs_between_executions(session):
