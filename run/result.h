@@ -8,6 +8,7 @@
 
 struct hc_result {
     hc_outcome outcome;
+    bool never_started; /* in a session: there was no interpreter to run the program */
     hc_artifacts *artifacts;
 };
 

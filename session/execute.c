@@ -61,6 +61,7 @@ static hc_status report_not_run(hc_error *cause, hc_state state, hc_result **res
     }
     hc_outcome *outcome = &(*result)->outcome;
     hc_status status = hc_error_status(cause);
+    (*result)->never_started = true;
     outcome->error = cause;
     outcome->status = status == HC_ERR_CANCELLED ? HC_RUN_CANCELLED
                       : status == HC_ERR_TIMEOUT ? HC_RUN_TIMEOUT
@@ -156,6 +157,7 @@ static void perform(program *self, hc_operation *operation, hc_result *result)
     }
     hc_execution_conclude(execution, (hc_bound){hc_now_ms() + HC_UNFINISHED_AFTER_MS, NULL});
     read_done(operation->done, execution);
+    result->never_started = hc_value_bool(hc_value_get(operation->done, "not_run"));
     if (!self->final)
         set_state(&result->outcome, starts ? state_of(operation->done) : HC_STATE_KEPT);
     hc_take_run_outputs(sandbox, starts, &self->dispatch, result);
