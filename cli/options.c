@@ -233,6 +233,14 @@ static const cli_option program[] = {
     {0},
 };
 
+static const cli_option sessions[] = {
+    {"--setup", "FILE", "a program whose imports and variables every later one starts with",
+     set_text, FIELD(setup_file)},
+    {"--idle-timeout", "SECONDS", "end a workspace that has been unused for this long (1800)",
+     .run_option = "idle_timeout"},
+    {0},
+};
+
 static const cli_option journal[] = {
     {"--journal", "FILE", "append a record of the run and its calls; see 'hostcall trace'",
      set_text, FIELD(journal)},
@@ -306,6 +314,7 @@ static const cli_option general[] = {
 const cli_option_group option_groups[] = {
     {OPTIONS_TOOLS, "Tools", tools},
     {OPTIONS_PROGRAM, "Program", program},
+    {OPTIONS_SESSIONS, "Sessions", sessions},
     {OPTIONS_FILES, "Files", files},
     {OPTIONS_JOURNAL, "Journal", journal},
     {OPTIONS_CHECK, "Suites", check},

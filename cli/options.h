@@ -16,7 +16,8 @@ enum {
     OPTIONS_FILES = 1 << 6,
     OPTIONS_JOURNAL = 1 << 14,
     OPTIONS_CHECK = 1 << 7,
-    OPTIONS_GC = 1 << 8
+    OPTIONS_GC = 1 << 8,
+    OPTIONS_SESSIONS = 1 << 9
 };
 
 typedef struct cli_option {

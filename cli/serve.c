@@ -1,9 +1,11 @@
 /* hostcall serve */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "options.h"
+#include "program.h"
 #include "report.h"
 #include "signals.h"
 
@@ -37,13 +39,34 @@ static hc_status preload_if_nested(serving *self, hc_cancel *cancel, hc_error **
                : HC_OK;
 }
 
+static hc_status read_setup(const cli_settings *settings, hc_error **error)
+{
+    const char *path = settings->setup_file;
+    if (!path)
+        return HC_OK;
+    if (strcmp(path, "-") == 0)
+        return hc_fail(error, HC_ERR_INVALID, "--setup: stdin is the MCP client's; name a file");
+    cli_program program = {0};
+    hc_status status = program_read(path, &program, error);
+    if (status == HC_OK && !settings->language_given)
+        status = settings_set_run_option(settings, "language_of_file", path, error);
+    if (status == HC_OK) {
+        hc_value *code = hc_value_new_bytes(program.code, program.size);
+        status = hc_run_options_set(settings->run, "setup", code, error);
+        hc_value_free(code);
+    }
+    free(program.code);
+    return status == HC_OK ? HC_OK : reword(error, "--setup: ", "");
+}
+
 static int execute(const cli_settings *settings)
 {
     hc_cancel *cancel = NULL;
     hc_journal *journal = NULL;
     hc_error *error = NULL;
     serving self = {.settings = settings};
-    bool served = cancel_on_signals(&cancel, &error) == HC_OK &&
+    bool served = read_setup(settings, &error) == HC_OK &&
+                  cancel_on_signals(&cancel, &error) == HC_OK &&
                   settings_open_journal(settings, &journal, &error) == HC_OK &&
                   preload_if_nested(&self, cancel, &error) == HC_OK &&
                   hc_mcp_serve(STDIN_FILENO, STDOUT_FILENO, load_tools, open_sandbox, &self,
@@ -63,7 +86,7 @@ const cli_command serve_command = {
                "    \"args\": [\"serve\", \"--tools\", \"/path/to/tools.json\"]}}}\n"
                "\n"
                "Exit status: 0 when stdin ends or on a signal, 125 when hostcall cannot serve.\n",
-    .option_groups = OPTIONS_TOOLS | OPTIONS_PROGRAM | OPTIONS_JOURNAL | OPTIONS_SANDBOX |
-                     OPTIONS_LIMITS | OPTIONS_GENERAL,
+    .option_groups = OPTIONS_TOOLS | OPTIONS_PROGRAM | OPTIONS_SESSIONS | OPTIONS_JOURNAL |
+                     OPTIONS_SANDBOX | OPTIONS_LIMITS | OPTIONS_GENERAL,
     .execute = execute,
 };

@@ -25,6 +25,7 @@ typedef struct cli_settings {
     const char *sandbox_name; /* NULL if none is given */
     const char *out_dir;      /* NULL if no output is asked for */
     const char *journal;
+    const char *setup_file;
     const char *stub_format;
     const char *stub_language;
     hc_sandbox_options *sandbox;

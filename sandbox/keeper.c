@@ -456,11 +456,3 @@ size_t hc_keeper_dispose(hc_keeper *keeper, const hc_key *key, void (*at_provide
     }
     return count;
 }
-
-void hc_keeper_forget(hc_keeper *keeper, const hc_key *key)
-{
-    for (slot *next, *entry = evict(keeper, key); entry; entry = next) {
-        next = entry->next;
-        release_slot(keeper, entry);
-    }
-}

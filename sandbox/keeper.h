@@ -56,7 +56,4 @@ hc_status hc_keeper_acquire(hc_keeper *keeper, const hc_keeper_request *request,
 size_t hc_keeper_dispose(hc_keeper *keeper, const hc_key *key, void (*at_provider)(void *user),
                          void *user);
 
-/* Drops the keeper's reference to the key's sandboxes. Those who hold one may go on using it. */
-void hc_keeper_forget(hc_keeper *keeper, const hc_key *key);
-
 #endif

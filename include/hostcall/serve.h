@@ -22,7 +22,8 @@ typedef hc_status (*hc_open_sandbox_fn)(hc_cancel *cancel, void *user, hc_sandbo
  * flags are not changed.
  *
  * `options` and `cancel` may be NULL. The options' language is the default one, and the only one
- * to which their interpreter applies. Their approver, outputs and output callback are not used. */
+ * to which their interpreter and "setup" apply. Their "idle_timeout" ends a workspace. Their
+ * approver, outputs and output callback are not used. */
 HC_API hc_status hc_mcp_serve(int input, int output, hc_load_tools_fn load_tools,
                               hc_open_sandbox_fn open_sandbox, void *user,
                               const hc_run_options *options, hc_cancel *cancel, hc_error **error);

@@ -56,6 +56,15 @@ static hc_value *with_stream(hc_value *content, const hc_result *result, hc_outp
     return hc_with_item(content, hc_text_block(&text));
 }
 
+static hc_value *with_value(hc_value *content, const hc_result *result)
+{
+    if (!hc_result_value_text(result))
+        return content;
+    hc_buffer text = {0};
+    hc_buffer_printf(&text, "[value]\n%s", hc_result_value_text(result));
+    return hc_with_item(content, hc_text_block(&text));
+}
+
 static void write_line(hc_buffer *text, const char *line)
 {
     hc_append_abridged(text, line, strlen(line), NOTE_BYTES);
@@ -169,7 +178,8 @@ hc_value *hc_content_new_result(const hc_content_source *source)
 {
     const hc_result *result = source->result;
     hc_value *content = with_stream(hc_value_new_array(), result, HC_STDOUT);
-    content = hc_with_item(with_stream(content, result, HC_STDERR), remarks(source));
+    content = with_value(with_stream(content, result, HC_STDERR), result);
+    content = hc_with_item(content, remarks(source));
     for (size_t i = 0; hc_result_artifact(result, i); i++) {
         size_t share = ALL_TEXT_FILES_BYTES / source->outputs->count;
         content = hc_with_item(content, file_block(hc_result_artifact(result, i), share));

@@ -67,7 +67,10 @@ hc_value *hc_job_list_tools(hc_job *job)
     hc_buffer text = {0};
     hc_buffer_printf(&text,
                      "Runs a program in a sandbox, from which it can call the host's tools. Only "
-                     "what it prints comes back, so filter and combine data in the program. The "
+                     "what it prints and the value of its last expression come back, so filter and "
+                     "combine data in the program. "
+                     "Variables, imports and files last only in a workspace, so use one to work in "
+                     "steps without fetching data again. The "
                      "default language is %s.\n",
                      hc_language_name(job->server->host.options->language));
     for (hc_language each = 0; hc_language_lookup(each); each++)

@@ -1,4 +1,4 @@
-/* execute_code: one execution, in a fresh directory or a workspace, on behalf of a job. */
+/* execute_code: one execution, in a clean interpreter or a workspace, on behalf of a job. */
 #include <string.h>
 
 #include "mcp/server/approval.h"
@@ -6,6 +6,8 @@
 #include "mcp/server/messages.h"
 #include "mcp/server/schemas.h"
 #include "mcp/server/tools.h"
+#include "run/result.h"
+#include "session/session.h"
 
 enum {
     STREAM_BYTES = 16 << 10,
@@ -19,6 +21,7 @@ typedef struct code_job {
     hc_job *job;
     hc_run_options options; /* borrows all but its outputs from the server's */
     hc_workspace *workspace;
+    bool disk_was_full;
     hc_result *result;
     hc_buffer failed_calls;
 } code_job;
@@ -53,30 +56,112 @@ static hc_status declare_outputs(hc_run_options *options, const hc_value *names,
 static hc_status choose_options(code_job *self, hc_language language, hc_error **error)
 {
     hc_run_options *options = &self->options;
-    *options = *self->job->server->host.options;
-    if (language != options->language)
-        options->interpreter = NULL;
-    options->language = language;
-    options->on_output = NULL;
-    options->outputs = (hc_outputs){0};
-    options->sink = NULL;
+    *options = hc_server_options(self->job->server, language);
     options->watcher = watch_call;
     options->watcher_user = self;
     options->approver = hc_job_approve;
     options->approver_user = self->job;
-    options->approver_data = NULL;
     if (options->limits[HC_LIMIT_OUTPUT_KEPT] > STREAM_BYTES)
         options->limits[HC_LIMIT_OUTPUT_KEPT] = STREAM_BYTES;
     return declare_outputs(options, hc_value_get(self->job->arguments, "outputs"), error);
 }
 
-static hc_status run_in(code_job *self, const hc_lease *lease, hc_error **error)
+static const char *code_of(const code_job *self, size_t *size)
 {
-    hc_job *job = self->job;
+    return hc_value_string(hc_value_get(self->job->arguments, "code"), size);
+}
+
+static hc_status run_plainly(code_job *self, const hc_pooled *pooled, hc_error **error)
+{
     size_t size = 0;
-    const char *code = hc_value_string(hc_value_get(job->arguments, "code"), &size);
-    return hc_run_code(lease->sandbox, job->server->registry, code, size, &self->options,
-                       job->cancel, &self->result, error);
+    const char *code = code_of(self, &size);
+    return hc_run_code(pooled->sandbox, pooled->server->registry, code, size, &self->options,
+                       self->job->cancel, &self->result, error);
+}
+
+static hc_status run_in_session(code_job *self, hc_session *session, bool final, hc_error **error)
+{
+    size_t size = 0;
+    const char *code = code_of(self, &size);
+    hc_run_options options = self->options;
+    options.inputs = (hc_inputs){0}; /* the session has had them since it opened */
+    return hc_session_execute(session, code, size, &options, final, self->job->cancel,
+                              &self->result, error);
+}
+
+/* If so, trying again repeats nothing. The guest's word alone is not taken for that. */
+static bool never_started(const code_job *self, hc_status status)
+{
+    return status == HC_OK && self->result->never_started && self->job->calls_answered == 0 &&
+           hc_result_calls(self->result, HC_CALLS_TOTAL) == 0 &&
+           !hc_cancel_requested(self->job->cancel);
+}
+
+static void forget_result(code_job *self)
+{
+    hc_result_free(self->result);
+    self->result = NULL;
+}
+
+static hc_status run_in_fork(code_job *self, hc_pooled *pooled, hc_error **error)
+{
+    hc_cancel *cancel = self->job->cancel;
+    hc_template *template = &pooled->template;
+    if (hc_template_is_ready(template)) {
+        hc_status status = run_in_session(self, template->fork, true, error);
+        if (!never_started(self, status))
+            return status;
+        forget_result(self);
+    }
+    hc_status status = template->session ? hc_pooled_reset(pooled, cancel, error) : HC_OK;
+    if (status != HC_OK)
+        return status;
+    status = hc_pooled_open_template(pooled, cancel, error);
+    if (status == HC_OK)
+        return run_in_session(self, template->fork, true, error);
+    if (hc_cancel_requested(cancel))
+        return status;
+    if (self->options.setup) {
+        hc_server_explain(pooled->server, status, HC_SETUP_FAILED, error);
+        return status;
+    }
+    /* A sandbox may have room for one process of Python, and not for three. */
+    hc_error_clear(error);
+    return run_plainly(self, pooled, error);
+}
+
+/* For a language that cannot fork, the setup runs before each program. */
+static hc_status run_after_setup(code_job *self, const hc_pooled *pooled, hc_error **error)
+{
+    hc_server *server = pooled->server;
+    const hc_run_options *options = &server->session_options;
+    hc_session *session = NULL;
+    hc_status status =
+        hc_session_open(pooled->sandbox, server->registry, options->setup, options->setup_size,
+                        options, self->job->cancel, &session, error);
+    if (status == HC_OK)
+        status = run_in_session(self, session, true, error);
+    else if (!hc_cancel_requested(self->job->cancel))
+        hc_server_explain(server, status, HC_SETUP_FAILED, error);
+    hc_server_close_session(&session);
+    return status;
+}
+
+static hc_status run_alone(code_job *self, hc_error **error)
+{
+    bool forks = self->options.language == HC_PYTHON;
+    hc_pooled *pooled = NULL;
+    hc_status status = hc_pool_take(self->job->server, forks, self->job->cancel, &pooled, error);
+    if (status != HC_OK)
+        return status;
+    if (forks)
+        status = run_in_fork(self, pooled, error);
+    else if (self->options.setup)
+        status = run_after_setup(self, pooled, error);
+    else
+        status = run_plainly(self, pooled, error);
+    hc_pool_return(pooled);
+    return status;
 }
 
 static hc_status run_in_workspace(code_job *self, const hc_value *handle, hc_error **error)
@@ -86,23 +171,28 @@ static hc_status run_in_workspace(code_job *self, const hc_value *handle, hc_err
         hc_workspace_enter(&job->client->workspaces, handle, job->cancel, &self->workspace, error);
     if (status != HC_OK)
         return status;
-    self->options.work_dir = hc_layout_work_dir(self->workspace->layout);
-    return run_in(self, self->workspace->lease, error);
+    hc_workspace *workspace = self->workspace;
+    hc_language language = self->options.language;
+    /* Making room takes an exec, which an interpreter that is known to work is spared. */
+    if (workspace->working_language != (int)language)
+        status = hc_workspace_make_room(workspace, job->cancel, &self->disk_was_full, error);
+    if (status == HC_OK)
+        status = run_in_session(self, workspace->pooled->workspace, false, error);
+    if (self->options.setup && never_started(self, status))
+        hc_log(HC_LOG_WARNING, "a workspace ran no program: %s",
+               hc_error_message(hc_result_error(self->result)));
+    bool works = status == HC_OK && language != HC_SH && !self->disk_was_full &&
+                 !hc_result_error(self->result) && hc_result_exit_code(self->result) == 0;
+    workspace->working_language = works ? (int)language : HC_NO_LANGUAGE;
+    return status;
 }
 
 static hc_status run(code_job *self, hc_error **error)
 {
-    hc_job *job = self->job;
-    const hc_value *handle = hc_value_get(job->arguments, "workspace");
-    if (hc_value_type(handle) != HC_NULL && !hc_rpc_is_text(handle, ""))
-        return run_in_workspace(self, handle, error);
-    hc_lease *lease = NULL;
-    hc_status status = hc_pool_take(job->server, job->cancel, &lease, error);
-    if (status != HC_OK)
-        return status;
-    status = run_in(self, lease, error);
-    hc_pool_return(lease);
-    return status;
+    const hc_value *handle = hc_value_get(self->job->arguments, "workspace");
+    return hc_value_type(handle) == HC_NULL || hc_rpc_is_text(handle, "")
+               ? run_alone(self, error)
+               : run_in_workspace(self, handle, error);
 }
 
 static hc_status run_within_cap(code_job *self, hc_error **error)
@@ -126,7 +216,7 @@ static hc_value *report(const code_job *self)
         .outputs = &self->options.outputs,
         .failed_calls = hc_buffer_text(&self->failed_calls),
         .workspace = self->workspace ? self->workspace->handle : NULL,
-        .workspace_was_full = self->workspace && self->workspace->is_full,
+        .workspace_was_full = self->disk_was_full,
     });
 }
 

@@ -203,6 +203,7 @@ static void on_alarm(void *wire)
     int64_t now = hc_now_ms();
     if (!self->closing) {
         hc_jobs_report_progress(self->client);
+        hc_workspaces_expire(&self->client->workspaces);
         hc_loop_wake_at(&self->loop, now + PROGRESS_MS);
     } else if (now < self->last_write_ms) {
         hc_loop_wake_at(&self->loop, self->last_write_ms);

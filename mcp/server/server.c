@@ -124,6 +124,24 @@ void hc_server_end_execution(hc_server *server)
 
 /* ---- The server's life ---- */
 
+hc_run_options hc_server_options(const hc_server *server, hc_language language)
+{
+    hc_run_options options = *server->host.options;
+    if (language != options.language) {
+        options.interpreter = NULL;
+        options.setup = NULL;
+        options.setup_size = 0;
+    }
+    options.language = language;
+    options.on_output = NULL;
+    options.outputs = (hc_outputs){0};
+    options.sink = NULL;
+    options.approver = NULL;
+    options.approver_user = NULL;
+    options.approver_data = NULL;
+    return options;
+}
+
 /* NULL means no memory. */
 static hc_server *new_server(hc_server_host host)
 {
@@ -132,16 +150,17 @@ static hc_server *new_server(hc_server_host host)
         return NULL;
     *server = (hc_server){.host = host,
                           .schemas = hc_server_schemas_new(),
-                          .keeper = hc_keeper_new(),
                           .stopping = hc_cancel_new(),
                           .lock = PTHREAD_MUTEX_INITIALIZER};
+    server->session_options = hc_server_options(server, host.options->language);
+    server->template_options = hc_server_options(server, HC_PYTHON);
     /* The clock of a bound's deadline. */
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&server->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    if (server->schemas && server->keeper && server->stopping)
+    if (server->schemas && server->stopping)
         return server;
     hc_server_free(server);
     return NULL;
@@ -182,7 +201,6 @@ void hc_server_free(hc_server *server)
         hc_server_wait(server, (hc_bound){INT64_MAX, NULL});
     assert(server->execution_count == 0);
     hc_server_unlock(server);
-    hc_keeper_free(server->keeper);
     hc_registry_free(server->registry);
     hc_error_free(server->tools_error);
     hc_value_free(server->schemas);

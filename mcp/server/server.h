@@ -8,9 +8,11 @@
  *   approval.c   asks the client's user about a tool call
  *   job.c        a request that may block, on a worker of its own
  *   client.c     what belongs to one client, and sending to it
- *   workspace.c  directories that outlast an execution
+ *   workspace.c  sessions that outlast an execution
  *   pool.c       a sandbox for each execution or workspace, and the spare ones
- *   server.c     what all clients share: the tools, the keeper and the cap on executions
+ *   pooled.c     opening and cleaning one of those sandboxes
+ *   template.c   the session whose forks are clean interpreters
+ *   server.c     what all clients share: the tools, the options and the cap on executions
  *
  * One lock, the server's, guards the server, its clients and their jobs. Nothing blocks under it.
  */
@@ -22,7 +24,9 @@
 
 #include "base/lock.h"
 #include "run/options.h"
-#include "sandbox/keeper.h"
+
+#define HC_SETUP_FAILED                                                                            \
+    "the server's setup program did not run; the user must mend it and restart hostcall"
 
 /* Of a random token by which a client names a workspace or a question, with its NUL. */
 enum { HC_HANDLE_SIZE = 33 };
@@ -37,16 +41,17 @@ typedef struct hc_server_host {
 
 /* The state of pool.c. */
 typedef struct hc_pool {
-    struct hc_lease *spares; /* the most recently returned first */
+    struct hc_pooled *spares; /* the most recently returned first */
     size_t opening;
     size_t closing;
-    uint64_t last_number;
 } hc_pool;
 
 typedef struct hc_server {
     hc_server_host host; /* its options are never NULL */
     hc_value *schemas;   /* of our own tools' arguments, by name */
-    hc_keeper *keeper;
+    /* These borrow from the host's. */
+    hc_run_options session_options;
+    hc_run_options template_options;
     hc_cancel *stopping;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -82,6 +87,10 @@ void hc_server_worker_done(hc_server *server);
 
 /* Completes and logs the error of a host's callback, which may have failed without a message. */
 void hc_server_explain(hc_server *server, hc_status status, const char *what, hc_error **error);
+
+/* The host's options for a program in that language, less those that the server does not use. They
+ * borrow from the host's. */
+hc_run_options hc_server_options(const hc_server *server, hc_language language);
 
 /* After success the server's registry may be used. */
 hc_status hc_server_await_tools(hc_server *server, hc_bound bound, hc_error **error);

@@ -5,49 +5,34 @@
 #include "base/token.h"
 #include "launcher/script.h"
 #include "mcp/jsonrpc.h"
+#include "session/session.h"
 
 extern const char hc_embedded_workspace_sh[];
 
 enum { MAX_WORKSPACES = 32, STEP_SECONDS = 60, EXIT_FULL = 28 /* of workspace.sh */ };
-
-static void remove_files(const hc_workspace *workspace)
-{
-    hc_error *cause = NULL;
-    hc_status status = hc_reclaim_run(workspace->lease->sandbox, workspace->layout,
-                                      hc_within(STEP_SECONDS, NULL), &cause);
-    if (status != HC_OK && status != HC_ERR_SANDBOX_GONE)
-        hc_log(HC_LOG_WARNING, "a workspace may be left in the sandbox: %s",
-               hc_error_message(cause));
-    hc_error_free(cause);
-}
 
 static void remove_workspace(hc_workspace *workspace)
 {
     if (!workspace)
         return;
     assert(workspace->users == 0);
-    /* A private sandbox takes its files with it. */
-    if (workspace->layout && !workspace->lease->is_private)
-        remove_files(workspace);
-    hc_layout_free(workspace->layout);
-    hc_pool_discard(workspace->lease);
+    hc_pool_discard(workspace->pooled);
     free(workspace);
 }
 
-static hc_status prepare(hc_workspace *workspace, hc_cancel *cancel, hc_error **error)
+hc_status hc_workspace_make_room(hc_workspace *workspace, hc_cancel *cancel, bool *was_full,
+                                 hc_error **error)
 {
     hc_buffer script = {0};
     hc_exec_result *result = NULL;
-    hc_script_assign(&script, "workspace", hc_layout_run_dir(workspace->layout));
-    hc_script_assign(&script, "keeps_reserve", workspace->lease->is_private ? "yes" : "");
+    hc_script_assign(&script, "work_root", hc_sandbox_work_root(workspace->pooled->sandbox));
+    hc_script_assign(&script, "keeps_reserve", workspace->pooled->is_private ? "yes" : "");
     hc_buffer_puts(&script, hc_embedded_workspace_sh);
     hc_status status = script.failed
                            ? hc_fail_memory(error)
-                           : hc_sandbox_exec(workspace->lease->sandbox, script.data,
+                           : hc_sandbox_exec(workspace->pooled->sandbox, script.data,
                                              hc_within(STEP_SECONDS, cancel), &result, error);
-    workspace->is_full = status == HC_OK && hc_exec_result_exit_code(result) == EXIT_FULL;
-    if (status == HC_OK && hc_exec_result_exit_code(result) != 0 && !workspace->is_full)
-        status = hc_fail(error, HC_ERR_GUEST, "its directory cannot be made or entered");
+    *was_full = status == HC_OK && hc_exec_result_exit_code(result) == EXIT_FULL;
     hc_exec_result_free(result);
     hc_buffer_free(&script);
     return hc_error_context(error, status,
@@ -76,12 +61,10 @@ static hc_status create(hc_workspaces *set, hc_cancel *cancel, hc_workspace **wo
     hc_workspace *made = calloc(1, sizeof *made);
     if (!made)
         return hc_fail_memory(error);
-    hc_status status = hc_pool_take(set->server, cancel, &made->lease, error);
+    made->working_language = HC_NO_LANGUAGE;
+    hc_status status = hc_pool_take(set->server, false, cancel, &made->pooled, error);
     if (status == HC_OK)
-        status = hc_guest_run_layout(hc_sandbox_work_root(made->lease->sandbox), HC_SH, NULL,
-                                     &made->layout, error);
-    if (status == HC_OK)
-        status = prepare(made, cancel, error);
+        status = hc_pooled_open_workspace(made->pooled, cancel, error);
     if (status != HC_OK) {
         remove_workspace(made);
         return status;
@@ -96,6 +79,31 @@ static hc_status create(hc_workspaces *set, hc_cancel *cancel, hc_workspace **wo
     hc_pool_warm(set->server);
     *workspace = made;
     return HC_OK;
+}
+
+static bool has_expired(const hc_workspace *workspace)
+{
+    return !workspace->pooled || hc_session_has_expired(workspace->pooled->workspace);
+}
+
+static hc_pooled *take_expired(hc_workspaces *set)
+{
+    hc_pooled *pooled = NULL;
+    hc_server_lock(set->server);
+    for (hc_workspace *at = LIST_FIRST(&set->list); at && !pooled; at = LIST_NEXT(at, in_set)) {
+        if (at->users == 0 && has_expired(at)) {
+            pooled = at->pooled;
+            at->pooled = NULL;
+        }
+    }
+    hc_server_unlock(set->server);
+    return pooled;
+}
+
+void hc_workspaces_expire(hc_workspaces *set)
+{
+    for (hc_pooled *pooled; (pooled = take_expired(set));)
+        hc_pool_discard(pooled);
 }
 
 static hc_workspace *claim(hc_workspaces *set, const hc_value *handle)
@@ -124,12 +132,14 @@ hc_status hc_workspace_enter(hc_workspaces *set, const hc_value *handle, hc_canc
                        "unknown workspace; pass a handle that this server returned, or \"new\". "
                        "Only the %d most recently used are kept, and none outlasts the server",
                        MAX_WORKSPACES);
-    hc_status status = prepare(found, cancel, error);
-    if (status == HC_OK)
-        *workspace = found;
-    else
+    if (has_expired(found)) {
         hc_workspace_leave(set, found);
-    return status;
+        return hc_fail(error, HC_ERR_NOT_FOUND,
+                       "the workspace was idle for too long and has been ended, with its variables "
+                       "and files; pass \"new\" for an empty one");
+    }
+    *workspace = found;
+    return HC_OK;
 }
 
 void hc_workspace_leave(hc_workspaces *set, hc_workspace *workspace)

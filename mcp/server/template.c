@@ -1,0 +1,45 @@
+#include "mcp/server/template.h"
+
+#include "session/session.h"
+
+enum { FORK_SECONDS = 60 };
+
+void hc_server_close_session(hc_session **session)
+{
+    hc_error *cause = NULL;
+    hc_status status = hc_session_close(*session, &cause);
+    if (status != HC_OK && status != HC_ERR_SANDBOX_GONE)
+        hc_log(HC_LOG_WARNING, "a session may be left in the sandbox: %s", hc_error_message(cause));
+    hc_error_free(cause);
+    *session = NULL;
+}
+
+bool hc_template_is_ready(const hc_template *self)
+{
+    return self->fork && !hc_session_has_expired(self->fork) &&
+           !hc_session_has_expired(self->session);
+}
+
+hc_status hc_template_fork(hc_template *self, hc_cancel *cancel, hc_error **error)
+{
+    assert(self->session && !self->fork);
+    return hc_session_fork(self->session, hc_within(FORK_SECONDS, cancel), &self->fork, error);
+}
+
+hc_status hc_template_open(hc_template *self, hc_server *server, hc_sandbox *sandbox,
+                           hc_cancel *cancel, hc_error **error)
+{
+    assert(!self->session && !self->fork);
+    hc_status status = hc_server_await_tools(server, (hc_bound){INT64_MAX, cancel}, error);
+    if (status != HC_OK)
+        return status;
+    const hc_run_options *options = &server->template_options;
+    return hc_session_open(sandbox, server->registry, options->setup, options->setup_size, options,
+                           cancel, &self->session, error);
+}
+
+void hc_template_close(hc_template *self)
+{
+    hc_server_close_session(&self->fork);
+    hc_server_close_session(&self->session);
+}
