@@ -63,11 +63,22 @@ static void note_cut_output(const hc_result *result, hc_output_stream stream, co
                      dropped, name);
 }
 
+static void note_unseen_value(const hc_result *result)
+{
+    size_t printed[2] = {0};
+    hc_result_output(result, HC_STDOUT, &printed[0]);
+    hc_result_output(result, HC_STDERR, &printed[1]);
+    if (hc_result_value_text(result) && !printed[0] && !printed[1])
+        console_note("the program printed nothing, but its last expression has a value; print it, "
+                     "or use --json");
+}
+
 /* What --json would tell in its fields. */
 static void note_outcome(const hc_result *result)
 {
     note_cut_output(result, HC_STDOUT, "stdout");
     note_cut_output(result, HC_STDERR, "stderr");
+    note_unseen_value(result);
     const hc_error *error = hc_result_error(result);
     if (error)
         console_note("%s%s", hc_error_message(error),

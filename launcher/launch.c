@@ -140,8 +140,8 @@ static hc_status try_launch(hc_launch *launch, upload_list *upload, hc_bound bou
 {
     const hc_layout *layout = launch->layout;
     hc_buffer script = {0};
-    hc_buffer_printf(&script, "mark=%s run_id=%s attempt=%u tracked=%d\n", layout->mark,
-                     layout->id, ++launch->attempt, hc_sandbox_tracks_processes(launch->sandbox));
+    hc_buffer_printf(&script, "mark=%s run_id=%s attempt=%u tracked=%d\n", layout->mark, layout->id,
+                     ++launch->attempt, hc_sandbox_tracks_processes(launch->sandbox));
     hc_script_assign(&script, "run", layout->run_dir);
     hc_script_append(&script, hc_embedded_frames_sh);
     hc_script_append(&script, hc_embedded_prepare_sh);

@@ -124,11 +124,11 @@ bool hc_direct_io_take_exit(hc_direct_io *direct)
     hc_error *cause = NULL;
     hc_buffer line = {0};
     uint64_t code = 0;
-    bool exited = hc_run_files_read(files_of(direct->endpoint, &cause),
-                                    (hc_file_name){"program_exit_code"}, 0, MARKER_BYTES,
-                                    &line) == HC_OK &&
-                  line.size > 1 && line.data[line.size - 1] == '\n' &&
-                  hc_span_number(&(hc_span){line.data, line.size - 1}, &code);
+    bool exited =
+        hc_run_files_read(files_of(direct->endpoint, &cause), (hc_file_name){"program_exit_code"},
+                          0, MARKER_BYTES, &line) == HC_OK &&
+        line.size > 1 && line.data[line.size - 1] == '\n' &&
+        hc_span_number(&(hc_span){line.data, line.size - 1}, &code);
     hc_error_free(cause);
     hc_buffer_free(&line);
     if (exited)

@@ -5,8 +5,8 @@
 #   sh launcher.sh start ATTEMPT SESSIONS   reports its pid, awaits the go-ahead, becomes the program
 #
 # SESSIONS is 1 where the guest has setsid. TRACKED is 1 in a sandbox that tracks the run's processes
-# and dies with its host. Expects: hc_run, hc_interpreter, hc_program, run_id,
-# hc_language, tag_kib, output_blocks, lease, message_bytes, and the function export_variables.
+# and dies with its host. Expects: hc_run, hc_work, hc_interpreter, hc_program, run_id, hc_language,
+# tag_kib, output_blocks, lease, message_bytes, and the function export_variables.
 
 is_chosen() { is_plain_file .go && read -r chosen channel 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 
@@ -125,9 +125,9 @@ find_interpreter() {
     done
 }
 
-# A kind's own program may come without the shim, or not be source text.
+# A kind's own program may be missing, or not be source text.
 become_python() {
-    case ${hc_program:?} in *.py) if [ -f "$1" ]; then
+    case ${hc_program:?} in *.py) if [ -f "$hc_program" ] && [ -f "$1" ]; then
         export HOSTCALL_MESSAGE_BYTES="${message_bytes:?}"
         exec "$hc_interpreter" "$1" "$hc_program"
     fi ;; esac

@@ -95,6 +95,7 @@ class _Process:
 
         self.pid = os.getpid()
         self.next_number = 1
+        self.spare_claims: list[str] = []
         self.fifos: list[_ReplyFifo] = []
         self.idle_fifos: list[_ReplyFifo] = []
         self.requests: _Fifo | None = None
@@ -149,7 +150,23 @@ class _Process:
         except (OSError, ValueError):
             return ""
 
+    def claim_ahead(self) -> None:
+        """Makes the next call's claim while the host is busy with this one. The other channels
+        would watch a claim that is never used, and a session may remove it."""
+        if self.channel == "stream" and not self.session_file and not self.spare_claims:
+            try:
+                self.spare_claims.append(self.claim_new())
+            except OSError:
+                pass
+
     def claim(self) -> str:
+        try:
+            return self.spare_claims.pop()
+        except IndexError:
+            pass
+        return self.claim_new()
+
+    def claim_new(self) -> str:
         number = self.next_number
         while True:
             try:
@@ -301,6 +318,8 @@ def call_and_wait(name: str, arguments: dict[str, Any], control: bool = False) -
     pending = Call(name, arguments, control)
     try:
         pending.send()
+        if not control:
+            pending.process.claim_ahead()
         while True:
             if pending.fifo:
                 woken = bool(pending.fifo.poller.poll(pending.patience * 1000))

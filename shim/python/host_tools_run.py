@@ -5,6 +5,7 @@ programs need is in modules that are imported on first use.
 """
 
 import _ast
+import gc
 import os
 import sys
 
@@ -117,12 +118,18 @@ def finish(namespace: "dict[str, Any]") -> None:
 def _main() -> int:
     message_bytes = int(os.environ.pop("HOSTCALL_MESSAGE_BYTES"))
     del sys.argv[0]
+    del getattr(sys, "orig_argv", [])[-2:-1]
     path = sys.argv[0]
     with open(path, "rb") as file:
         source = file.read()
     if b"\0" in source:
         # Some versions of Python take this in a file, though compile never does.
         os.execv(sys.executable, [sys.executable, path])
+    # Collecting what Python made as it started is a tenth of a short run. The cycle keeps those
+    # modules alive, so that the exit still empties them of whatever the program put there.
+    modules: list[object] = [*sys.modules.values()]
+    modules.append(modules)
+    gc.freeze()
     runner = sys.modules["host_tools_run"] = sys.modules["__main__"]
     program = sys.modules["__main__"] = type(sys)("__main__")
     vars(program).update(
