@@ -39,7 +39,7 @@ def _compile(source: "str | bytes", filename: str) -> "CodeType":
         code: CodeType = compile(tree, filename, "exec", flags, True)
     except RecursionError:
         # Python compiles deeper expressions from text than from a tree.
-        return compile(source, filename, "exec", flags, True)
+        code = compile(source, filename, "exec", flags, True)
     return code
 
 

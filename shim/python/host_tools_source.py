@@ -38,6 +38,9 @@ def compile_and_keep(
             error.text = "".join(lines[error.lineno - 1 : error.lineno])
         raise
 
+    parts = list(_code_objects(code))
+    count = len(parts)
+
     def release(_: object, living: Any = _living, cache: Any = linecache.cache) -> None:
         nonlocal count
         count -= 1
@@ -45,8 +48,7 @@ def compile_and_keep(
             living.pop(filename, None)
             cache.pop(filename, None)
 
-    _living[filename] = [ref(part, release) for part in _code_objects(code)]
-    count = len(_living[filename])
+    _living[filename] = [ref(part, release) for part in parts]
     return code
 
 

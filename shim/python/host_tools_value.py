@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 
 _MAX_TEXT = 8000
 _SHORT_TEXT = 200
+_MAX_INLINE = 2048
 # Room for the members of a request or event that surround the value's.
 _ENVELOPE_BYTES = 400
-_BRACKETS = {list: "[]", tuple: "()", dict: "{}", set: "{}"}
+_BRACKETS: dict[type, str] = {list: "[]", tuple: "()", dict: "{}", set: "{}"}
 
 
 def _pieces(value: Any, above: tuple[int, ...]) -> Iterator[str]:
@@ -61,7 +62,7 @@ def _show(value: Any) -> str:
 
 def _may_cross(value: Any, room: int) -> bool:
     """Whether it has only types that cross, and a lower bound of its size fits."""
-    waiting = [(value,)]
+    waiting: list[Any] = [(value,)]
     while waiting:
         for item in waiting.pop():
             if isinstance(item, (str, bytes, bytearray, memoryview)):
@@ -89,8 +90,17 @@ def _data(value: Any) -> dict[str, Any]:
         return {"value": text, "attachment": b"".join(attachment)}
 
 
+def _member_size(member: str | bytes) -> int:
+    if isinstance(member, bytes):
+        return len(member)
+    text = encode(member)
+    size = len(text.encode())
+    # A short request travels as ASCII, where each further byte of UTF-8 costs at most five.
+    return size + 4 * (size - len(text)) if len(text) < _MAX_INLINE else size
+
+
 def _size(members: dict[str, Any]) -> int:
-    return sum(len(m if isinstance(m, bytes) else encode(m).encode()) for m in members.values())
+    return sum(map(_member_size, members.values()))
 
 
 def members_of(value: Any, message_bytes: int) -> dict[str, Any]:

@@ -41,8 +41,8 @@ is_claimed() { spell "$1" && [ -e "$calls/$id.claim" ]; }
 # In a session, sets $execution to the member that names the running one. Claims below $lowest may
 # have been removed, but the host remembers their numbers.
 join_execution() {
-    { read -r token lowest <"$HOSTCALL_SESSION"; } 2>/dev/null && [ -n "$lowest" ] ||
-        refuse unavailable "no tool runs between a session's executions"
+    { read -r token lowest <"$HOSTCALL_SESSION"; } 2>/dev/null || lowest=
+    [ -n "$lowest" ] || refuse unavailable "no tool runs between a session's executions"
     members=5 execution="\"execution\":\"$token\","
 }
 
