@@ -8,7 +8,6 @@ The members that come from one opening share a _Family, which holds what they al
 import _thread
 import contextlib
 import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn, ParamSpec
 
@@ -90,12 +89,6 @@ def _close(member: _Member) -> None:
             member.end()
 
 
-def _close_in_background(member: _Member) -> None:
-    # The threading module takes locks, which the thread that is collecting may hold.
-    if not member._closed:
-        _thread.start_new_thread(_close, (member,))
-
-
 class Session:
     """An interpreter that lasts: each program finds the variables, imports and files that earlier
     ones left. `setup` is a program that must succeed first. A session that has been unused for
@@ -140,11 +133,12 @@ class Session:
             lent = borrow(stack, tools, sandbox)
             planned, _ = stack.enter_context(plan.opened(lent.registry))
             handle = _native.session_open(lent.sandbox_handle, lent.registry_handle, planned, setup)
-            self._adopt(handle, _Family(settings, lent, stack.pop_all()))
+            self._member = _Member(handle, _Family(settings, lent, stack.pop_all()))
 
-    def _adopt(self, handle: object, family: _Family) -> None:
-        self._member = _Member(handle, family)
-        weakref.finalize(self, _close_in_background, self._member).atexit = False
+    def __del__(self) -> None:
+        if hasattr(self, "_member") and not self._member._closed:
+            # The threading module takes locks, which the thread that is collecting may hold.
+            _thread.start_new_thread(_close, (self._member,))
 
     @blocking
     def run(
@@ -187,7 +181,8 @@ class Session:
         It may outlive this one. Raises UnsupportedError once JavaScript has run."""
         forked = object.__new__(type(self))
         with self._member.operate() as handle:
-            forked._adopt(_native.session_fork(handle, within(timeout)), self._member.family)
+            copy = _native.session_fork(handle, within(timeout))
+            forked._member = _Member(copy, self._member.family)
         return forked
 
     def prompt(self, language: Language | None = None) -> str:

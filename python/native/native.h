@@ -57,7 +57,7 @@ int as_cancel(PyObject *object, void *cancel);
 int as_registry(PyObject *object, void *registry);
 int as_sandbox(PyObject *object, void *sandbox);
 int as_router(PyObject *object, void *router);
-int as_plan(PyObject *object, void *plan);
+int as_plan(PyObject *object, void *run);
 int as_session(PyObject *object, void *session);
 int as_bound(PyObject *object, void *bound);
 

@@ -222,3 +222,22 @@ def test_bad_arguments_are_named_and_spoil_nothing(sandbox):
         with pytest.raises(TypeError, match="fork"):
             copy.copy(session)
         assert session.run("n").value == 1
+
+
+def test_an_async_backend_serves_a_session_but_no_caller_who_would_block_it(sandbox):
+    class Remote:
+        async def exec(self, script, timeout):
+            done = await sandbox.aexec(script, timeout=timeout)
+            return done.exit_code, done.stdout, done.stderr
+
+    async def main():
+        async with (
+            await hostcall.aopen_sandbox(Remote(), work_root=sandbox.work_root) as remote,
+            await hostcall.aopen_session(sandbox=remote, setup="n = 7") as session,
+        ):
+            with pytest.raises(errors.InvalidError, match="block"):
+                session.run("n = 0")
+            return (await session.arun("n")).value
+
+    before = sandbox.list()
+    assert (asyncio.run(main()), sandbox.list()) == (7, before)
