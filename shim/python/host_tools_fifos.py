@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import marshal
 import os
+import select
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,6 +95,11 @@ class Commands(HeldFifo):
     def __init__(self, number: int) -> None:
         super().__init__(path_of(number, "commands"))
         self.unread = bytearray()
+
+    def wait(self, seconds: float) -> None:
+        poller = select.poll()
+        poller.register(self.fileno(), select.POLLIN)
+        poller.poll(seconds * 1000)
 
     def receive(self) -> dict[str, Any]:
         unread = self.unread

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
+_CLOSE_SECONDS = 0.005
+
 
 def _copy_directory(source: str, target: str) -> None:
     os.makedirs(target, exist_ok=True)
@@ -87,9 +89,12 @@ class Interpreter:
                 if command["checkpoint"] and not self.take_checkpoint():
                     continue
                 if "code" in command:
+                    is_new_fork = self.is_frozen
                     self.execute(command)
-                    # A woken checkpoint must not keep the program's source, or run it again.
                     del command
+                    if is_new_fork:
+                        # Many forks are closed after one program, and need no second checkpoint.
+                        self.commands.wait(_CLOSE_SECONDS)
                     self.take_checkpoint()
         except BaseException:
             sys.__excepthook__(*sys.exc_info())

@@ -28,6 +28,7 @@ class Member:
         self.exit_code: int | None = None  # once its process is known to have ended
         self.checkpoint = 0  # never a stale one
         self.awaits_checkpoint = False
+        self.dying_checkpoint = 0
         self.born: Mark = (0, 0)
         self.checkpointed: Mark = (0, 0)
         self.began: Mark = (0, 0)  # the running execution
@@ -122,7 +123,9 @@ class Member:
             self.census.known[pid] = self.number
 
     def drop_checkpoint(self) -> None:
-        send_signal(self.checkpoint, signal.SIGKILL)
+        # Killed, it holds nothing of a program's, so nobody need wait until it is gone.
+        if send_signal(self.checkpoint, signal.SIGKILL):
+            self.dying_checkpoint = self.checkpoint
         self.set_checkpoint(0)
 
     # Each of the following takes the report of that name.
@@ -147,7 +150,7 @@ class Member:
     def on_checkpoint(self, pid: int, tick: int) -> None:
         self.drop_checkpoint()
         self.set_checkpoint(pid)
-        self.awaits_checkpoint = False
+        self.awaits_checkpoint, self.dying_checkpoint = False, 0
         if pid:
             self.checkpointed = tick, pid
             if self.outcome is None:

@@ -175,7 +175,8 @@ class Monitor:
         return [
             pid
             for pid, ancestor, owner in self.census.started_by_programs()
-            if (since is None or ancestor.started_after(since))
+            if pid != member.dying_checkpoint
+            and (since is None or ancestor.started_after(since))
             and (
                 owner == member.number
                 or (owner is None and ancestor.started_after(member.born) and is_only_suspect())
