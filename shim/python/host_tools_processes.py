@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 _HAS_PROC = os.path.exists("/proc/self/stat")
 _PR_SET_CHILD_SUBREAPER = 36
-_SESSION_TAG = os.fsencode(f"HOSTCALL_SESSION={HOME}/.session.")
+_SESSION_FILES = os.fsencode(HOME + "/.session.")
 
 
 def clock_tick() -> int:
@@ -37,6 +37,13 @@ def _read(pid: int, name: str) -> bytes:
     try:
         with open(f"/proc/{pid}/{name}", "rb", 0) as file:
             return file.read() or b""
+    except OSError:
+        return b""
+
+
+def _opened(pid: int, fd: int) -> bytes:
+    try:
+        return os.readlink(b"/proc/%d/fd/%d" % (pid, fd))
     except OSError:
         return b""
 
@@ -124,6 +131,8 @@ class Census:
             (self.monitor.started, self.monitor.pid)
         ):
             return False
+        if self.owner(process) is not None:
+            return True
         # The launcher gives every process of a run these two tags.
         if self.run_tag in _read(process.pid, "environ").split(b"\0"):
             return True
@@ -134,5 +143,8 @@ class Census:
         number = self.known.get(process.parent, self.sessions.get(process.session))
         if number is not None:
             return number
-        digits = _read(process.pid, "environ").partition(_SESSION_TAG)[2].partition(b".")[0]
+        # HOSTCALL_SESSION, stdout and stderr each name a file with the interpreter's number.
+        pid = process.pid
+        signs = b"\0".join((_read(pid, "environ"), _opened(pid, 1), _opened(pid, 2)))
+        digits = signs.partition(_SESSION_FILES)[2].partition(b".")[0]
         return int(digits) if digits.isdigit() else None

@@ -162,9 +162,16 @@ def test_a_timeout_kills_only_the_processes_of_its_execution(session):
 def test_closing_a_fork_kills_its_detached_processes_and_no_others(session):
     value(session, "os.system('setsid env -i sleep 603 &'); await_sleeping(603, 1)")
     with session.fork() as branch:
-        start = "sleep 604 & setsid sleep 604 & setsid env -i sleep 604 &"
+        start = "sleep 604 & setsid sleep 604 & setsid env -i sleep 604 >/dev/null 2>&1 &"
         value(branch, f"os.system({start!r}); await_sleeping(604, 3)")
     assert value(session, "[sleeping(603), sleeping(604)]") == [1, 0]
+
+
+def test_an_orphan_is_known_by_its_output_when_others_have_run(session):
+    with session.fork() as branch:
+        value(branch, "os.system('setsid env -i sleep 605 &'); await_sleeping(605, 1)")
+        value(session, "os.system('setsid env -i sleep 606 >&- 2>&- &'); await_sleeping(606, 1)")
+    assert value(session, "[sleeping(605), sleeping(606)]") == [0, 1]
 
 
 def test_a_fork_has_its_own_open_files_links_and_directory(session):
