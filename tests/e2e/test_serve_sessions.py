@@ -113,7 +113,9 @@ def test_a_template_that_was_killed_fails_nobody(connect, language, code):
 def test_the_setup_preloads_every_execution_and_workspace(host, connect, name, setup, code):
     client = connect("--setup", host.write(name, setup))
     for workspace in ("", "new", ""):
-        assert text_of(client.execute(code, workspace=workspace)).startswith("7\n")
+        assert text_of(client.call("execute_code", code=code, workspace=workspace)).startswith(
+            "7\n"
+        )
 
 
 @pytest.mark.parametrize("workspace", ["", "new"])
