@@ -49,8 +49,10 @@ static void take_output(hc_operation *operation, const hc_value *event)
     size_t before = execution->outcome->output[stream].kept.size;
     hc_execution_events.on_output(execution, stream, number_of(event, "offset"), bytes);
     hc_execution_events.on_output_size(execution, stream, number_of(event, "size"));
-    if (execution->outcome->output[stream].kept.size > before)
-        operation->monitor->fruitless_requests = 0;
+    /* Output excuses only its own request, or a trickle of it would cover a flood. */
+    uint64_t *fruitless = &operation->monitor->fruitless_requests;
+    if (execution->outcome->output[stream].kept.size > before && *fruitless)
+        --*fruitless;
 }
 
 static void take_event(hc_monitor *monitor, const hc_value *event)
@@ -70,15 +72,19 @@ static void take_in_order(hc_monitor *monitor, uint64_t number, hc_request *requ
 {
     const hc_value *arguments = hc_control_arguments(request, "session");
     const hc_value *events = hc_value_get(arguments, "events");
-    monitor->next_seq += number_of(arguments, "seq") == monitor->next_seq;
+    bool is_next = number_of(arguments, "seq") == monitor->next_seq;
+    monitor->next_seq += is_next;
     for (size_t i = 0; i < hc_value_count(events); i++)
         take_event(monitor, hc_value_at(events, i));
     hc_request_free(request);
     if (monitor->holds_request)
         hc_monitor_respond(monitor, monitor->held_number, no_commands);
-    monitor->holds_request = true;
+    /* A command sent in answer to a forgery is lost, so none is sent until the numbers agree. */
+    monitor->holds_request = is_next;
     monitor->held_number = number;
-    if (monitor->commands.size)
+    if (!is_next)
+        hc_monitor_respond(monitor, number, no_commands);
+    else if (monitor->commands.size)
         hc_monitor_schedule_upkeep(monitor);
 }
 
@@ -176,19 +182,45 @@ static bool has_request(void *owner, uint64_t number)
     return hc_number_set_has(&monitor->seen, number);
 }
 
+/* The limit is on the sum, so all that run share the blame. Takes `cause`. */
+static void on_sandbox_limit(void *owner, hc_error *cause)
+{
+    hc_monitor *monitor = owner;
+    hc_operation *operation;
+    LIST_FOREACH(operation, &monitor->operations, link) {
+        if (!operation->execution || operation->is_over)
+            continue;
+        hc_error *copy = NULL;
+        hc_fail(&copy, HC_ERR_LIMIT, "%s", hc_error_message(cause));
+        hc_execution_events.on_sandbox_limit(operation->execution, copy);
+    }
+    hc_error_free(cause);
+}
+
+static void stop_flood(hc_monitor *monitor)
+{
+    static const char why[] = "the session was stopped for sending requests without end";
+    hc_error *cause = NULL;
+    hc_fail(&cause, HC_ERR_LIMIT, "%s", why);
+    hc_monitor_fail(monitor, cause);
+    hc_error *blame = NULL;
+    hc_fail(&blame, HC_ERR_LIMIT, "%s", why);
+    on_sandbox_limit(monitor, blame);
+}
+
 static bool admit(hc_monitor *monitor, uint64_t number)
 {
     if (!hc_endpoint_is_serving(&monitor->guest.endpoint) || has_request(monitor, number))
         return false;
-    hc_error *cause = NULL;
     if (++monitor->fruitless_requests > MAX_FRUITLESS_REQUESTS ||
-        monitor->seen.count > MAX_GAPS_IN_NUMBERS)
-        hc_fail(&cause, HC_ERR_LIMIT, "the session was stopped for sending requests without end");
-    else if (!hc_number_set_add(&monitor->seen, number))
-        hc_fail_memory(&cause);
-    if (cause)
-        hc_monitor_fail(monitor, cause);
-    return !cause;
+        monitor->seen.count > MAX_GAPS_IN_NUMBERS) {
+        stop_flood(monitor);
+        return false;
+    }
+    bool added = hc_number_set_add(&monitor->seen, number);
+    if (!added)
+        hc_endpoint_fail_memory(&monitor->guest.endpoint);
+    return added;
 }
 
 static bool on_request(void *owner, uint64_t number, hc_request request)
@@ -238,21 +270,6 @@ static void on_monitor_exit(void *monitor, int code)
     else
         hc_fail(&cause, HC_ERR_GUEST, "the session's monitor ended with code %d", code);
     hc_monitor_fail(monitor, cause);
-}
-
-/* The limit is on the sum, so all that run share the blame. */
-static void on_sandbox_limit(void *owner, hc_error *cause)
-{
-    hc_monitor *monitor = owner;
-    hc_operation *operation;
-    LIST_FOREACH(operation, &monitor->operations, link) {
-        if (!operation->execution || operation->is_over)
-            continue;
-        hc_error *copy = NULL;
-        hc_fail(&copy, HC_ERR_LIMIT, "%s", hc_error_message(cause));
-        hc_execution_events.on_sandbox_limit(operation->execution, copy);
-    }
-    hc_error_free(cause);
 }
 
 static void on_failure(void *monitor, hc_error *cause)

@@ -49,7 +49,7 @@ struct hc_monitor {
     bool is_clean;   /* it was seen stopped and removed */
     LIST_HEAD(, hc_operation) operations;
     hc_number_set seen;
-    uint64_t fruitless_requests; /* since the last one that did something */
+    uint64_t fruitless_requests; /* since an operation last began or ended */
     hc_output own_output[2];
     uint64_t next_seq;
     struct {
