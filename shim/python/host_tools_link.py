@@ -128,6 +128,8 @@ class Link:
             call.send()
         except HostToolError:
             call.close()
+            if not os.path.isdir(HOME + "/host_tool_calls"):
+                raise SystemExit("the session's own files were removed") from None
             return False
         self.seq += 1
         self.latest_number = int(call.number)
