@@ -7,6 +7,8 @@
 enum {
     /* Long enough for two renewals in a row to fail. */
     LEASE_SECONDS = 50,
+    /* The files go after the processes, which could otherwise make new ones. */
+    FILES_LINGER_SECONDS = 3,
     RENEW_EVERY_MS = 15 * 1000,
     UNRENEWED_LEASE_SECONDS = 10 * 365 * 24 * 3600,
     STEP_SECONDS = 30,
@@ -59,6 +61,7 @@ hc_status hc_family_init(hc_family *family, hc_sandbox *sandbox, hc_registry *re
     family->leaseholder = (hc_launch){.sandbox = family->sandbox,
                                       .layout = family->home,
                                       .settings = launch_settings(family, HC_SH)};
+    family->leaseholder.settings.timeout += FILES_LINGER_SECONDS;
     family->leaseholder.settings.interpreter = NULL;
     family->leaseholder.settings.environment = NULL;
     family->launched_ms = hc_now_ms();

@@ -39,7 +39,8 @@ await_lease_end() {
 
 guard() {
     await_lease_end || exit
-    [ -d "${hc_run:?}" ] || exit
+    # The program may outlive its files, but only /proc can tell whether the pid is still its own.
+    [ -d "${hc_run:?}" ] || has_proc || exit
     if [ -s .go ] && ! is_chosen; then exit; fi
     stop_program "$1" "$2" "$3"
     remove_tree "$hc_run"
