@@ -12,6 +12,7 @@ const { StringDecoder } = require("node:string_decoder");
 const { setImmediate } = require("node:timers");
 const { pathToFileURL } = require("node:url");
 const { inspect, types } = require("node:util");
+const { promiseHooks } = require("node:v8");
 const { Worker } = require("node:worker_threads");
 const background = require("./background.cjs");
 const { abandonCalls, attempt } = require("./calls.cjs");
@@ -26,6 +27,7 @@ const EXIT = new Error("process.exit() ended the execution");
 const inspector = new Session();
 const running = new Int32Array(new SharedArrayBuffer(4));
 const children = new Set();
+const unsettled = new Set();
 let execution;
 
 function define(name, value) {
@@ -37,6 +39,22 @@ function ask(method, parameters) {
   let answer;
   inspector.post(method, parameters, (_, result) => (answer = result));
   return answer;
+}
+
+// The inspector reports the garbage collection of a program's promise from inside the collector,
+// which crashes Node 24. So that promise, the first that the program makes, is held till it ends.
+function evaluate(expression, callback) {
+  let promise;
+  const stopWatching = promiseHooks.onInit((first) => {
+    unsettled.add((promise = first));
+    stopWatching();
+  });
+  const parameters = { expression, replMode: true, awaitPromise: true, objectGroup: "execution" };
+  inspector.post("Runtime.evaluate", parameters, (fault, result) => {
+    stopWatching();
+    unsettled.delete(promise);
+    callback(fault, result);
+  });
 }
 
 // The value that one of the inspector's descriptions stands for.
@@ -106,8 +124,7 @@ class Execution {
     } catch (error) {
       return this.fail(error);
     }
-    const parameters = { expression, replMode: true, awaitPromise: true, objectGroup: "execution" };
-    return inspector.post("Runtime.evaluate", parameters, (fault, result) => {
+    return evaluate(expression, (fault, result) => {
       // A fault means that the watchdog broke in, and the interrupt is about to be read.
       if (fault || this.isEnding) return;
       const { exceptionDetails } = result;

@@ -131,6 +131,12 @@ def test_a_timeout_keeps_the_variables(session, code):
     assert (result.status, result.state) == ("timeout", "kept")
 
 
+def test_collecting_an_interrupted_program_harms_no_later_one(session):
+    session.run("await new Promise(() => {})", timeout=0.1)
+    session.run("require('v8').setFlagsFromString('--expose-gc')").check()
+    assert session.run("await 0; require('vm').runInNewContext('gc')(); await kept").value == 42
+
+
 def test_a_timeout_kills_only_the_children_of_its_own_execution(session):
     start = "require('child_process').spawn('sleep', ['100'])"
     session.run(f"const older = {start}; older.unref()").check()
