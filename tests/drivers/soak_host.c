@@ -1,6 +1,7 @@
 /* soak_host RUNS
  * Does that many runs in one process, and fails if its memory, descriptors, threads or zombies
- * grow. They go through each channel and ending, in one warm sandbox and in fresh ones. */
+ * grow. They go through each channel and ending, in one warm sandbox and in fresh ones, with
+ * sessions in between. */
 #include <hostcall/hostcall.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -19,6 +20,7 @@ enum {
     WARM_UP_RUNS = 30,
     REPORT_EVERY = 1000,
     FRESH_EVERY = 7,
+    SESSION_EVERY = 10,
     HEAP_SLACK = 32 << 10,
     RESIDENT_SLACK = 8 << 20,
     OUTPUT_STOP = 1 << 16
@@ -42,6 +44,8 @@ static const struct workload {
     {"host_tools cancel; sleep 900", HC_SH, HC_RUN_CANCELLED},
     {"yes", HC_SH, HC_RUN_LIMIT},
 };
+
+static const hc_channel channels[] = {HC_CHANNEL_STREAM, HC_CHANNEL_EXCHANGE, HC_CHANNEL_POLL};
 
 typedef struct host {
     hc_registry *registry;
@@ -86,7 +90,6 @@ static hc_sandbox *open_sandbox(void)
 
 static void run_once(host *self, size_t number)
 {
-    static const hc_channel channels[] = {HC_CHANNEL_STREAM, HC_CHANNEL_EXCHANGE, HC_CHANNEL_POLL};
     const struct workload *work = &workloads[number % (sizeof workloads / sizeof *workloads)];
     hc_sandbox *fresh = number % FRESH_EVERY == 0 ? open_sandbox() : NULL;
     hc_run_options *options = hc_run_options_new();
@@ -111,11 +114,52 @@ static void run_once(host *self, size_t number)
     hc_sandbox_free(fresh);
 }
 
+static void execute(hc_session *session, const char *code, hc_state state)
+{
+    hc_result *result = NULL;
+    hc_error *error = NULL;
+    hc_status status = hc_session_run(session, code, strlen(code), NULL, NULL, &result, &error);
+    require(status == HC_OK, "an execution did not start:", error);
+    require(hc_result_state(result) == state, code, hc_result_error(result));
+    require(state != HC_STATE_KEPT || hc_result_exit_code(result) == 0,
+            hc_result_output(result, HC_STDERR, NULL), NULL);
+    hc_result_free(result);
+}
+
+/* It crashes, goes on, and is outlived by its fork. */
+static void use_session(const host *self, size_t number)
+{
+    static const char setup[] = "import host_tools, os; kept = host_tools.copy(n=1)";
+    static const char check[] = "assert host_tools.copy(n=1) == kept; kept";
+    hc_run_options *options = hc_run_options_new();
+    hc_run_options_set_channel(options, channels[number % (sizeof channels / sizeof *channels)]);
+    hc_run_options_set_timeout(options, AMPLE_SECONDS);
+    hc_session *session = NULL;
+    hc_session *branch = NULL;
+    hc_error *error = NULL;
+    hc_status status = hc_session_open(self->warm, self->registry, setup, strlen(setup), options,
+                                       NULL, &session, &error);
+    require(status == HC_OK, "no session:", error);
+    execute(session, "kept = None; os.kill(os.getpid(), 9)", HC_STATE_ROLLED_BACK);
+    execute(session, check, HC_STATE_KEPT);
+    status = hc_session_fork(session, hc_within(AMPLE_SECONDS, NULL), &branch, &error);
+    require(status == HC_OK, "no fork:", error);
+    status = hc_session_close(session, &error);
+    require(status == HC_OK, "a session was not cleaned up after:", error);
+    execute(branch, check, HC_STATE_KEPT);
+    status = hc_session_close(branch, &error);
+    require(status == HC_OK, "a fork was not cleaned up after:", error);
+    hc_run_options_free(options);
+}
+
 static void *run_to_goal(void *argument)
 {
     host *self = argument;
-    while (self->done < self->goal)
+    while (self->done < self->goal) {
         run_once(self, ++self->done);
+        if (self->done % SESSION_EVERY == 0)
+            use_session(self, self->done);
+    }
     return NULL;
 }
 
