@@ -4,11 +4,18 @@ import statistics
 import sys
 
 import chart
+import monty
 import options
 import report
 import resources
+import session_resources
+import session_timings
 import timings
 from host import Host
+
+ROWS = session_timings.ROWS + timings.ROWS + monty.ROWS
+GROUPS = session_resources.GROUPS | resources.GROUPS
+ABILITIES = "what hostcall and Monty can run"
 
 
 def time_row(row, host, smoke, table):
@@ -38,27 +45,32 @@ def time_row(row, host, smoke, table):
 
 
 def main():
-    names = [row.name for row in timings.ROWS] + list(resources.GROUPS)
+    names = [*(row.name for row in ROWS), *GROUPS, ABILITIES]
     chosen = options.parse("scripts/bench", __doc__, names)
     host = Host(chosen.build)
 
     times = report.Table(
-        ("Work", -29), ("Median", 9), ("p99", 9), ("Baseline", -17), ("Median", 9), ("p99", 9),
-        ("Ratio", 6), ("Must", -10), ("Goal", -12),
+        ("Work", -33), ("Median", 9), ("p99", 9), ("Baseline", -18), ("Median", 9), ("p99", 9),
+        ("Ratio", 6), ("Must", -11), ("Goal", -12),
     )  # fmt: skip
-    rows = [row for row in timings.ROWS if chosen.word in row.name]
+    rows = [row for row in ROWS if chosen.word in row.name]
     ratios = [(row, time_row(row, host, chosen.smoke, times)) for row in rows]
 
-    uses = report.Table(("Resource", -60), ("Figure", 8), ("Unit", -11), ("At most", -10))
-    for name, measure in resources.GROUPS.items():
+    uses = report.Table(("Resource", -64), ("Figure", 8), ("Unit", -11), ("At most", -10))
+    for name, measure in GROUPS.items():
         for figure in measure(host, chosen.smoke) if chosen.word in name else []:
             verdict = report.verdict(figure.value, figure.most, chosen.smoke)
             uses.add(figure.name, f"{figure.value:.2f}", figure.unit, verdict)
 
+    abilities = report.Table(("A program that", -37), ("hostcall", -8), ("Monty", -5))
+    if chosen.word in ABILITIES:
+        monty.compare_abilities(host, abilities)
+
     if chosen.write:
+        report.replace_section(report.PAGE, "abilities", abilities.markdown())
         report.write_tables("figures", "scripts/bench --write", times, uses)
         report.write_headline(times)
-        # The one row without a target compares hostcall with itself, slowed down on purpose.
+        # Rows without a target are for reference, and some would dwarf the rest.
         charted = [(row, ratio) for row, ratio in ratios if ratio and row.must]
         bars = {f"{row.name} / {row.baseline_name}": ratio for row, ratio in charted}
         report.PAGE.with_suffix(".svg").write_text(chart.draw(bars))

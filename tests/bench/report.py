@@ -90,8 +90,13 @@ def write_tables(mark, command, *tables, page=PAGE):
 def write_headline(times):
     cells = {line[0]: line for line in times.lines}
     call, cold = cells["small call, Python"], cells["cold run"]
+    execution, fork = cells["execution in a session"], cells["fork, execute and close"]
     ratio = times.titles.index("Ratio")
     headline = (
+        f"An execution in a session takes {execution[1]} with one tool call, where ipykernel takes "
+        f"{execution[4]} without the call. Forking a session that has imported pandas, executing "
+        f"in the fork and closing it takes {fork[1]}, against {fork[4]} to start Python and import "
+        "pandas. "
         f"A small call from sandboxed Python to a C function takes {call[1]}, {call[ratio]} times "
         f"a bare Python client and server on a Unix socket. A whole `hostcall run` takes "
         f"{cold[1]}, {cold[ratio]} times starting Python under bare bubblewrap."

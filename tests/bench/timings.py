@@ -76,13 +76,20 @@ def javascript_calls(host, count):
     return json.loads(host.run(code, "-l", "javascript")[0]["stdout"])
 
 
-def codemode_calls(_host, count):
-    command = ["node", HERE / "codemode.mjs", *map(str, javascript_batches(count))]
+def from_node(peer_name, *arguments):
+    """The JSON that the peer's script in this folder prints."""
+    if not shutil.which("node"):
+        raise Unavailable("there is no node")
+    command = ["node", HERE / f"{peer_name}.mjs", *map(str, arguments)]
     peer = subprocess.run(command, capture_output=True, text=True)
     if peer.returncode != 0:
         causes = [line.strip() for line in peer.stderr.splitlines() if "Error" in line]
-        raise Unavailable(f"codemode cannot run: {causes[0] if causes else peer.returncode}")
+        raise Unavailable(f"{peer_name} cannot run: {causes[0] if causes else peer.returncode}")
     return json.loads(peer.stdout)
+
+
+def codemode_calls(_host, count):
+    return from_node("codemode", *javascript_batches(count))
 
 
 def from_sh(command):
@@ -144,7 +151,7 @@ def last_calls(times):
 
 ROWS = [
     Row("small call, Python", "Unix socket", small_calls("stream"), small_calls_on_socket,
-        2000, 20, must=4, goal=1.5, rounds=10),
+        2000, 20, must=1.6, goal=1.2, rounds=10),
     Row("small call, JavaScript", "codemode", javascript_calls, codemode_calls,
         3000, 20, must=3, goal=1, rounds=3),
     Row("small call, sh", "/bin/true",
@@ -156,8 +163,9 @@ ROWS = [
     payload_row("bytes", "to the guest", workloads.fetch_payloads),
     Row("64 calls at once, 100 ms tool", "100 ms sleep", waves, one_sleep,
         3, 1, must=1.3, goal=1.05, rounds=3),
-    Row("cold run", "bwrap and python3", cold_runs, bare_bwrap, 2, 1, must=2, goal=1.2, rounds=20),
-    Row("warm run", "python3", warm_runs, bare_python, 8, 1, must=1.6, goal=1.1),
+    Row("cold run", "bwrap and python3", cold_runs, bare_bwrap,
+        2, 1, must=1.5, goal=1.2, rounds=20),
+    Row("warm run", "python3", warm_runs, bare_python, 8, 1, must=1.4, goal=0.2),
     Row("a call at 100,000 calls", "at 10,000", last_calls(10), last_calls(1),
         10_000, 100, must=1.2, goal=1, rounds=2),
     Row("small call, poll channel", "poll every 200 ms", calls_on_poll, calls_on_tick,

@@ -1,5 +1,6 @@
 /* The benchmarks' host. Its tools do no work, so what is timed is the call. */
 #include <dirent.h>
+#include <hostcall/session.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
@@ -19,7 +20,11 @@ static const char usage[] =
     "  -n RUNS      run the code so many times in the one sandbox\n"
     "  -a           start all the runs at once\n"
     "  -t MS        count the poll channel's round trips, and probe on this tick unless it is 0\n"
-    "  -j           for each run, print its result and its nanoseconds as a line of JSON\n";
+    "  -j           for each run, print its result and its nanoseconds as a line of JSON\n"
+    "  -i           open a session with CODE as its setup, and answer each line of stdin as -j\n"
+    "               does. A line is {\"code\": CODE}, and may have \"fork\": \"close\" or "
+    "\"keep\"\n"
+    "               to run the code in a new fork.\n";
 
 enum { AMPLE_SECONDS = 600, AMPLE_CALLS = 100000000, PARALLEL = 64, MOST_RUNS = 4096 };
 
@@ -29,6 +34,7 @@ static struct {
     long runs;
     bool at_once;
     bool as_json;
+    bool in_session;
     ticking ticking;
     hc_sandbox *sandbox;
     hc_registry *registry;
@@ -224,6 +230,78 @@ static void run_all(void)
         pthread_join(threads[--started], NULL);
 }
 
+static struct {
+    hc_session *sessions[MOST_RUNS];
+    size_t count;
+} kept_forks;
+
+static hc_status execute(hc_session *session, const hc_value *order, hc_result **result,
+                         hc_error **error)
+{
+    size_t size = 0;
+    const char *code = hc_value_string(hc_value_get(order, "code"), &size);
+    const char *fate = hc_value_string(hc_value_get(order, "fork"), NULL);
+    if (!fate)
+        return hc_session_run(session, code, size, NULL, NULL, result, error);
+
+    hc_session *branch = NULL;
+    hc_status status = hc_session_fork(session, hc_within(AMPLE_SECONDS, NULL), &branch, error);
+    if (status == HC_OK)
+        status = hc_session_run(branch, code, size, NULL, NULL, result, error);
+    if (status != HC_OK) {
+        (void)hc_session_close(branch, NULL);
+        return status;
+    }
+    if (strcmp(fate, "keep") != 0)
+        return hc_session_close(branch, error);
+    if (kept_forks.count == MOST_RUNS)
+        abort();
+    kept_forks.sessions[kept_forks.count++] = branch;
+    return HC_OK;
+}
+
+static void answer(hc_session *session, const char *line, hc_error **error)
+{
+    hc_value *order = NULL;
+    if (hc_value_from_json(line, strlen(line), &order, error) != HC_OK)
+        return;
+    hc_result *result = NULL;
+    int64_t began = nanoseconds(CLOCK_MONOTONIC);
+    if (execute(session, order, &result, error) == HC_OK)
+        print_json(result, nanoseconds(CLOCK_MONOTONIC) - began, error);
+    (void)fflush(stdout);
+    hc_result_free(result);
+    hc_value_free(order);
+}
+
+static void close_session(hc_session *session)
+{
+    hc_error *error = NULL;
+    if (hc_session_close(session, &error) != HC_OK)
+        fail(error);
+    hc_error_free(error);
+}
+
+static void serve_session(void)
+{
+    hc_session *session = NULL;
+    hc_error *error = NULL;
+    char *line = NULL;
+    size_t capacity = 0;
+    if (hc_session_open(host.sandbox, host.registry, host.code, host.code_size, host.options, NULL,
+                        &session, &error) == HC_OK) {
+        while (!error && getline(&line, &capacity, stdin) > 0)
+            answer(session, line, &error);
+    }
+    if (error)
+        fail(error);
+    hc_error_free(error);
+    free(line);
+    while (kept_forks.count)
+        close_session(kept_forks.sessions[--kept_forks.count]);
+    close_session(session);
+}
+
 static hc_status set_options(const char *channel_name, const char *language_name, hc_error **error)
 {
     hc_channel channel = HC_CHANNEL_AUTO;
@@ -252,7 +330,7 @@ static hc_status open_sandbox(const char *name, hc_error **error)
 
 static bool read_flags(int argc, char **argv, const char **sandbox, const char **language)
 {
-    for (int flag; (flag = getopt(argc, argv, "s:l:n:at:j")) != -1;) {
+    for (int flag; (flag = getopt(argc, argv, "s:l:n:at:ji")) != -1;) {
         if (flag == 's')
             *sandbox = optarg;
         else if (flag == 'l')
@@ -265,6 +343,8 @@ static bool read_flags(int argc, char **argv, const char **sandbox, const char *
             host.ticking.tick_ms = (int)strtol(optarg, NULL, 10);
         else if (flag == 'j')
             host.as_json = true;
+        else if (flag == 'i')
+            host.in_session = true;
         else
             return false;
     }
@@ -284,11 +364,13 @@ int main(int argc, char **argv)
     host.code_size = strlen(host.code);
     host.registry = hc_registry_new();
     host.options = hc_run_options_new();
-    if (add_tools(&error) == HC_OK && set_options(argv[optind], language, &error) == HC_OK &&
-        open_sandbox(sandbox, &error) == HC_OK)
-        run_all();
-    else
+    if (add_tools(&error) != HC_OK || set_options(argv[optind], language, &error) != HC_OK ||
+        open_sandbox(sandbox, &error) != HC_OK)
         fail(error);
+    else if (host.in_session)
+        serve_session();
+    else
+        run_all();
     hc_error_free(error);
     hc_sandbox_free(host.sandbox);
     hc_sandbox_free(host.ticking.inner);
