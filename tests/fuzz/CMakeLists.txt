@@ -20,7 +20,12 @@ foreach(name peers replies)
   target_sources(fuzz_${name} PRIVATE support/one_thread.c)
   target_link_options(fuzz_${name} PRIVATE LINKER:--wrap=hc_workers_run,--wrap=hc_bound_sleep)
 endforeach()
-target_link_options(fuzz_peers PRIVATE LINKER:--wrap=hc_stdio_wire_open,--wrap=hc_run_code)
+target_link_options(
+  fuzz_peers PRIVATE
+  LINKER:--wrap=hc_stdio_wire_open,--wrap=hc_run_code
+  LINKER:--wrap=hc_pool_take,--wrap=hc_pool_warm,--wrap=hc_pool_return,--wrap=hc_pool_discard
+  LINKER:--wrap=hc_pooled_open_template,--wrap=hc_pooled_open_workspace
+  LINKER:--wrap=hc_session_execute,--wrap=hc_session_has_expired)
 target_link_options(
   fuzz_replies PRIVATE
   LINKER:--wrap=hc_launch_prepare,--wrap=hc_loop_start_timer,--wrap=hc_loop_run

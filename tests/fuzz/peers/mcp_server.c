@@ -17,8 +17,8 @@ hc_status print_code(hc_sandbox *sandbox, hc_registry *registry, const char *cod
                      const hc_run_options *options, hc_cancel *cancel, hc_result **result,
                      hc_error **error)
 {
-    (void)registry, (void)cancel, (void)error;
-    REQUIRE(sandbox && code && options->language <= HC_SH);
+    (void)sandbox, (void)registry, (void)cancel, (void)error;
+    REQUIRE(code && options->language <= HC_SH);
     *result = hc_result_new();
     hc_output_add(&(*result)->outcome.output[HC_STDOUT], 0, (hc_span){code, size}, size, size);
     return HC_OK;
