@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 
 /* The first loop of a process takes 6 descriptors, or 7 where libuv uses io_uring. */
 enum { FIRST_LOOP_FDS = 7 };
+enum { EXPECTED_WITHIN_NS = 40 * 1000 };
 
 static void run_tasks(hc_loop *loop)
 {
@@ -132,10 +134,35 @@ hc_status hc_loop_open(hc_loop *loop, hc_loop_callbacks callbacks, void *owner, 
     return failure ? hc_fail_errno(error, -failure, "cannot make an event loop") : HC_OK;
 }
 
+static bool look_again(hc_loop *loop, bool may_go_on)
+{
+    pthread_mutex_lock(&loop->lock);
+    bool looks = loop->is_looking = may_go_on && !loop->first;
+    pthread_mutex_unlock(&loop->lock);
+    return looks;
+}
+
+static void take_expected_task(hc_loop *loop)
+{
+    loop->expects_task = false;
+    uint64_t until = uv_hrtime() + EXPECTED_WITHIN_NS;
+    while (look_again(loop, uv_hrtime() < until))
+        sched_yield();
+    run_tasks(loop);
+}
+
+void hc_loop_expect_task(hc_loop *loop)
+{
+    loop->expects_task = true;
+}
+
 void hc_loop_run(hc_loop *loop)
 {
-    while (!loop->stopped)
+    while (!loop->stopped) {
         uv_run(&loop->uv, UV_RUN_ONCE);
+        if (loop->expects_task)
+            take_expected_task(loop);
+    }
 }
 
 void hc_loop_stop(hc_loop *loop)
@@ -186,8 +213,10 @@ void hc_loop_post(hc_loop *loop, hc_task *task)
     pthread_mutex_lock(&loop->lock);
     *(loop->last ? &loop->last->next : &loop->first) = task;
     loop->last = task;
+    bool needs_wakeup = !loop->is_looking;
     pthread_mutex_unlock(&loop->lock);
-    uv_async_send(&loop->wakeup);
+    if (needs_wakeup)
+        uv_async_send(&loop->wakeup);
 }
 
 void hc_loop_post_no_memory(hc_loop *loop)

@@ -33,6 +33,8 @@ typedef struct hc_loop {
     hc_task *first;
     hc_task *last;
     bool task_lost;
+    bool expects_task;
+    bool is_looking; /* so a task that is posted needs no wake-up */
 } hc_loop;
 
 /* `loop` starts zeroed, and must be closed whatever the status. */
@@ -46,6 +48,11 @@ void hc_loop_close(hc_loop *loop);
 /* Brings the alarm forward, if it is set for later. */
 void hc_loop_wake_at(hc_loop *loop, int64_t when_ms);
 void hc_loop_start_timer(uv_timer_t *timer, uv_timer_cb callback, int64_t delay_ms);
+
+/* Says that another thread is about to post a task. The loop then looks for it for some
+ * microseconds before it sleeps, since falling asleep and being woken takes longer than a small
+ * tool. */
+void hc_loop_expect_task(hc_loop *loop);
 
 /* From any thread. */
 void hc_loop_post(hc_loop *loop, hc_task *task);

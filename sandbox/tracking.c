@@ -38,6 +38,13 @@ hc_status hc_sandbox_end_tracked(hc_sandbox *sandbox, const char *id, hc_bound b
     return status;
 }
 
+bool hc_sandbox_remove_natively(hc_sandbox *sandbox, const char *path, hc_bound bound)
+{
+    const hc_sandbox *root = sandbox->root;
+    return root->tracking && !root->disposed &&
+           root->tracking->remove_tree(root->self, path, bound);
+}
+
 int hc_sandbox_watch_limits(hc_sandbox *sandbox, hc_bound bound)
 {
     const hc_sandbox *root = sandbox->root;

@@ -11,6 +11,8 @@ typedef struct hc_tracking_ops {
     hc_status (*end)(void *self, const char *id, hc_bound bound, size_t *killed, hc_error **error);
     /* A packet socket, or -1. Each packet is the message of one event. */
     int (*watch_limits)(void *self, hc_bound bound);
+    /* Removes a tree without starting a program. False leaves the rest of it to a script. */
+    bool (*remove_tree)(void *self, const char *path, hc_bound bound);
 } hc_tracking_ops;
 
 /* What the sandbox's first process holds the sum of its processes to. Zero is no such limit. */
@@ -36,6 +38,9 @@ hc_status hc_sandbox_run_tracked(hc_sandbox *sandbox, const char *id, const char
  * does not track. */
 hc_status hc_sandbox_end_tracked(hc_sandbox *sandbox, const char *id, hc_bound bound,
                                  size_t *killed, hc_error **error);
+
+/* A quick first try at removing a tree. False if the sandbox has no such way, or it failed. */
+bool hc_sandbox_remove_natively(hc_sandbox *sandbox, const char *path, hc_bound bound);
 
 /* A non-blocking descriptor for the caller to close, or -1 if the sandbox has no such limits. It is
  * readable each time that the sandbox has passed `memory` or `cpu-seconds` since this call, and

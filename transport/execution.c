@@ -136,6 +136,7 @@ static bool on_request(void *owner, uint64_t number, hc_request request)
         return true;
     }
     hc_ledger_submit(execution->ledger, number, request);
+    hc_loop_expect_task(&execution->guest->loop);
     hc_loop_wake_at(&execution->guest->loop, hc_ledger_expire(execution->ledger, hc_now_ms()));
     return true;
 }

@@ -156,6 +156,8 @@ static int start_shell(server *self, hc_init_operation operation, char *text,
     pid_t pid = fork();
     if (pid < 0)
         return errno;
+    if (pid == 0 && operation == HC_INIT_REMOVE)
+        _exit(remove_tree(text));
     if (pid == 0)
         _exit(is_tracked ? run_under_subreaper(self, text + strlen(text) + 1, fds)
                          : become_shell(self, text, fds + 1));

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <linux/magic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -69,4 +71,16 @@ int open_fifo(const char *path)
     close(fd);
     errno = EINVAL;
     return -1;
+}
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
+{
+    (void)file, (void)type, (void)place;
+    return remove(path);
+}
+
+int remove_tree(const char *path)
+{
+    enum { OPEN_DIRECTORIES = 8 };
+    return nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0;
 }

@@ -1,4 +1,4 @@
-/* Opening files for the host, with the guest's rights and inside its root. */
+/* Opening and removing files for the host, with the guest's rights and inside its root. */
 #ifndef HC_SANDBOX_AGENT_INIT_FILES_H
 #define HC_SANDBOX_AGENT_INIT_FILES_H
 
@@ -8,5 +8,8 @@ int open_for_reading(const char *path);
 int open_for_writing(char *path);
 /* The same for a FIFO, which is opened both ways. */
 int open_fifo(const char *path);
+/* Follows no link, and gives up at the first thing that resists. It may take long, so call it in a
+ * child. Returns 0 if all is gone. */
+int remove_tree(const char *path);
 
 #endif

@@ -33,6 +33,7 @@ typedef enum hc_init_operation {
     HC_INIT_EXEC_TRACKED, /* as HC_INIT_EXEC; an id and a NUL come before the script */
     HC_INIT_END_TRACKED,  /* with an id; answered when all is gone, with the count as `size` */
     HC_INIT_WATCH_LIMITS, /* answered with a message, as text, each time that a limit is passed */
+    HC_INIT_REMOVE,       /* with a path; answered with the exit code 0 if its tree is gone */
 } hc_init_operation;
 
 /* An empty one on the control socket says that the sandbox is ready. */

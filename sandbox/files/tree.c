@@ -4,6 +4,7 @@
 
 #include "base/guest_path.h"
 #include "sandbox/files/exec_files.h"
+#include "sandbox/tracking.h"
 
 enum { MAX_OUTPUT_BYTES = 4096 };
 
@@ -31,7 +32,7 @@ hc_status hc_sandbox_remove_tree(hc_sandbox *sandbox, const char *path, hc_bound
                                  hc_error **error)
 {
     hc_status status = check_removable(sandbox, path, error);
-    if (status != HC_OK)
+    if (status != HC_OK || hc_sandbox_remove_natively(sandbox, path, bound))
         return status;
     hc_buffer script = {0};
     hc_exec_result result = {0};

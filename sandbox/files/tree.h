@@ -1,4 +1,4 @@
-/* Removing a directory tree in the guest, by exec alone. */
+/* Removing a directory tree in the guest, by exec alone if need be. */
 #ifndef HC_SANDBOX_FILES_TREE_H
 #define HC_SANDBOX_FILES_TREE_H
 

@@ -86,4 +86,5 @@ def hide_own_lines(kind: Any, error: BaseException, trace: Any) -> None:
         if step.tb_next.tb_frame.f_code.co_filename.startswith(own_files):
             step.tb_next = None
         step = step.tb_next
-    sys.__excepthook__(kind, error, trace)
+    source = sys.modules.get("host_tools_source")
+    (source.print_exception if source else sys.__excepthook__)(kind, error, trace)

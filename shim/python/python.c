@@ -147,7 +147,7 @@ const hc_generator hc_python_generator = {
             .example = hc_embedded_example_py,
             .first_word = "import",
             .placeholder = "host_tools.call(\"TOOL\")",
-            .advice = "Write a Python program. Only what it prints comes back.\n"
+            .advice = "Write a Python program. Its output and last expression come back.\n"
                       "Tools take keyword arguments; `= ...` and `?` mark optional ones. A refusal "
                       "raises HostToolError, which says how to mend the call.\n"
                       "host_tools.aio has the same tools to await, and calls from tasks or threads "

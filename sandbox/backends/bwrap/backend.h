@@ -20,6 +20,7 @@ hc_status hc_bwrap_exec_tracked(void *self, const char *id, hc_exec *exec, hc_bo
                                 hc_error **error);
 hc_status hc_bwrap_end_tracked(void *self, const char *id, hc_bound bound, size_t *killed,
                                hc_error **error);
+bool hc_bwrap_remove_tree(void *self, const char *path, hc_bound bound);
 int hc_bwrap_watch_limits(void *self, hc_bound bound);
 hc_status hc_bwrap_open_stream(void *self, const char *script, hc_bound bound, hc_stream *stream,
                                hc_error **error);

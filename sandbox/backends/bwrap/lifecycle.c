@@ -189,6 +189,7 @@ static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
         .exec = hc_bwrap_exec_tracked,
         .end = hc_bwrap_end_tracked,
         .watch_limits = hc_bwrap_watch_limits,
+        .remove_tree = hc_bwrap_remove_tree,
     };
     hc_bwrap *self = malloc(sizeof *self);
     if (!self)

@@ -74,17 +74,31 @@ hc_status hc_bwrap_exec(void *self, hc_exec *exec, hc_bound bound, hc_error **er
     return hc_bwrap_exec_tracked(self, NULL, exec, bound, error);
 }
 
-hc_status hc_bwrap_end_tracked(void *self, const char *id, hc_bound bound, size_t *killed,
+static hc_status ask_and_await(const hc_bwrap *sandbox, hc_init_operation operation,
+                               const char *text, hc_bound bound, hc_init_answer *answer,
                                hc_error **error)
 {
-    const hc_bwrap *sandbox = self;
-    hc_bwrap_request request = {.operation = HC_INIT_END_TRACKED, .text = id};
-    hc_init_answer answer = {0};
+    hc_bwrap_request request = {.operation = operation, .text = text};
     int answers = -1;
     hc_status status = hc_bwrap_ask(sandbox->control, &request, bound, &answers, error);
     if (status == HC_OK)
-        status = hc_bwrap_await(answers, bound, &answer, NULL, error);
+        status = hc_bwrap_await(answers, bound, answer, NULL, error);
     hc_descriptor_close(&answers);
+    return status;
+}
+
+bool hc_bwrap_remove_tree(void *self, const char *path, hc_bound bound)
+{
+    hc_init_answer answer = {0};
+    return ask_and_await(self, HC_INIT_REMOVE, path, bound, &answer, NULL) == HC_OK &&
+           !answer.error && answer.exit_code == 0;
+}
+
+hc_status hc_bwrap_end_tracked(void *self, const char *id, hc_bound bound, size_t *killed,
+                               hc_error **error)
+{
+    hc_init_answer answer = {0};
+    hc_status status = ask_and_await(self, HC_INIT_END_TRACKED, id, bound, &answer, error);
     if (status == HC_OK && answer.error)
         return hc_fail(error, HC_ERR_BACKEND,
                        "the bwrap sandbox is out of resources, and cannot confirm that a run's "
