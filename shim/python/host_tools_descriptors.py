@@ -14,6 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Container
 
+_MAP_FIXED = 0x10
+
 
 def moved(path: str, old: str, new: str) -> str:
     """Where a path is once the directory `old` has been copied to `new`."""
@@ -37,6 +39,37 @@ def _copy_nameless(fd: int, flags: int, directory: str) -> None:
         shutil.copyfileobj(source, copy)
         copy.flush()
         replace(fd, f"/proc/self/fd/{copy.fileno()}", flags)
+
+
+def _move_shared_maps(old: str, new: str) -> None:
+    """Through a shared map, such as SQLite's, a fork would write to its parent's file."""
+    try:
+        with open("/proc/self/maps", "rb") as file:
+            lines = file.read().split(b"\n")
+    except OSError:
+        return
+    prefix = os.fsencode(old + "/")
+    for line in (line for line in lines if prefix in line):
+        span, mode, offset, _, _, name = os.fsdecode(line).split(None, 5)
+        copy = moved(name, old, new)
+        if mode[3] == "s" and copy != name and os.path.isfile(copy):
+            start, end = (int(address, 16) for address in span.split("-"))
+            _map_over(start, end - start, mode, copy, int(offset, 16))
+
+
+def _map_over(address: int, size: int, mode: str, path: str, offset: int) -> None:
+    import ctypes
+    import mmap
+
+    call = ctypes.CDLL(None, use_errno=True).mmap
+    call.restype = ctypes.c_void_p
+    call.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
+    rights = {"r": mmap.PROT_READ, "w": mmap.PROT_WRITE, "x": mmap.PROT_EXEC}
+    protection = sum(rights.get(letter, 0) for letter in mode)
+    with open(path, "r+b" if "w" in mode else "rb", 0) as file:
+        flags = mmap.MAP_SHARED | _MAP_FIXED
+        if call(address, size, protection, flags, file.fileno(), offset) != address:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
 
 
 class Descriptors:
@@ -81,6 +114,8 @@ class Descriptors:
 
     def reopen(self, old: str, new: str) -> None:
         """Files under the directory `old` are opened under `new`."""
+        if old != new and os.listdir(new):
+            _move_shared_maps(old, new)
         for fd, flags, offset in self.files:
             path = f"/proc/self/fd/{fd}"
             try:
