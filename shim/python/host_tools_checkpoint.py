@@ -54,9 +54,9 @@ def _reap(pid: int) -> None:
         pass
 
 
-def _disown_checkpoint() -> None:
-    """A program that forks may wait until it has no children left, so the checkpoint must not be
-    one. Moving it costs a second fork, which other programs are spared."""
+def disown_checkpoint() -> None:
+    """A program that forks or calls os.wait may wait until it has no children left, so the
+    checkpoint must not be one. Moving it costs a second fork, which other programs are spared."""
     global _child
     if not _is_own_fork:
         child, _child = _child, 0
@@ -64,7 +64,7 @@ def _disown_checkpoint() -> None:
             _reap(child)
 
 
-os.register_at_fork(before=_disown_checkpoint)
+os.register_at_fork(before=disown_checkpoint)
 
 
 def shim_fifos() -> list[Any]:

@@ -8,12 +8,13 @@ import io
 import os
 import stat
 import sys
+from _thread import get_ident
 
 # Imported here, so that no fork compiles them again.
 import host_tools_exit  # noqa: F401
 import host_tools_source  # noqa: F401
 import host_tools_value  # noqa: F401
-from host_tools_checkpoint import Checkpoint, shim_fifos
+from host_tools_checkpoint import Checkpoint, disown_checkpoint, shim_fifos
 from host_tools_descriptors import moved, replace
 from host_tools_fifos import Commands, path_of, report
 from host_tools_processes import clock_tick
@@ -61,10 +62,18 @@ def _current_directory() -> str:
         return ""
 
 
+def _replace_in_os(function: Any) -> None:
+    # Named so that pickle finds it, as in `pool.map(os.system, commands)`.
+    function.__module__, function.__qualname__ = "os", function.__name__
+    function.__doc__ = getattr(os, function.__name__).__doc__
+    setattr(os, function.__name__, function)
+
+
 class Interpreter:
     def __init__(self, number: int) -> None:
         self.number = number
         self.pid = 0
+        self.thread = get_ident()
         self.commands = Commands(number)
         self.directory = ""
         self.was_signalled = False
@@ -77,6 +86,34 @@ class Interpreter:
         self.namespace["__builtins__"] = builtins
         sys.argv[:] = [""]
         signal.signal(signal.SIGINT, self.note_signal)
+        self.adapt_os()
+
+    def adapt_os(self) -> None:
+        plain_system, plain_wait = os.system, os.wait
+
+        def system(command: Any) -> int:
+            # The C library ignores SIGINT while the command runs.
+            was_running = self.is_running_program()
+            status = plain_system(command)
+            if was_running and not self.is_running_program():
+                raise KeyboardInterrupt
+            return status
+
+        def wait() -> tuple[int, int]:
+            disown_checkpoint()
+            return plain_wait()
+
+        _replace_in_os(system)
+        _replace_in_os(wait)
+
+    def is_running_program(self) -> bool:
+        """Whether this thread runs a program that the monitor has not interrupted."""
+        if (os.getpid(), get_ident()) != (self.pid, self.thread):
+            return False
+        try:
+            return os.path.getsize(path_of(self.number, "execution")) > 0
+        except OSError:
+            return False
 
     def note_signal(self, *_: object) -> None:
         self.was_signalled = True
