@@ -17,10 +17,10 @@ function startsStatement(tokens, i) {
   return tokens[i].startsLine && (!EXPECTS_OPERAND.test(before) || /^(\+\+|--)$/.test(before));
 }
 
-// The names that the `var`, `let` or `const` at `first` declares.
-function declaredNames(tokens, first) {
+// The positions of the names that the `var`, `let` or `const` at `first` declares.
+function declaredAt(tokens, first) {
   const base = tokens[first].depth;
-  const names = [];
+  const positions = [];
   let initializerDepth = Infinity;
   for (let i = first + 1; tokens[i]?.depth >= base; i++) {
     const { text, depth } = tokens[i];
@@ -28,10 +28,28 @@ function declaredNames(tokens, first) {
     if (depth === base && (text === ";" || startsNext)) break;
     if (depth < initializerDepth || (depth === initializerDepth && text === ",")) {
       initializerDepth = text === "=" || text === "of" || text === "in" ? depth : Infinity;
-      if (NAME.test(text) && tokens[i + 1]?.text !== ":") names.push(text);
+      if (NAME.test(text) && tokens[i + 1]?.text !== ":") positions.push(i);
     }
   }
-  return names;
+  return positions;
+}
+
+// No keyword can declare both a `var` and a `let` again, and in a loop's head a `let` would be
+// another variable. Such a declaration becomes an assignment.
+function variableEdits(tokens, first, isLexical, hoisted) {
+  const { text, start, end, depth } = tokens[first];
+  const positions = declaredAt(tokens, first);
+  const names = positions.map((i) => tokens[i].text);
+  if (text === "var" && !names.some(isLexical)) return [];
+  if (depth === 0 && !(names.some(isVar) && names.some(isLexical))) {
+    return [[start, end, keywordFor(names).padEnd(text.length)]];
+  }
+  const fresh = names.filter((name) => !isVar(name) && !isLexical(name));
+  if (fresh.length > 0) hoisted.push(`${text === "var" ? "var" : "let"} ${fresh};`);
+  if (depth > 0) return [[start, end, "   "]];
+  const bare = positions.filter((i) => tokens[i].depth === 0 && tokens[i + 1]?.text !== "=");
+  const resets = text === "var" ? [] : bare.map((i) => [tokens[i].end, tokens[i].end, "=void 0"]);
+  return [[start, end, "0,".padEnd(text.length)], ...resets];
 }
 
 function classEdits(tokens, first) {
@@ -47,14 +65,11 @@ function classEdits(tokens, first) {
 
 // Adds to `hoisted` what must run before the first statement.
 function declarationEdits(tokens, isLexical, hoisted) {
-  return tokens.flatMap(({ text, start, end, depth, isMember }, i) => {
+  return tokens.flatMap(({ text, depth, isMember }, i) => {
     const next = tokens[i + 1];
     const inLoopHead = depth === 1 && text === "var" && tokens[i - 2]?.text === "for";
     if ((depth > 0 && !inLoopHead) || isMember || !next) return [];
-    if (text === "const" || text === "let") {
-      return [[start, end, keywordFor(declaredNames(tokens, i)).padEnd(text.length)]];
-    }
-    if (text === "var" && declaredNames(tokens, i).some(isLexical)) return [[start, end, "let"]];
+    if (/^(const|let|var)$/.test(text)) return variableEdits(tokens, i, isLexical, hoisted);
     if (text === "class" && startsStatement(tokens, i)) return classEdits(tokens, i);
     if (text !== "function") return [];
     const name = next.text === "*" ? tokens[i + 2] : next;

@@ -64,6 +64,21 @@ def test_a_name_can_be_declared_again_as_any_kind(session):
         )
 
 
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("const {v, l, n} = {v: l, l: v, n: 3}; [v, l, n]", [2, 1, 3]),
+        ("var v = 5, l = v + l; [v, l]", [5, 7]),
+        ("let v = 5, l\n;[v, typeof l]", [5, "undefined"]),
+        ("for (var l = 0, end = 9; l < end; l++); [l, end]", [9, 9]),
+        ("for (var [v, l] of [[7, 8]]); [v, l]", [7, 8]),
+    ],
+)
+def test_one_declaration_can_name_a_former_var_and_a_former_let(session, code, expected):
+    session.run("var v = 1; let l = 2").check()
+    assert session.run(code).check().value == expected
+
+
 def test_a_failed_declaration_can_be_tried_again(session):
     assert session.run("const rows = await Promise.reject(Error('no'))").exit_code == 1
     assert session.run("const rows = [1]; rows").value == [1]
