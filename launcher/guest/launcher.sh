@@ -126,8 +126,10 @@ find_interpreter() {
     done
 }
 
-# A kind's own program may be missing, or not be source text.
+# A kind's own program may be missing, or not be source text. And as Python is the default language,
+# the interpreter may be any other.
 become_python() {
+    case ${hc_interpreter##*/} in *python* | *pypy*) ;; *) return ;; esac
     case ${hc_program:?} in *.py) if [ -f "$hc_program" ] && [ -f "$1" ]; then
         export HOSTCALL_MESSAGE_BYTES="${message_bytes:?}"
         exec "$hc_interpreter" "$1" "$hc_program"

@@ -233,3 +233,7 @@ def test_sh_calls_in_a_guest_without_chmod_or_awk(host):
     code = """host_tools echo '{"v": 1}'; host_tools nope 2>&1; echo $?"""
     value, refusal, status = output(host, "sh", code)
     assert (value, status) == ('{"v":1}', "1") and refusal.startswith("host_tools: unknown_tool: ")
+
+
+def test_any_interpreter_may_run_a_program_of_the_default_language(host):
+    assert host.output(b"echo $((6 * 7))", "--interpreter", "sh") == "42"

@@ -122,10 +122,11 @@ def test_a_traceback_shows_only_the_programs_lines(host, line, message):
 
 
 def test_only_a_silent_run_gets_a_note_on_printing(host):
-    silent = host.run("1 + 1")
+    silent = host.run("total = 1 + 1")
     assert (silent["stdout"], silent["stderr"]) == ("", "")
     assert "the program printed nothing; to show a value, use print(value)" in silent["notes"]
     assert "printed nothing" not in host.run("print(2)")["log"]
+    assert host.run("1 + 1")["notes"] == []
 
 
 def test_mypy_accepts_the_stubs_and_rejects_each_wrong_call(host):
