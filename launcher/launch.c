@@ -278,6 +278,17 @@ hc_status hc_launch_extend_lease(const hc_launch *launch, double extra_seconds, 
 void hc_launch_relay_command(const hc_launch *launch, hc_channel mode, hc_buffer *script)
 {
     const hc_layout *layout = launch->layout;
+    /* The launcher unlocks a directory that the program has locked, so the host tries again. */
+    if (mode == HC_CHANNEL_STREAM && launch->launcher_pid) {
+        hc_buffer_puts(script, "for folder in ");
+        hc_buffer_append_shell_word(script, layout->run_dir);
+        hc_buffer_putc(script, ' ');
+        hc_buffer_append_shell_word(script, layout->tools_dir);
+        hc_buffer_printf(script,
+                         "; do [ -d \"$folder\" ] && [ ! -x \"$folder\" ] && kill -0 %" PRIu64
+                         " && exit; done 2>/dev/null\n",
+                         launch->launcher_pid);
+    }
     enter_run(launch, script);
     hc_buffer_printf(script,
                      " && true <relay.sh || { printf '%s %%s\\n' gone over; exit; }\n"

@@ -53,6 +53,8 @@ def test_every_limit_gives_the_right_result_or_names_the_remedy(host, sandbox, c
     add_tools(host)
     work_root = host.use_local_sandbox() if sandbox == "local" else None
     flags = ["--json", "--lang", "sh", "--channel", channel, "--timeout", "8"]
+    # LeakSanitizer needs descriptors of its own at the exit.
+    host.env["ASAN_OPTIONS"] = "detect_leaks=0"
     faults, successes = {}, 0
     for limit in range(LEAST, ENOUGH):
         done = host.finish(host.start(PROGRAM, *flags, preexec_fn=limited(limit, limit)))

@@ -124,3 +124,8 @@ def test_a_program_that_fills_the_disk_can_still_say_so(host, channel):
 def test_a_program_that_locks_its_own_run_still_exits(host, channel):
     code = "import os; print('locked'); os.chmod('../host_tools', 0); os.chmod('..', 0)"
     assert host.output(code) == "locked"
+
+
+def test_a_run_that_is_locked_before_the_relay_starts_still_exits(host):
+    code = b"chmod 0 ../host_tools ..; sleep 0.3; echo locked"
+    assert host.output(code, "--lang", "sh") == "locked"

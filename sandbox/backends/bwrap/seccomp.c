@@ -96,18 +96,18 @@ static int refuse_exotic_sockets(scmp_filter_ctx filter)
 {
     const uint32_t unsupported = SCMP_ACT_ERRNO(EAFNOSUPPORT);
     int result = seccomp_rule_add(filter, unsupported, SCMP_SYS(socket), 1,
-                                  SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+                                  SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
     for (scmp_datum_t family = AF_INET + 1; result == 0 && family < AF_NETLINK; family++)
         if (family != AF_INET6)
             result = seccomp_rule_add(filter, unsupported, SCMP_SYS(socket), 1,
-                                      SCMP_A0(SCMP_CMP_EQ, family));
+                                      SCMP_A0(SCMP_CMP_EQ, family, 0));
     if (result == 0)
-        result =
-            seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), SCMP_SYS(socket), 2,
-                             SCMP_A0(SCMP_CMP_EQ, AF_NETLINK), SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE));
+        result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), SCMP_SYS(socket), 2,
+                                  SCMP_A0(SCMP_CMP_EQ, AF_NETLINK, 0),
+                                  SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE, 0));
     return result ? result
                   : seccomp_rule_add(filter, unsupported, SCMP_SYS(socketpair), 1,
-                                     SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+                                     SCMP_A0(SCMP_CMP_NE, AF_UNIX, 0));
 }
 
 /* Another ABI, such as i386 or x32 on x86-64, numbers the same calls differently. */
