@@ -27,3 +27,8 @@ void hc_restore_file_limit(void)
     limit.rlim_cur = wanted;
     (void)setrlimit(RLIMIT_NOFILE, &limit);
 }
+
+bool hc_file_limit_is_raised(void)
+{
+    return limit_for_children != 0;
+}

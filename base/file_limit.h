@@ -6,5 +6,7 @@
 
 /* Undoes hc_raise_file_limit, if that was called. Safe between vfork and exec. */
 void hc_restore_file_limit(void);
+/* Whether hc_restore_file_limit has anything to restore. */
+bool hc_file_limit_is_raised(void);
 
 #endif

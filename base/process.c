@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -162,7 +163,8 @@ static int become_child(const char *path, const hc_command *command, const child
 
 /* What posix_spawn does, and as fast, but that cannot set a child's limits. Signals are blocked so
  * that no handler of the host's runs in the child. */
-static int spawn(const char *path, const hc_command *command, const child_fds *fds, pid_t *id)
+static int spawn_with_earlier_limit(const char *path, const hc_command *command,
+                                    const child_fds *fds, pid_t *id)
 {
     sigset_t all;
     sigset_t before;
@@ -183,6 +185,64 @@ static int spawn(const char *path, const hc_command *command, const child_fds *f
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     *id = child;
     return failure;
+}
+
+/* The same moves as arrange_descriptors makes. */
+static int plan_descriptors(posix_spawn_file_actions_t *actions, const child_fds *fds)
+{
+    int parked[MAX_CHILD_FDS] = {0};
+    int failure = 0;
+    for (int i = 0, spare = fds->count; i < fds->count && !failure; i++) {
+        while (is_source(fds, spare))
+            spare++;
+        parked[i] = spare++;
+        if (fds->sources[i] >= 0)
+            failure = posix_spawn_file_actions_adddup2(actions, fds->sources[i], parked[i]);
+    }
+    for (int i = 0; i < fds->count && !failure; i++) {
+        if (fds->sources[i] == CLOSED)
+            failure = posix_spawn_file_actions_addclose(actions, i);
+        else if (fds->sources[i] == DEV_NULL)
+            failure = posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
+        else
+            failure = posix_spawn_file_actions_adddup2(actions, parked[i], i);
+    }
+    return failure ? failure : posix_spawn_file_actions_addclosefrom_np(actions, fds->count);
+}
+
+static int spawn_plainly(const char *path, const hc_command *command, const child_fds *fds,
+                         pid_t *id)
+{
+    sigset_t none;
+    sigset_t all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    int failure = plan_descriptors(&actions, fds);
+    if (!failure && command->directory && *command->directory)
+        failure = posix_spawn_file_actions_addchdir_np(&actions, command->directory);
+    if (!failure)
+        failure = posix_spawn(id, path, &actions, &attributes, (char *const *)command->argv,
+                              command->environment ? (char *const *)command->environment : environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    /* A number past the limit on open files is "bad" too. */
+    return failure == EBADF ? EMFILE : failure;
+}
+
+/* ThreadSanitizer turns vfork into a fork, in which our private descriptors are gone. So vfork is
+ * only for the host that needs it. */
+static int spawn(const char *path, const hc_command *command, const child_fds *fds, pid_t *id)
+{
+    return (hc_file_limit_is_raised() ? spawn_with_earlier_limit : spawn_plainly)(path, command,
+                                                                                  fds, id);
 }
 
 /* For a host that may take our child's exit code: a shell waits for the program, and writes its

@@ -189,8 +189,8 @@ TAMPERING = [
     pytest.param(
         "open(TOOLS + '/.session.reports', 'wb', 0).write(b'\\1\\0' * 5000)", id="writes garbage"
     ),
-    pytest.param("shutil.rmtree(TOOLS + '/host_tool_calls')", id="removes the calls"),
-    pytest.param("shutil.rmtree(os.path.dirname(os.getcwd()))", id="removes everything"),
+    pytest.param("shutil.rmtree(TOOLS + '/host_tool_calls', True)", id="removes the calls"),
+    pytest.param("shutil.rmtree(os.path.dirname(os.getcwd()), True)", id="removes everything"),
     pytest.param("os.kill(MONITOR, signal.SIGSTOP)", id="stops the monitor", marks=WAITS),
     pytest.param(
         "forge(done(token()))\nwhile True: time.sleep(1)", id="outlives its end", marks=WAITS
