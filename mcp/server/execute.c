@@ -117,6 +117,14 @@ static hc_status run_in_fork(code_job *self, hc_pooled *pooled, hc_error **error
     if (status != HC_OK)
         return status;
     status = hc_pooled_open_template(pooled, cancel, error);
+    if (status != HC_OK && hc_sandbox_is_known_gone(pooled->sandbox)) {
+        /* The spare died after it was last seen to work. */
+        hc_error_clear(error);
+        status = hc_pooled_reset(pooled, cancel, error);
+        if (status != HC_OK)
+            return status;
+        status = hc_pooled_open_template(pooled, cancel, error);
+    }
     if (status == HC_OK)
         return run_in_session(self, template->fork, true, error);
     if (hc_cancel_requested(cancel))
