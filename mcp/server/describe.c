@@ -66,12 +66,12 @@ hc_value *hc_job_list_tools(hc_job *job)
 {
     hc_buffer text = {0};
     hc_buffer_printf(&text,
-                     "Runs a program in a sandbox, from which it can call the host's tools. Only "
-                     "what it prints and the value of its last expression come back, so filter and "
-                     "combine data in the program. "
-                     "Variables, imports and files last only in a workspace, so use one to work in "
-                     "steps without fetching data again. The "
-                     "default language is %s.\n",
+                     "Runs a program in a sandbox, where it can call the host's tools with no "
+                     "import. Only its output, "
+                     "its last expression or top-level return, and images from plt.show() come "
+                     "back, so filter and combine data in the program. "
+                     "Variables, imports and files last only in a workspace: use one to work in "
+                     "steps. The default language is %s.\n",
                      hc_language_name(job->server->host.options->language));
     for (hc_language each = 0; hc_language_lookup(each); each++)
         hc_buffer_printf(&text, "- %s: %s\n", hc_language_name(each),

@@ -75,9 +75,10 @@ const hc_generator hc_javascript_generator = {
             .example = hc_embedded_example_mjs,
             .first_word = "import",
             .placeholder = "tools.call(\"TOOL\")",
-            .advice = "Write a JavaScript module for Node. What it prints comes back, and "
-                      "so does its last expression.\n"
-                      "Tools take one object and return a promise, so calls can run concurrently. "
+            .advice = "Write JavaScript or TypeScript for Node. Its output comes back, with its "
+                      "last expression or top-level return.\n"
+                      "`tools` needs no import. Tools take one object and return a promise, so "
+                      "calls can run concurrently. "
                       "A refusal rejects with a HostToolError, which says how to mend the call.\n",
         },
     .write_declarations = hc_write_dts,

@@ -147,9 +147,11 @@ const hc_generator hc_python_generator = {
             .example = hc_embedded_example_py,
             .first_word = "import",
             .placeholder = "host_tools.call(\"TOOL\")",
-            .advice = "Write a Python program. Its output and last expression come back.\n"
-                      "Tools take keyword arguments; `= ...` and `?` mark optional ones. A refusal "
-                      "raises HostToolError, which says how to mend the call.\n"
+            .advice = "Write a Python program. Its output comes back, with its last expression or "
+                      "top-level return; plt.show() returns an image.\n"
+                      "host_tools needs no import. Tools take positional or keyword arguments; `=` "
+                      "and `?` mark optional ones. "
+                      "A refusal raises HostToolError, which says how to mend the call.\n"
                       "host_tools.aio has the same tools to await, and calls from tasks or threads "
                       "run concurrently.\n",
         },

@@ -27,7 +27,8 @@ const hc_generator hc_sh_generator = {
             .first_word = "host_tools",
             .placeholder = "host_tools TOOL",
             .advice =
-                "Write a POSIX sh script. Only what it prints comes back.\n"
+                "Write a POSIX sh script, or bash after a #!/bin/bash line. Only what it prints "
+                "comes back.\n"
                 "host_tools takes a tool's name and a JSON object, or - to read that from stdin, "
                 "and prints JSON; `?` marks optional members. A refusal goes to stderr with exit "
                 "status 1, and says how to mend the call.\n",
