@@ -109,6 +109,18 @@ void hc_buffer_append_printable(hc_buffer *buffer, const char *bytes, size_t siz
         hc_buffer_puts(buffer, "...");
 }
 
+void hc_append_abridged(hc_buffer *out, const char *bytes, size_t size, size_t most)
+{
+    if (size <= most) {
+        hc_buffer_append(out, bytes, size);
+        return;
+    }
+    size_t half = most / 2;
+    hc_buffer_append(out, bytes, half);
+    hc_buffer_printf(out, "\n[%zu bytes left out]\n", size - 2 * half);
+    hc_buffer_append(out, bytes + size - half, half);
+}
+
 void hc_buffer_append_shell_word(hc_buffer *buffer, const char *text)
 {
     hc_buffer_putc(buffer, '\'');

@@ -26,6 +26,8 @@ void hc_buffer_vprintf(hc_buffer *buffer, const char *format, va_list arguments)
 /* Quotes untrusted text: valid UTF-8 with control and direction characters and bad bytes escaped,
  * cut with "..." after about `max_size` bytes of input. */
 void hc_buffer_append_printable(hc_buffer *buffer, const char *bytes, size_t size, size_t max_size);
+/* Appends at most about `most` bytes: the head and the tail, with a line between them. */
+void hc_append_abridged(hc_buffer *out, const char *bytes, size_t size, size_t most);
 /* One sh word that expands to exactly `text`. */
 void hc_buffer_append_shell_word(hc_buffer *buffer, const char *text);
 

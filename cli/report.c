@@ -79,6 +79,9 @@ static void note_outcome(const hc_result *result)
     note_cut_output(result, HC_STDOUT, "stdout");
     note_cut_output(result, HC_STDERR, "stderr");
     note_unseen_value(result);
+    size_t size = 0;
+    if (hc_result_image(result, 0, &size, NULL))
+        console_note("the program showed an image; --json has it, or save it and use --output");
     const hc_error *error = hc_result_error(result);
     if (error)
         console_note("%s%s", hc_error_message(error),

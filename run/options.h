@@ -44,7 +44,7 @@ struct hc_run_options {
     /* For hc_run_code: a guest directory that exists and outlasts the run, in place of work/. */
     const char *work_dir;
     /* As in hc_ledger_config. */
-    void (*watcher)(const hc_call *call, hc_refusal refusal, const hc_buffer *response, void *user);
+    void (*watcher)(const hc_call *call, void *user);
     void *watcher_user;
 };
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/media_type.h"
+
 hc_result *hc_result_new(void)
 {
     hc_result *result = malloc(sizeof *result);
@@ -105,6 +107,15 @@ const hc_value *hc_result_value(const hc_result *result)
 const char *hc_result_value_text(const hc_result *result)
 {
     return hc_value_string(result->outcome.value_text, NULL);
+}
+
+const void *hc_result_image(const hc_result *result, size_t index, size_t *size,
+                            const char **media_type)
+{
+    const void *bytes = hc_value_bytes(hc_value_at(result->outcome.images, index), size);
+    if (bytes && media_type)
+        *media_type = hc_media_type_of_bytes(bytes, *size);
+    return bytes;
 }
 
 hc_state hc_result_state(const hc_result *result)

@@ -76,6 +76,25 @@ static hc_value *artifacts_value(const hc_result *result,
     return list;
 }
 
+static hc_value *images_value(const hc_result *result)
+{
+    hc_value *list = hc_value_new_array();
+    const void *bytes;
+    size_t size = 0;
+    const char *media_type = NULL;
+    for (size_t i = 0; (bytes = hc_result_image(result, i, &size, &media_type)); i++) {
+        const hc_member members[] = {
+            {"media_type", hc_value_new_string(media_type)},
+            {"data", hc_value_new_bytes(bytes, size)},
+        };
+        if (hc_value_append(list, hc_object_of(members, HC_COUNT(members))) != HC_OK) {
+            hc_value_free(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
 static hc_value *notes_value(const hc_result *result)
 {
     hc_value *notes = hc_value_new_array();
@@ -102,6 +121,7 @@ hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error
         {"stderr", output_value(&result->outcome.output[HC_STDERR])},
         {"value", copy_or_null(result->outcome.value)},
         {"value_text", copy_or_null(result->outcome.value_text)},
+        {"images", images_value(result)},
         {"state", text_or_null(states[result->outcome.state])},
         {"truncated", hc_value_new_bool(truncated)},
         {"error", error_value(result->outcome.error)},

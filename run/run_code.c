@@ -10,7 +10,7 @@
 static void note_silence(hc_result *result, hc_language language)
 {
     if (result->outcome.status != HC_RUN_EXITED || result->outcome.exit_code != 0 ||
-        result->outcome.value_text)
+        result->outcome.value_text || result->outcome.images)
         return;
     for (unsigned stream = HC_STDOUT; stream <= HC_STDERR; stream++) {
         size_t size = 0;

@@ -114,6 +114,18 @@ static bool has_request(void *owner, uint64_t number)
     return hc_number_set_has(&execution->supervisor.seen, number);
 }
 
+/* Whether the request is a report for the result, and so reaches no tool. */
+static bool take_report(hc_execution *execution, const hc_request *request)
+{
+    const hc_value *value = hc_control_arguments(request, "result");
+    const hc_value *image = hc_control_arguments(request, "image");
+    if (value)
+        hc_outcome_take_value(execution->outcome, value, &execution->config.ledger);
+    if (image)
+        hc_outcome_take_image(execution->outcome, image);
+    return value || image;
+}
+
 static bool on_request(void *owner, uint64_t number, hc_request request)
 {
     hc_execution *execution = owner;
@@ -126,9 +138,7 @@ static bool on_request(void *owner, uint64_t number, hc_request request)
         hc_execution_step(execution, HC_EVENT_RESPONSE, number);
         return false;
     }
-    const hc_value *report = hc_control_arguments(&request, "result");
-    if (report) {
-        hc_outcome_take_value(execution->outcome, report, &execution->config.ledger);
+    if (take_report(execution, &request)) {
         hc_request_free(&request);
         hc_response receipt = {0};
         hc_buffer_puts(&receipt.json, "{\"value\":null}");
@@ -285,6 +295,7 @@ void hc_execution_conclude(hc_execution *execution, hc_bound patience)
     assert(execution->supervisor.phase == HC_PHASE_STOPPING);
     hc_outcome *outcome = execution->outcome;
     outcome->calls = hc_ledger_drain(execution->ledger, patience);
+    outcome->failures = hc_ledger_take_failures(execution->ledger);
     if (outcome->output[HC_STDOUT].kept.failed || outcome->output[HC_STDERR].kept.failed)
         execution->supervisor.ending = HC_ENDING_NO_MEMORY;
     outcome->status = explain(execution, &outcome->error);

@@ -136,6 +136,10 @@ HC_API const char *hc_result_output(const hc_result *result, hc_output_stream st
 HC_API const hc_value *hc_result_value(const hc_result *result);
 /* That value as its language shows it, cut short if it is long. NULL if there is none. */
 HC_API const char *hc_result_value_text(const hc_result *result);
+/* The bytes of an image that the program showed, as with plt.show(); NULL past the last. It is PNG,
+ * JPEG, GIF or WebP. `media_type` may be NULL. */
+HC_API const void *hc_result_image(const hc_result *result, size_t index, size_t *size,
+                                   const char **media_type);
 /* How many bytes are missing between head and tail. */
 HC_API uint64_t hc_result_output_dropped(const hc_result *result, hc_output_stream stream);
 /* One of the run's counts of calls. */
@@ -154,6 +158,10 @@ HC_API bool hc_result_reclaimed(const hc_result *result);
 HC_API const char *hc_result_note(const hc_result *result, size_t index);
 /* The object that `hostcall run --json` prints. */
 HC_API hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error);
+/* What to give the model that wrote the program, as hc_mcp_serve does: its output, its value, how
+ * it ended, the calls that failed and its files, in UTF-8 and cut to a size that suits a model.
+ * Images are only named; send them beside it. Free `text` with hc_free. */
+HC_API hc_status hc_result_for_model(const hc_result *result, char **text, hc_error **error);
 /* The result of a run that `cause` kept from starting, for front ends that report both alike. */
 HC_API hc_status hc_result_from_error(const hc_error *cause, hc_result **result, hc_error **error);
 /* Frees a result with its output, notes and artifacts. */

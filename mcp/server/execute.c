@@ -6,16 +6,11 @@
 #include "mcp/server/messages.h"
 #include "mcp/server/schemas.h"
 #include "mcp/server/tools.h"
+#include "run/for_model.h"
 #include "run/result.h"
 #include "session/session.h"
 
-enum {
-    STREAM_BYTES = 16 << 10,
-    MAX_FILES = 16,
-    FILE_BYTES = 4 << 20,
-    /* With base64 this stays under the 10 MiB at which some clients drop a message. */
-    ALL_FILES_BYTES = 6 << 20
-};
+enum { MAX_FILES = 16 };
 
 typedef struct code_job {
     hc_job *job;
@@ -23,24 +18,21 @@ typedef struct code_job {
     hc_workspace *workspace;
     bool disk_was_full;
     hc_result *result;
-    hc_buffer failed_calls;
 } code_job;
 
-static void watch_call(const hc_call *call, hc_refusal refusal, const hc_buffer *response,
-                       void *user)
+static void count_call(const hc_call *call, void *user)
 {
+    (void)call;
     code_job *self = user;
     self->job->calls_answered++;
-    if (refusal != HC_REFUSAL_NONE)
-        hc_content_note_failure(&self->failed_calls, call, refusal, response);
 }
 
 static hc_status declare_outputs(hc_run_options *options, const hc_value *names, hc_error **error)
 {
     if (hc_value_count(names) > MAX_FILES)
         return hc_fail(error, HC_ERR_LIMIT, "name at most %d outputs", MAX_FILES);
-    options->outputs.limits.of[HC_TRANSFER_FILE_BYTES] = FILE_BYTES;
-    options->outputs.limits.of[HC_TRANSFER_TOTAL_BYTES] = ALL_FILES_BYTES;
+    options->outputs.limits.of[HC_TRANSFER_FILE_BYTES] = HC_CONTENT_FILE_BYTES;
+    options->outputs.limits.of[HC_TRANSFER_TOTAL_BYTES] = HC_CONTENT_ALL_FILES_BYTES;
     hc_status status = HC_OK;
     for (size_t i = 0; status == HC_OK && i < hc_value_count(names); i++) {
         size_t size = 0;
@@ -57,12 +49,12 @@ static hc_status choose_options(code_job *self, hc_language language, hc_error *
 {
     hc_run_options *options = &self->options;
     *options = hc_server_options(self->job->server, language);
-    options->watcher = watch_call;
+    options->watcher = count_call;
     options->watcher_user = self;
     options->approver = hc_job_approve;
     options->approver_user = self->job;
-    if (options->limits[HC_LIMIT_OUTPUT_KEPT] > STREAM_BYTES)
-        options->limits[HC_LIMIT_OUTPUT_KEPT] = STREAM_BYTES;
+    if (options->limits[HC_LIMIT_OUTPUT_KEPT] > HC_MODEL_STREAM_BYTES)
+        options->limits[HC_LIMIT_OUTPUT_KEPT] = HC_MODEL_STREAM_BYTES;
     return declare_outputs(options, hc_value_get(self->job->arguments, "outputs"), error);
 }
 
@@ -222,7 +214,6 @@ static hc_value *report(const code_job *self)
     return hc_content_new_result(&(hc_content_source){
         .result = self->result,
         .outputs = &self->options.outputs,
-        .failed_calls = hc_buffer_text(&self->failed_calls),
         .workspace = self->workspace ? self->workspace->handle : NULL,
         .workspace_was_full = self->disk_was_full,
     });
@@ -243,6 +234,5 @@ hc_value *hc_job_execute_code(hc_job *job)
     hc_workspace_leave(&job->client->workspaces, self.workspace);
     hc_result_free(self.result);
     hc_outputs_clear(&self.options.outputs);
-    hc_buffer_free(&self.failed_calls);
     return result;
 }

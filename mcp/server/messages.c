@@ -20,18 +20,6 @@ hc_value *hc_pair(const char *key, hc_value *item)
     return hc_rpc_with(hc_value_new_object(), key, item);
 }
 
-void hc_append_abridged(hc_buffer *out, const char *bytes, size_t size, size_t most)
-{
-    if (size <= most) {
-        hc_buffer_append(out, bytes, size);
-        return;
-    }
-    size_t half = most / 2;
-    hc_buffer_append(out, bytes, half);
-    hc_buffer_printf(out, "\n[%zu bytes left out]\n", size - 2 * half);
-    hc_buffer_append(out, bytes + size - half, half);
-}
-
 hc_value *hc_server_info(void)
 {
     return hc_with_text(hc_pair("name", hc_value_new_string("hostcall")), "version", HC_VERSION);

@@ -10,8 +10,6 @@ hc_value *hc_with_text(hc_value *object, const char *key, const char *text);
 hc_value *hc_with_item(hc_value *array, hc_value *item);
 /* An object of one member. */
 hc_value *hc_pair(const char *key, hc_value *item);
-/* Appends at most about `most` bytes: the head and the tail, with a line between them. */
-void hc_append_abridged(hc_buffer *out, const char *bytes, size_t size, size_t most);
 
 hc_value *hc_server_info(void);
 /* Adds the cache hints that a modern listing must have. */

@@ -14,7 +14,7 @@ from ._backend import Backend, FileInfo
 from ._callbacks import cancelled
 from ._plan import Limits, Output
 from ._registry import Aggregate, Call, Registry
-from ._result import Artifact, Calls, Result, Stop
+from ._result import Artifact, Calls, Image, Result, Stop
 from ._router import Key, Provider, Router, Spec
 from ._run import arun, read_journal, run
 from ._sandbox import ExecResult, Probe, Report, Sandbox, Suite, aopen_sandbox, open_sandbox
@@ -36,6 +36,7 @@ __all__ = [
     "ExecResult",
     "FileInfo",
     "FileType",
+    "Image",
     "Isolation",
     "Key",
     "Language",

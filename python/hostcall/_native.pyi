@@ -6,7 +6,7 @@ from ._terms import Egress, Isolation
 # Handles are opaque, and packed settings are laid out as the C side parses them.
 _Packed = tuple[object, ...]
 _Bound = tuple[float, object]
-_Account = tuple[dict[str, Any], list[tuple[Any, ...]], list[tuple[Any, ...]]]
+_Account = tuple[dict[str, Any], list[tuple[Any, ...]], list[tuple[Any, ...]], str]
 
 VERSION: str
 

@@ -31,7 +31,7 @@ from .errors import NameCollisionError
 
 Path = str | os.PathLike[str]
 Inputs = Mapping[str, str | bytes | os.PathLike[str]]
-Account = tuple[dict[str, Any], list[tuple[Any, ...]], list[tuple[Any, ...]]]
+Account = tuple[dict[str, Any], list[tuple[Any, ...]], list[tuple[Any, ...]], str]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

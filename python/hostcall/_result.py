@@ -27,6 +27,14 @@ class Artifact:
 
 
 @dataclasses.dataclass(frozen=True)
+class Image:
+    """A picture that the program showed, as with `plt.show()`: PNG, JPEG, GIF or WebP."""
+
+    media_type: str
+    data: bytes = dataclasses.field(repr=False)
+
+
+@dataclasses.dataclass(frozen=True)
 class Calls:
     total: int
     refused: int
@@ -68,11 +76,18 @@ class Result:
     value: Any = None
     value_text: str | None = None
     state: Literal["kept", "rolled_back", "lost"] | None = None
+    images: tuple[Image, ...] = ()
+    _for_model: str = dataclasses.field(default="", repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
         """Whether the program exited with 0, and nothing else went wrong."""
         return self.status == "exited" and self.exit_code == 0
+
+    def for_model(self) -> str:
+        """What to give the model that wrote the program, as `hostcall serve` does: its output, its
+        value, how it ended, the calls that failed and its files. Send `images` beside it."""
+        return self._for_model
 
     def check(self) -> "Result":
         """Returns the result if it is ok. Otherwise raises its error, or GuestError after an exit
@@ -91,7 +106,10 @@ def _fill(kind: type[T], values: Mapping[str, Any]) -> T:
 
 
 def result_of(
-    summary: dict[str, Any], artifacts: list[tuple[Any, ...]], held_back: list[tuple[Any, ...]]
+    summary: dict[str, Any],
+    artifacts: list[tuple[Any, ...]],
+    held_back: list[tuple[Any, ...]],
+    for_model: str,
 ) -> Result:
     error = summary["error"]
     richer = {
@@ -100,6 +118,8 @@ def result_of(
         "stop": _fill(Stop, summary["stop"]),
         "outputs": {fields[0]: Artifact(*fields) for fields in artifacts},
         "held_back": {fields[0]: Artifact(*fields) for fields in held_back},
+        "images": tuple(_fill(Image, image) for image in summary["images"]),
+        "_for_model": for_model,
         "notes": tuple(summary["notes"]),
     }
     return _fill(Result, summary | richer)

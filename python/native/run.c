@@ -204,11 +204,14 @@ static PyObject *held_back_of(void *result)
 PyObject *take_result(hc_result *result, hc_error *error)
 {
     hc_value *summary = NULL;
-    if (!error)
-        hc_result_to_value(result, &summary, &error);
-    PyObject *account = succeeded(error) ? Py_BuildValue("(O&O&O&)", object_of, summary,
-                                                         artifacts_of, result, held_back_of, result)
-                                         : NULL;
+    char *for_model = NULL;
+    if (!error && hc_result_to_value(result, &summary, &error) == HC_OK)
+        hc_result_for_model(result, &for_model, &error);
+    PyObject *account = succeeded(error)
+                            ? Py_BuildValue("(O&O&O&s)", object_of, summary, artifacts_of, result,
+                                            held_back_of, result, for_model)
+                            : NULL;
+    hc_free(for_model);
     hc_value_free(summary);
     hc_result_free(result);
     return account;

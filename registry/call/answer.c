@@ -7,7 +7,7 @@
 #include "registry/call/stages.h"
 #include "registry/journal/journal.h"
 
-static void deliver(hc_call *call, hc_refusal refusal, hc_response response)
+static void deliver(hc_call *call, hc_refusal refusal, const char *reason, hc_response response)
 {
     assert(call->answered);
     hc_ledger *ledger = call->ledger;
@@ -21,8 +21,10 @@ static void deliver(hc_call *call, hc_refusal refusal, hc_response response)
         ledger->counts.failed++;
     else if (refusal != HC_REFUSAL_NONE)
         ledger->counts.refused++;
+    if (!ledger->closed && refusal != HC_REFUSAL_NONE)
+        hc_failures_add(&ledger->failures, hc_call_tool_name(call), refusal, reason);
     if (!ledger->closed && ledger->config.watcher)
-        ledger->config.watcher(call, refusal, &response.json, ledger->config.watcher_user);
+        ledger->config.watcher(call, ledger->config.watcher_user);
     if (ledger->closed)
         hc_response_free(&response);
     else
@@ -33,7 +35,7 @@ static void deliver(hc_call *call, hc_refusal refusal, hc_response response)
 void hc_answer_with_refusal(hc_call *call, hc_refusal refusal, const char *reason)
 {
     hc_journal_outcome(call, NULL, refusal, reason);
-    deliver(call, refusal, hc_response_of_refusal(refusal, reason));
+    deliver(call, refusal, reason, hc_response_of_refusal(refusal, reason));
 }
 
 /* Takes `reason`, which is our own finding and not the tool's, and so also goes to the log. */
@@ -86,7 +88,7 @@ void hc_answer_with_value(hc_call *call, const hc_value *value)
         status = spend(call->ledger, hc_response_size(&response), &error);
     if (status == HC_OK) {
         hc_journal_outcome(call, value, HC_REFUSAL_NONE, NULL);
-        deliver(call, HC_REFUSAL_NONE, response);
+        deliver(call, HC_REFUSAL_NONE, NULL, response);
         return;
     }
     hc_response_free(&response);

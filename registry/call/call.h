@@ -50,6 +50,7 @@ struct hc_ledger {
     /* Under the lock. */
     bool freed; /* its last running call then destroys it */
     hc_ledger_counts counts;
+    hc_failures failures;
     hc_review review;
     hc_call_list running;
     uint64_t running_count;

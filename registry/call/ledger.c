@@ -73,6 +73,7 @@ void hc_ledger_unlock_and_collect(hc_ledger *ledger)
     hc_journal_free(ledger->journal);
     hc_user_data_free(ledger->config.approver_data);
     hc_user_data_free(ledger->config.context_data);
+    hc_failures_clear(&ledger->failures);
     free(ledger->review.uses);
     free(ledger->run_id);
     free(ledger);
@@ -91,4 +92,13 @@ hc_ledger_counts hc_ledger_drain(hc_ledger *ledger, hc_bound bound)
         counts.unfinished += !call->ended;
     hc_ledger_unlock(ledger);
     return counts;
+}
+
+hc_failures hc_ledger_take_failures(hc_ledger *ledger)
+{
+    hc_ledger_lock(ledger);
+    hc_failures failures = ledger->failures;
+    ledger->failures.count = 0;
+    hc_ledger_unlock(ledger);
+    return failures;
 }

@@ -8,6 +8,7 @@
 #include <hostcall/registry.h>
 
 #include "base/user_data.h"
+#include "registry/call/failures.h"
 #include "registry/call/request.h"
 
 typedef struct hc_ledger hc_ledger;
@@ -25,8 +26,8 @@ typedef struct hc_ledger_config {
     hc_user_data *approver_data; /* the ledger keeps it alive */
     void *context;
     hc_user_data *context_data; /* and this too */
-    /* May be NULL. Sees each response's JSON just before hc_response_fn, and under its rules. */
-    void (*watcher)(const hc_call *call, hc_refusal refusal, const hc_buffer *response, void *user);
+    /* May be NULL. Sees each answered call just before hc_response_fn, and under its rules. */
+    void (*watcher)(const hc_call *call, void *user);
     void *watcher_user;
 } hc_ledger_config;
 
@@ -62,6 +63,8 @@ int64_t hc_ledger_deadline(hc_ledger *ledger, int64_t now_ms);
 void hc_ledger_close(hc_ledger *ledger);
 /* After closing: waits for running tools until the bound, and returns the final counts. */
 hc_ledger_counts hc_ledger_drain(hc_ledger *ledger, hc_bound bound);
+/* After closing: moves the record of the calls that failed to the caller. */
+hc_failures hc_ledger_take_failures(hc_ledger *ledger);
 /* Closes it. Tools that still run keep what they need alive. */
 void hc_ledger_free(hc_ledger *ledger);
 

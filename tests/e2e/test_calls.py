@@ -21,6 +21,7 @@ def test_the_result_describes_a_plain_run(host, channel):
         "reclaimed": True,
         "outputs": [],
         "held_back": [],
+        "images": [],
         "value": None,
         "value_text": None,
         "state": None,

@@ -89,10 +89,8 @@ static hc_status open_relay(void *self, const char *script, hc_bound bound, hc_s
     return HC_OK;
 }
 
-static void note_answer(const hc_call *call, hc_refusal refusal, const hc_buffer *response,
-                        void *answered)
+static void note_answer(const hc_call *call, void *answered)
 {
-    (void)refusal, (void)response;
     REQUIRE(!hc_number_set_has(answered, hc_call_number(call)));
     hc_number_set_add(answered, hc_call_number(call));
 }
