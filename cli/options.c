@@ -202,7 +202,7 @@ static const cli_option check[] = {
 static const cli_option stubs[] = {
     {"--format", "FORMAT", "print pyi, dts, prompt or signatures in place of the list", set_text,
      FIELD(stub_format)},
-    {"--lang", "LANGUAGE", "of a prompt or signatures: python (the default), javascript or sh",
+    {"--lang", "LANGUAGE", "of a prompt or signatures: python (the default), javascript, sh, ...",
      set_text, FIELD(stub_language)},
     {0},
 };
@@ -222,7 +222,7 @@ static const cli_option tools[] = {
 };
 
 static const cli_option program[] = {
-    {"--lang", "LANGUAGE", "python, javascript or sh (by the extension, else python)",
+    {"--lang", "LANGUAGE", "python, js, ts, sh or bash (by the extension, else python)",
      .apply = set_language},
     {"--interpreter", "PATH", "a name on the guest's PATH, or an absolute guest path",
      .run_option = "interpreter"},

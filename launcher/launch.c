@@ -102,6 +102,10 @@ static hc_status read_report(hc_launch *launch, hc_frame_reader *reply, const ch
             launched = true;
         } else if (hc_span_is(frame.kind, "no_interpreter")) {
             const char *given = launch->settings.interpreter;
+            if (!given && launch->layout->language == HC_BASH)
+                return hc_fail(error, HC_ERR_GUEST,
+                               "the sandbox has no bash; install it there, or write the program "
+                               "in the language sh, with no #!/bin/bash line");
             return hc_fail(error, HC_ERR_GUEST,
                            "the sandbox has no interpreter \"%s\"; install it there, or name "
                            "another interpreter",

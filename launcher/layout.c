@@ -122,7 +122,7 @@ hc_status hc_guest_run_layout(const char *parent, hc_language language, const ch
         return hc_fail(error, HC_ERR_INVALID,
                        "the run's parent \"%s\" holds a colon, which would split a search path",
                        parent);
-    if (language == HC_JAVASCRIPT && strchr(parent, '\\'))
+    if (info->base == HC_JAVASCRIPT && strchr(parent, '\\'))
         return hc_fail(error, HC_ERR_INVALID,
                        "the run's parent \"%s\" holds a backslash, under which Node loads no "
                        "module; choose another work root",

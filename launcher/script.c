@@ -70,6 +70,7 @@ double hc_script_lease(double run_seconds)
 void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
                         const hc_launch_settings *settings)
 {
+    const hc_language_info *language = hc_language_lookup(layout->language);
     hc_script_append(script, hc_embedded_frames_sh);
     hc_script_append(script, hc_embedded_processes_sh);
     hc_script_append(script, hc_embedded_environment_sh);
@@ -79,11 +80,12 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
     assign_tags(script, layout);
     hc_script_assign(script, "hc_run", layout->run_dir);
     hc_script_assign(script, "hc_work", layout->work_dir);
-    hc_script_assign(script, "hc_language", hc_language_name(layout->language));
+    hc_script_assign(script, "hc_language", hc_language_name(language->base));
     hc_script_assign(script, "hc_program", layout->program_path);
     hc_script_assign(script, "hc_interpreter",
-                     settings->interpreter ? settings->interpreter
-                                           : hc_language_lookup(layout->language)->interpreter);
+                     settings->interpreter ? settings->interpreter : language->interpreter);
+    const char *fallback = settings->interpreter ? NULL : language->fallback_interpreter;
+    hc_script_assign(script, "hc_fallback", fallback ? fallback : "");
     hc_buffer_printf(script, "tag_kib=%" PRIu32 " output_blocks=%" PRIu64 " lease=%.0f\n",
                      layout->tag_kib, settings->output_stop / BLOCK_BYTES + 1,
                      hc_script_lease(settings->timeout));

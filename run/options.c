@@ -109,7 +109,7 @@ void hc_run_options_inherit(const hc_run_options *inherited, const hc_run_option
     for (size_t i = 0; i < HC_COUNT(own->outputs.limits.of); i++)
         if (!own->outputs.limits.of[i])
             merged->outputs.limits.of[i] = inherited->outputs.limits.of[i];
-    if (!own->interpreter && merged->language == inherited->language)
+    if (!own->interpreter && hc_languages_share_interpreter(merged->language, inherited->language))
         merged->interpreter = inherited->interpreter;
     if (!own->environment)
         merged->environment = inherited->environment;

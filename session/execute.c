@@ -24,7 +24,7 @@ typedef struct program {
 
 static hc_interpreter *interpreter_of(const program *self)
 {
-    return &self->session->interpreters[self->options->language];
+    return &self->session->interpreters[hc_language_base(self->options->language)];
 }
 
 static bool keeps_only_files(hc_language language)
@@ -122,6 +122,7 @@ static hc_value *command_of(const program *self)
         limits[HC_LIMIT_MESSAGE_BYTES] < room ? limits[HC_LIMIT_MESSAGE_BYTES] : room;
     const hc_member members[] = {
         {"code", hc_value_new_string_n(hc_buffer_text(&self->code), self->code.size)},
+        {"language", hc_value_new_string(hc_language_name(self->options->language))},
         {"number", hc_value_new_int((int64_t)++self->session->execution_count)},
         {"directory", hc_value_new_string(self->session->directory)},
         {"start", hc_value_new_bool(!interpreter_of(self)->has_started)},
@@ -269,8 +270,9 @@ static hc_status prepare(program *self, const char *code, size_t size, hc_error 
 
 static void drop_interpreter(const program *self)
 {
-    hc_session_drop_interpreter(self->session, self->options->language, false);
-    if (self->options->language == self->session->members->family.options->language)
+    hc_language language = hc_language_base(self->options->language);
+    hc_session_drop_interpreter(self->session, language, false);
+    if (language == hc_language_base(self->session->members->family.options->language))
         self->session->is_set_up = false;
 }
 
@@ -351,7 +353,7 @@ static hc_status get_ready(hc_session *session, const hc_run_options *callers, b
 {
     hc_members *members = session->members;
     const hc_run_options *options = members->family.options;
-    hc_language language = callers->language;
+    hc_language language = hc_language_base(callers->language);
     hc_interpreter *interpreter = &session->interpreters[language];
     bool has_monitor = !keeps_only_files(language);
     if (has_monitor && !interpreter->monitor) {
@@ -363,7 +365,7 @@ static hc_status get_ready(hc_session *session, const hc_run_options *callers, b
             return status;
     }
     bool has_work = members->setup.size || (eager && has_monitor);
-    if (language != options->language || session->is_set_up || !has_work)
+    if (language != hc_language_base(options->language) || session->is_set_up || !has_work)
         return HC_OK;
     return run_setup(session, callers, cancel, error);
 }

@@ -24,7 +24,7 @@ int64_t hc_family_renewal_ms(const hc_family *family)
 static hc_launch_settings launch_settings(const hc_family *family, hc_language language)
 {
     hc_launch_settings settings = hc_launch_settings_of(family->options);
-    if (language != family->options->language)
+    if (!hc_languages_share_interpreter(language, family->options->language))
         settings.interpreter = NULL;
     settings.timeout = hc_family_renewal_ms(family) ? LEASE_SECONDS : UNRENEWED_LEASE_SECONDS;
     settings.message_bytes = family->message_bytes;

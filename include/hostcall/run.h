@@ -10,7 +10,14 @@ HC_BEGIN_DECLS
 typedef struct hc_run_options hc_run_options;
 typedef struct hc_result hc_result;
 
-typedef enum hc_language { HC_PYTHON, HC_JAVASCRIPT, HC_SH } hc_language;
+typedef enum hc_language {
+    HC_PYTHON,
+    HC_JAVASCRIPT,
+    HC_SH,
+    HC_TYPESCRIPT, /* in a session, it shares JavaScript's interpreter */
+    HC_BASH,
+    HC_SHELL /* bash where the guest has it, else sh */
+} hc_language;
 
 typedef enum hc_channel {
     HC_CHANNEL_AUTO,
@@ -19,9 +26,10 @@ typedef enum hc_channel {
     HC_CHANNEL_POLL
 } hc_channel;
 
-/* "python", "javascript" or "sh". */
+/* "python", "javascript", "sh", "typescript", "bash" or "shell". */
 HC_API const char *hc_language_name(hc_language language);
-/* The reverse of hc_language_name; HC_ERR_INVALID for any other name. */
+/* The reverse of hc_language_name, in any letter case. It also takes "py", "python3", "js", "node",
+ * "nodejs" and "ts". HC_ERR_INVALID for any other name. */
 HC_API hc_status hc_language_parse(const char *name, hc_language *language, hc_error **error);
 /* "auto", "stream", "exchange" or "poll". */
 HC_API const char *hc_channel_name(hc_channel channel);

@@ -6,7 +6,7 @@
 #
 # SESSIONS is 1 where the guest has setsid. TRACKED is 1 in a sandbox that tracks the run's processes
 # and dies with its host. Expects: hc_run, hc_work, hc_interpreter, hc_program, run_id, hc_language,
-# tag_kib, output_blocks, lease, message_bytes, and the function export_variables.
+# hc_fallback, tag_kib, output_blocks, lease, message_bytes, and the function export_variables.
 
 is_chosen() { is_plain_file .go && read -r chosen channel 2>/dev/null <.go && [ "$chosen" = "$attempt" ]; }
 
@@ -124,6 +124,7 @@ find_interpreter() {
         print_if_program "${folders%%:*}/$hc_interpreter" && return
         folders=${folders#*:}
     done
+    false
 }
 
 # A kind's own program may be missing, or not be source text. And as Python is the default language,
@@ -159,7 +160,7 @@ start() {
     if has_proc; then inspect $$; fi
     hc_interpreter=$(
         export_variables
-        find_interpreter
+        find_interpreter || { [ -n "${hc_fallback?}" ] && hc_interpreter=$hc_fallback && find_interpreter; }
     )
     if [ -z "$hc_interpreter" ]; then
         echo no_interpreter

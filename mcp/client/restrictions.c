@@ -26,7 +26,8 @@ static hc_value *spell(const hc_value *names)
 {
     hc_value *spellings = names ? with(hc_value_new_array(), hc_value_copy(names)) : NULL;
     for (hc_language each = 0; spellings && hc_language_lookup(each); each++)
-        spellings = with(spellings, hc_names_assign(each, HC_NAME_TOOL, names));
+        if (hc_language_base(each) == each)
+            spellings = with(spellings, hc_names_assign(each, HC_NAME_TOOL, names));
     return spellings;
 }
 

@@ -9,6 +9,7 @@
 #include "run/for_model.h"
 #include "run/result.h"
 #include "session/session.h"
+#include "shim/language.h"
 
 enum { MAX_FILES = 16 };
 
@@ -172,7 +173,7 @@ static hc_status run_in_workspace(code_job *self, const hc_value *handle, hc_err
     if (status != HC_OK)
         return status;
     hc_workspace *workspace = self->workspace;
-    hc_language language = self->options.language;
+    hc_language language = hc_language_base(self->options.language);
     /* Making room takes an exec, which an interpreter that is known to work is spared. */
     if (workspace->working_language != (int)language)
         status = hc_workspace_make_room(workspace, job->cancel, &self->disk_was_full, error);

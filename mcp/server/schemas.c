@@ -9,12 +9,12 @@ extern const char hc_embedded_server_tools_json[];
 
 enum { NAME_BYTES = 60 };
 
+/* Not an enum, with which a client would refuse "js" or "Python" before the server saw it. */
 static hc_value *language_names(void)
 {
-    hc_value *names = hc_value_new_array();
-    for (hc_language each = 0; hc_language_lookup(each); each++)
-        names = hc_with_item(names, hc_value_new_string(hc_language_name(each)));
-    return names;
+    char names[HC_LANGUAGE_NAMES_BYTES];
+    hc_language_list_names(names);
+    return hc_value_new_string(names);
 }
 
 hc_value *hc_server_schemas_new(void)
@@ -26,7 +26,7 @@ hc_value *hc_server_schemas_new(void)
         const hc_value *properties = hc_value_get(hc_value_at(schemas, i), "properties");
         /* The getters return const, but the whole tree is ours. */
         hc_value *language = (hc_value *)hc_value_get(properties, "language");
-        if (hc_value_set(language, "enum", language_names()) != HC_OK) {
+        if (hc_value_set(language, "description", language_names()) != HC_OK) {
             hc_value_free(schemas);
             return NULL;
         }

@@ -6,6 +6,7 @@
 #include "base/bound.h"
 #include "base/workers.h"
 #include "mcp/server/schemas.h"
+#include "shim/language.h"
 
 enum { MAX_EXECUTIONS = 16 };
 
@@ -127,8 +128,9 @@ void hc_server_end_execution(hc_server *server)
 hc_run_options hc_server_options(const hc_server *server, hc_language language)
 {
     hc_run_options options = *server->host.options;
-    if (language != options.language) {
+    if (!hc_languages_share_interpreter(language, options.language))
         options.interpreter = NULL;
+    if (hc_language_base(language) != hc_language_base(options.language)) {
         options.setup = NULL;
         options.setup_size = 0;
     }

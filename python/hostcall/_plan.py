@@ -116,11 +116,15 @@ def guest_options(
     return options
 
 
+def _language_option(language: Language | None) -> dict[str, object]:
+    return {} if language is None else {"language": _utf8(text("language", language))}
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
     """The arguments that an execution inherits from its session."""
 
-    language: Language
+    language: Language | None
     timeout: float
     limits: Limits | None
     output_sink: Path | Deliver | None
@@ -157,7 +161,7 @@ class Plan:
         self._packed: dict[str, Any] = {
             # By the names that hc_run_options_set takes.
             "options": {
-                "language": one_of("language", settings.language, Language),
+                **_language_option(settings.language),
                 "timeout": float(seconds("timeout", settings.timeout)),
                 "approval_timeout": float(seconds("approval_timeout", settings.approval_timeout)),
                 **_limit_options(settings.limits),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._operations import Resource, awaitable, blocking, within
-from ._terms import Identity, Language, Source, expect, identity_pair, position
+from ._terms import Identity, Language, Source, expect, identity_pair, text
 from ._tools import Tool, tool_of
 
 _DECLARATIONS, _PROMPT = range(2)
@@ -116,4 +116,4 @@ def prompt_of(handle: object, language: Language) -> str:
 
 
 def _text_of(handle: object, language: Language, form: int) -> str:
-    return _native.registry_stubs(handle, position("language", language, Language), form)
+    return _native.registry_stubs(handle, text("language", language), form)

@@ -22,7 +22,7 @@ def run(
     *,
     tools: Iterable[Callable[..., Any]] | Registry = (),
     sandbox: str | Sandbox | Backend = "bwrap",
-    language: Language = "python",
+    language: Language | None = None,
     interpreter: str | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float = 120,

@@ -102,7 +102,7 @@ class Session:
         sandbox: str | Sandbox | Backend = "bwrap",
         setup: str | None = None,
         idle_timeout: float = 1800,
-        language: Language = "python",
+        language: Language | None = None,
         interpreter: str | None = None,
         env: Mapping[str, str] | None = None,
         timeout: float = 120,
@@ -189,7 +189,9 @@ class Session:
         """Text for a model: how to call the session's tools, an example, and their signatures."""
         family = self._member.family
         with self._member._use():
-            return prompt_of(family.lent.registry_handle, language or family.settings.language)
+            return prompt_of(
+                family.lent.registry_handle, language or family.settings.language or "python"
+            )
 
     def close(self) -> None:
         """Stops the session's processes and removes its files. Executions that are under way finish

@@ -8,7 +8,21 @@ from .errors import InvalidError
 
 T = TypeVar("T")
 
-Language = Literal["python", "javascript", "sh"]
+# The library reads these by name, so their order is free.
+Language = Literal[
+    "python",
+    "py",
+    "python3",
+    "javascript",
+    "js",
+    "node",
+    "nodejs",
+    "typescript",
+    "ts",
+    "sh",
+    "bash",
+    "shell",
+]
 Channel = Literal["auto", "stream", "exchange", "poll"]
 Stream = Literal["stdout", "stderr"]
 Source = Literal["trusted", "untrusted"]

@@ -147,13 +147,16 @@ static PyObject *registry_stubs(PyObject *module, PyObject *arguments)
 {
     (void)module;
     hc_registry *registry;
-    int language, format;
-    if (!PyArg_ParseTuple(arguments, "O&ii", as_registry, &registry, &language, &format))
+    const char *name;
+    int format;
+    if (!PyArg_ParseTuple(arguments, "O&si", as_registry, &registry, &name, &format))
         return NULL;
     char *text = NULL;
     hc_error *error = NULL;
-    WITHOUT_GIL(hc_registry_stubs(registry, (hc_language)language, (hc_stub_format)format, NULL,
-                                  &text, &error));
+    hc_language language;
+    if (hc_language_parse(name, &language, &error) == HC_OK)
+        WITHOUT_GIL(
+            hc_registry_stubs(registry, language, (hc_stub_format)format, NULL, &text, &error));
     PyObject *stubs = succeeded(error) ? text_of(text) : NULL;
     hc_free(text);
     return stubs;

@@ -47,7 +47,7 @@ TEST(a_bad_value_is_reported_at_once_and_leaves_the_options_usable)
         {"timeout", "true", "seconds"},
         {"timeout", "0", "above zero"},
         {"language", "\"sh\\u0000\"", "null character"},
-        {"language", "\"cobol\"", "use python, javascript or sh"},
+        {"language", "\"cobol\"", "use python, javascript, sh, typescript, bash or shell"},
         {"env", "[]", "object"},
         {"env", "{\"A\":1}", "needs a value"},
         {"env", "{\"A\\u0000\":\"\"}", "null character"},
