@@ -8,6 +8,8 @@ target_link_libraries(hc_test_support PUBLIC hostcall_static hc_internal PkgConf
 set(full_only "^test_failure_sweeps\\.memory_that_runs_out" "^test_session_sweeps\\..*whole_life")
 if(NOT HOSTCALL_SANITIZE) # the build with sanitizers runs these, and also finds their leaks
   list(APPEND full_only "^test_(failure|session)_sweeps\\..*failed_allocation")
+else() # and the other build runs these
+  list(APPEND full_only "^test_(failure|session)_sweeps\\..*backend" "^test_conformance_")
 endif()
 
 function(hc_add_test name)

@@ -16,7 +16,10 @@ def failures(suites):
 
 
 # A suite at a time, since all together take minutes on a busy machine.
-@pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.parametrize(
+    "suite",
+    [pytest.param(name, marks=pytest.mark.full if name == "host-tools" else ()) for name in SUITES],
+)
 @pytest.mark.usefixtures("python_guest")
 def test_check_passes(host, suite):
     code, report, suites = check(host, "--suite", suite)
