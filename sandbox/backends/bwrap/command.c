@@ -59,12 +59,14 @@ static void add_programs(word_list *words)
 
 static void add_etc(word_list *words, bool network)
 {
-    static const char *const for_programs[] = {"/etc/alternatives", "/etc/ld.so.cache",
-                                               "/etc/fonts"};
-    static const char *const for_network[] = {
-        "/etc/resolv.conf",  "/etc/services",      "/etc/protocols",   "/etc/ssl/certs",
-        "/etc/ssl/cert.pem", "/etc/pki/tls/certs", "/etc/pki/ca-trust"};
-    ADD(words, "--dir", "/etc");
+    /* Each is a table that a package ships, and says nothing of this host or its users. */
+    static const char *const for_programs[] = {
+        "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts",    "/etc/matplotlibrc",
+        "/etc/mime.types",   "/etc/services",    "/etc/protocols"};
+    static const char *const for_network[] = {"/etc/resolv.conf", "/etc/ssl/certs",
+                                              "/etc/ssl/cert.pem", "/etc/pki/tls/certs",
+                                              "/etc/pki/ca-trust"};
+    ADD(words, "--dir", "/etc", "--symlink", "../usr/lib/os-release", "/etc/os-release");
     for (size_t i = 0; i < HC_BWRAP_FILE_COUNT; i++) {
         ADD(words, "--file");
         add_number(words, HC_BWRAP_FIRST_FILE_FD + i);
