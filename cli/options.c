@@ -204,6 +204,8 @@ static const cli_option stubs[] = {
      FIELD(stub_format)},
     {"--lang", "LANGUAGE", "of a prompt or signatures: python (the default), javascript, sh, ...",
      set_text, FIELD(stub_language)},
+    {"--interpreter", "PATH", "the guest's interpreter, whose packages a prompt names",
+     .run_option = "interpreter"},
     {0},
 };
 

@@ -19,8 +19,22 @@ static const struct format {
     {"signatures", HC_STUB_SIGNATURES, NULL},
 };
 
-static hc_status render(const cli_settings *settings, hc_registry *registry, char **text,
-                        hc_error **error)
+static hc_status render_prompt(const cli_settings *settings, hc_registry *registry,
+                               hc_cancel *cancel, char **text, hc_error **error)
+{
+    /* A machine that lacks the default sandbox can still print a prompt. */
+    hc_sandbox *sandbox = NULL;
+    bool is_named = settings->sandbox_name != NULL;
+    hc_status status = settings_open_sandbox(settings, cancel, &sandbox, is_named ? error : NULL);
+    if (status == HC_OK || !is_named)
+        status =
+            hc_run_prompt(sandbox, registry, settings->operand, settings->run, cancel, text, error);
+    hc_sandbox_free(sandbox);
+    return status;
+}
+
+static hc_status render(const cli_settings *settings, hc_registry *registry, hc_cancel *cancel,
+                        char **text, hc_error **error)
 {
     for (const struct format *row = formats; row < formats + COUNT(formats); row++) {
         if (strcmp(row->name, settings->stub_format) != 0)
@@ -30,6 +44,10 @@ static hc_status render(const cli_settings *settings, hc_registry *registry, cha
         hc_status status = hc_language_parse(name ? name : "python", &language, error);
         if (status != HC_OK)
             return status;
+        if (row->format == HC_STUB_PROMPT) {
+            hc_run_options_set_language(settings->run, language);
+            return render_prompt(settings, registry, cancel, text, error);
+        }
         return hc_registry_stubs(registry, language, row->format, settings->operand, text, error);
     }
     return hc_fail(error, HC_ERR_INVALID,
@@ -88,13 +106,14 @@ static hc_status print_json(hc_value *description, const char *text, hc_error **
     return status;
 }
 
-static hc_status show(const cli_settings *settings, hc_registry *registry, hc_error **error)
+static hc_status show(const cli_settings *settings, hc_registry *registry, hc_cancel *cancel,
+                      hc_error **error)
 {
     hc_value *description = NULL;
     char *text = NULL;
     hc_status status = hc_registry_describe(registry, settings->operand, &description, error);
     if (status == HC_OK && settings->stub_format)
-        status = render(settings, registry, &text, error);
+        status = render(settings, registry, cancel, &text, error);
     if (status == HC_OK && settings->json)
         status = print_json(description, text, error);
     else if (status == HC_OK && text)
@@ -113,7 +132,7 @@ static int execute(const cli_settings *settings)
     hc_error *error = NULL;
     bool shown = cancel_on_signals(&cancel, &error) == HC_OK &&
                  settings_load_tools(settings, cancel, &registry, &error) == HC_OK &&
-                 show(settings, registry, &error) == HC_OK;
+                 show(settings, registry, cancel, &error) == HC_OK;
     int exit_status = shown ? 0 : report_error(error, settings->json);
     hc_registry_free(registry);
     hc_error_free(error);
@@ -128,6 +147,7 @@ const cli_command tools_command = {
                "  hostcall tools --tools tools.json\n"
                "  hostcall tools --tools tools.json --format pyi > host_tools.pyi\n"
                "  hostcall tools --tools tools.json --format prompt --lang javascript\n",
-    .option_groups = OPTIONS_TOOLS | OPTIONS_STUBS | OPTIONS_RESULT | OPTIONS_GENERAL,
+    .option_groups = OPTIONS_TOOLS | OPTIONS_STUBS | OPTIONS_SANDBOX | OPTIONS_LIMITS |
+                     OPTIONS_RESULT | OPTIONS_GENERAL,
     .execute = execute,
 };

@@ -145,6 +145,8 @@ static void free_members(hc_members *members)
     stop_timekeeper(members);
     hc_family_clear(&members->family);
     hc_buffer_free(&members->setup);
+    for (size_t i = 0; i < HC_LANGUAGE_COUNT; i++)
+        free(members->packages[i]);
     hc_cancel_free(members->closing);
     pthread_cond_destroy(&members->changed);
     pthread_mutex_destroy(&members->lock);

@@ -2,6 +2,7 @@
  * A session keeps one. Each file uses only those below it:
  *
  *   execute.c   opening a session, and one execution from its options to its result
+ *   prompt.c    what a model is told of it
  *   fork.c      copying a session
  *   session.c   its life: the queue of callers, the idle time and the end
  *   family.c    what it shares with its forks
@@ -45,8 +46,9 @@ typedef struct hc_members {
 
     pthread_mutex_t lock; /* guards the rest, and the members' queues */
     pthread_cond_t changed;
-    LIST_HEAD(, hc_session) list; /* those that are not closed; the last frees all this */
-    size_t live_count;            /* those that have not ended; the last ends the family */
+    LIST_HEAD(, hc_session) list;      /* those that are not closed; the last frees all this */
+    size_t live_count;                 /* those that have not ended; the last ends the family */
+    char *packages[HC_LANGUAGE_COUNT]; /* the prompt's line; set once, and NULL until then */
 } hc_members;
 
 typedef struct hc_interpreter {

@@ -1,10 +1,14 @@
 #include "shim/prompt.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "registry/catalog.h"
+#include "registry/tool.h"
 #include "shim/signature.h"
 #include "shim/text.h"
+
+enum { MAX_NAMES_BYTES = 800, MAX_RULE_BYTES = 200, NAME_BYTES = 64 };
 
 static void write_callee(const hc_wrapper *wrapper, const hc_generator *generator, hc_buffer *out)
 {
@@ -109,9 +113,99 @@ static void write_example(const hc_wrapper *wrapper, const hc_generator *generat
     hc_buffer_free(&arguments);
 }
 
+/* As a program spells it. With `whole_server`, SERVER.TOOL is written as SERVER.*. */
+static void write_name(const hc_wrapper *wrapper, const hc_generator *generator, bool whole_server,
+                       hc_buffer *out)
+{
+    const char *server = wrapper->server;
+    const char *name = wrapper->name;
+    size_t server_size = server ? strlen(server) : 0;
+    if (generator->prompt.style == HC_CALL_COMMAND) {
+        name = hc_tool_name(wrapper->tool);
+        if (server) {
+            server = name;
+            server_size = strcspn(server, ".");
+            name += server_size + 1;
+        }
+    }
+    hc_buffer_putc(out, ' ');
+    if (server) {
+        hc_buffer_append_printable(out, server, server_size, NAME_BYTES);
+        hc_buffer_putc(out, '.');
+        name = whole_server ? "*" : name;
+    }
+    hc_buffer_append_printable(out, name, strlen(name), NAME_BYTES);
+}
+
+static bool is_serial(const hc_tool *tool)
+{
+    return !tool->concurrent;
+}
+
+static bool has_call_cap(const hc_tool *tool)
+{
+    return tool->max_calls > 0;
+}
+
+static size_t count_tools(const hc_wrappers *wrappers, bool (*applies)(const hc_tool *))
+{
+    size_t count = 0;
+    for (size_t i = 0; i < wrappers->count; i++)
+        count += applies(wrappers->items[i].tool);
+    return count;
+}
+
+/* A line that names the tools to which a rule applies, if there are any. */
+static void write_rule(const hc_wrappers *wrappers, const hc_generator *generator, const char *rule,
+                       bool (*applies)(const hc_tool *), hc_buffer *out)
+{
+    size_t left = count_tools(wrappers, applies);
+    if (left == 0)
+        return;
+    hc_buffer_puts(out, rule);
+    size_t end = out->size + MAX_RULE_BYTES;
+    for (size_t i = 0; i < wrappers->count && out->size < end; i++) {
+        const hc_wrapper *wrapper = &wrappers->items[i];
+        if (!applies(wrapper->tool))
+            continue;
+        write_name(wrapper, generator, false, out);
+        if (applies == has_call_cap)
+            hc_buffer_printf(out, " (%" PRIu64 ")", wrapper->tool->max_calls);
+        left--;
+    }
+    if (left > 0)
+        hc_buffer_printf(out, " and %zu more", left);
+    hc_buffer_putc(out, '\n');
+}
+
+static void write_rules(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
+{
+    if (wrappers->count > 1 && count_tools(wrappers, is_serial) == wrappers->count)
+        hc_buffer_puts(out, "Each tool runs one call at a time.\n");
+    else
+        write_rule(wrappers, generator, "These run one call at a time:", is_serial, out);
+    write_rule(wrappers, generator, "Most calls per program:", has_call_cap, out);
+}
+
+void hc_write_overview(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
+{
+    hc_buffer_printf(out, "There are %zu tools, among them:", wrappers->count);
+    /* Servers come first, and each as one name, so that no crowd of tools hides one. */
+    size_t end = out->size + MAX_NAMES_BYTES;
+    for (size_t i = 0; i < wrappers->count && out->size < end; i++)
+        if (hc_wrapper_opens_server(wrappers, i))
+            write_name(&wrappers->items[i], generator, true, out);
+    for (size_t i = 0; i < wrappers->count && out->size < end; i++)
+        if (!wrappers->items[i].server)
+            write_name(&wrappers->items[i], generator, true, out);
+    hc_buffer_putc(out, '\n');
+    write_rules(wrappers, generator, out);
+}
+
 void hc_write_prompt(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
 {
     hc_buffer_puts(out, generator->prompt.advice);
+    write_rules(wrappers, generator, out);
     if (wrappers->count > 0)
         write_example(&wrappers->items[0], generator, out);
     hc_buffer_puts(out, wrappers->count > 0 ? "\nTools:\n" : "\nThere are no tools.\n");

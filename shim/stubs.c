@@ -1,4 +1,4 @@
-/* hc_registry_stubs */
+/* Lists a registry's wrappers for the writers of declarations and prompts. */
 #include <hostcall/stubs.h>
 #include <stdlib.h>
 
@@ -20,15 +20,32 @@ static void list_level(const hc_registry *registry, const hc_value *level, const
     }
 }
 
-static void write_stubs(const hc_wrappers *wrappers, const hc_generator *generator,
-                        hc_stub_format format, hc_buffer *out)
+typedef void (*writer_fn)(const hc_wrappers *, const hc_generator *, hc_buffer *);
+
+static void write_declarations(const hc_wrappers *wrappers, const hc_generator *generator,
+                               hc_buffer *out)
 {
-    if (format == HC_STUB_PROMPT)
-        hc_write_prompt(wrappers, generator, out);
-    else if (format == HC_STUB_SIGNATURES)
-        hc_write_signatures(wrappers, generator, out);
-    else
-        generator->write_declarations(wrappers, out);
+    generator->write_declarations(wrappers, out);
+}
+
+static void write_tools(const hc_registry *registry, const hc_generator *generator,
+                        const hc_tool *only, writer_fn writer, hc_buffer *out)
+{
+    hc_value *names = hc_names_of_wrappers(registry, generator->syntax);
+    hc_wrappers wrappers = {calloc(hc_registry_count(registry) + 1, sizeof(hc_wrapper)), 0};
+    if (names && wrappers.items) {
+        list_level(registry, names, NULL, only, &wrappers);
+        writer(&wrappers, generator, out);
+    } else {
+        out->failed = true;
+    }
+    free(wrappers.items);
+    hc_value_free(names);
+}
+
+void hc_registry_write_overview(const hc_registry *registry, hc_language language, hc_buffer *out)
+{
+    write_tools(registry, hc_language_lookup(language)->generator, NULL, hc_write_overview, out);
 }
 
 hc_status hc_registry_stubs(hc_registry *registry, hc_language language, hc_stub_format format,
@@ -45,15 +62,13 @@ hc_status hc_registry_stubs(hc_registry *registry, hc_language language, hc_stub
     hc_status status = hc_registry_choose(registry, only, &chosen, error);
     if (status != HC_OK)
         return status;
-    hc_value *names = hc_names_of_wrappers(registry, info->generator->syntax);
-    hc_wrappers wrappers = {calloc(hc_registry_count(registry) + 1, sizeof(hc_wrapper)), 0};
-    if (names && wrappers.items) {
-        hc_buffer out = {0};
-        list_level(registry, names, NULL, chosen, &wrappers);
-        write_stubs(&wrappers, info->generator, format, &out);
-        *text = hc_buffer_take(&out, NULL);
-    }
-    free(wrappers.items);
-    hc_value_free(names);
+    static const writer_fn writers[] = {
+        [HC_STUB_DECLARATIONS] = write_declarations,
+        [HC_STUB_PROMPT] = hc_write_prompt,
+        [HC_STUB_SIGNATURES] = hc_write_signatures,
+    };
+    hc_buffer out = {0};
+    write_tools(registry, info->generator, chosen, writers[format], &out);
+    *text = hc_buffer_take(&out, NULL);
     return *text ? HC_OK : hc_fail_memory(error);
 }

@@ -41,6 +41,11 @@ HC_API hc_status hc_session_run(hc_session *session, const char *code, size_t si
 HC_API hc_status hc_session_fork(hc_session *session, hc_bound bound, hc_session **fork,
                                  hc_error **error);
 
+/* As hc_run_prompt, for hc_session_run with these `options`, which may be NULL. The guest is asked
+ * for its packages once for each language. */
+HC_API hc_status hc_session_prompt(hc_session *session, const hc_run_options *options,
+                                   hc_cancel *cancel, char **text, hc_error **error);
+
 /* Stops the session's processes, removes its files and frees it, whatever the status. A failure
  * means that something may be left in the sandbox. Call it only after the session's other calls
  * have returned. Accepts NULL. */

@@ -3,36 +3,58 @@
 #include <string.h>
 
 #include "mcp/server/messages.h"
+#include "mcp/server/pool.h"
 #include "mcp/server/tools.h"
-#include "registry/catalog.h"
+#include "run/for_model.h"
+#include "run/prompt.h"
 #include "shim/language.h"
+#include "shim/prompt.h"
 
 enum {
     /* Clients give up on a listing after 30 to 60 s, and one without the tools still serves. */
     PATIENCE_SECONDS = 15,
-    MAX_INLINE_BYTES = 2200,
-    MAX_NAMES_BYTES = 1000,
-    NAME_BYTES = 64
+    SANDBOX_PATIENCE_SECONDS = 3,
+    MAX_INLINE_BYTES = 2200
 };
 
-/* SERVER.TOOL counts as SERVER.*, so that one large server hides no other. */
-static void write_names(const hc_registry *registry, hc_buffer *text)
+/* The guest is asked once, in a spare sandbox. A listing does not wait long for one to open. */
+static void write_packages(hc_job *job, const hc_run_options *options, hc_buffer *text)
 {
-    size_t count = hc_registry_count(registry);
-    size_t end = text->size + MAX_NAMES_BYTES;
-    const char *previous = "";
-    hc_buffer_printf(text, "There are %zu tools, among them:", count);
-    for (size_t i = 0; i < count && text->size < end; i++) {
-        const char *name = hc_tool_name(hc_registry_at(registry, i));
-        size_t size = strcspn(name, ".");
-        if (strncmp(name, previous, size + 1) == 0)
-            continue;
-        hc_buffer_putc(text, ' ');
-        hc_buffer_append_printable(text, name, size, NAME_BYTES);
-        hc_buffer_puts(text, name[size] ? ".*" : "");
-        previous = name;
+    hc_server *server = job->server;
+    hc_server_lock(server);
+    const char *known = server->packages;
+    hc_server_unlock(server);
+    if (known) {
+        hc_buffer_puts(text, known);
+        return;
     }
-    hc_buffer_putc(text, '\n');
+    hc_pooled *pooled =
+        hc_pool_take_spare(server, hc_within(SANDBOX_PATIENCE_SECONDS, job->cancel));
+    if (!pooled)
+        return;
+    hc_buffer line = {0};
+    if (pooled->sandbox && hc_write_packages(pooled->sandbox, options, job->cancel, &line) &&
+        !line.failed) {
+        hc_buffer_puts(text, hc_buffer_text(&line));
+        hc_server_lock(server);
+        if (!server->packages)
+            server->packages = strdup(hc_buffer_text(&line));
+        hc_server_unlock(server);
+    }
+    hc_buffer_free(&line);
+    hc_pool_return(pooled);
+}
+
+static void write_conditions(hc_job *job, bool loaded, hc_buffer *text)
+{
+    hc_run_options options = *job->server->host.options;
+    if (options.limits[HC_LIMIT_OUTPUT_KEPT] > HC_MODEL_STREAM_BYTES)
+        options.limits[HC_LIMIT_OUTPUT_KEPT] = HC_MODEL_STREAM_BYTES;
+    hc_write_limits(&options, text);
+    hc_buffer_printf(text, "A workspace ends after %.10g s without use.\n", options.idle_timeout);
+    /* A sandbox is not ready before the tools are. */
+    if (loaded)
+        write_packages(job, &options, text);
 }
 
 static void write_tools(hc_job *job, hc_buffer *text)
@@ -40,6 +62,8 @@ static void write_tools(hc_job *job, hc_buffer *text)
     hc_server *server = job->server;
     hc_bound patience = hc_within(PATIENCE_SECONDS, job->cancel);
     bool loaded = hc_server_await_tools(server, patience, NULL) == HC_OK;
+    write_conditions(job, loaded, text);
+    hc_buffer_putc(text, '\n');
     char *prompt = NULL;
     if (loaded && hc_registry_stubs(server->registry, server->host.options->language,
                                     HC_STUB_PROMPT, NULL, &prompt, NULL) != HC_OK)
@@ -48,7 +72,7 @@ static void write_tools(hc_job *job, hc_buffer *text)
         hc_buffer_puts(text, prompt);
     } else {
         if (loaded)
-            write_names(server->registry, text);
+            hc_registry_write_overview(server->registry, server->host.options->language, text);
         hc_buffer_puts(text, "Get their signatures from search_tools before you call any. A "
                              "refused call raises HostToolError, which says how to mend it.");
     }
@@ -76,7 +100,6 @@ hc_value *hc_job_list_tools(hc_job *job)
     for (hc_language each = 0; hc_language_lookup(each); each++)
         hc_buffer_printf(&text, "- %s: %s\n", hc_language_name(each),
                          hc_language_lookup(each)->usage);
-    hc_buffer_putc(&text, '\n');
     write_tools(job, &text);
     hc_value *execute = text.failed ? NULL : listed(job->server, "execute_code", text.data);
     hc_buffer_free(&text);

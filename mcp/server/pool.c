@@ -127,6 +127,15 @@ hc_status hc_pool_take(hc_server *server, bool for_fork, hc_cancel *cancel, hc_p
     return status;
 }
 
+hc_pooled *hc_pool_take_spare(hc_server *server, hc_bound bound)
+{
+    hc_server_lock(server);
+    hc_pooled *spare = choose_spare(&server->pool);
+    bool taken = spare && await_spare(spare, bound);
+    hc_server_unlock(server);
+    return taken ? spare : NULL;
+}
+
 void hc_pool_return(hc_pooled *pooled)
 {
     hc_server *server = pooled->server;

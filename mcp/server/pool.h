@@ -13,6 +13,9 @@ void hc_pool_warm(hc_server *server);
  * has one. Return or discard it afterwards. */
 hc_status hc_pool_take(hc_server *server, bool for_fork, hc_cancel *cancel, hc_pooled **pooled,
                        hc_error **error);
+/* As hc_pool_take, but it opens none, and the spare may lack a working sandbox. NULL if no spare is
+ * ready within the bound. */
+hc_pooled *hc_pool_take_spare(hc_server *server, hc_bound bound);
 /* A worker prepares it for its next user. */
 void hc_pool_return(hc_pooled *pooled);
 /* A worker frees it. Accepts NULL. */

@@ -206,6 +206,7 @@ void hc_server_free(hc_server *server)
     hc_registry_free(server->registry);
     hc_error_free(server->tools_error);
     hc_value_free(server->schemas);
+    free(server->packages);
     hc_cancel_free(server->stopping);
     pthread_cond_destroy(&server->changed);
     pthread_mutex_destroy(&server->lock);

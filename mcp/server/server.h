@@ -59,6 +59,7 @@ typedef struct hc_server {
     size_t worker_count;
     size_t execution_count;
     hc_pool pool;
+    char *packages;     /* the listing's line about them; set once, and NULL until then */
     bool tools_settled; /* the next two are then fixed, and may be read without the lock */
     hc_registry *registry;
     hc_error *tools_error;

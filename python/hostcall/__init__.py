@@ -16,7 +16,7 @@ from ._plan import Limits, Output
 from ._registry import Aggregate, Call, Registry
 from ._result import Artifact, Calls, Image, Result, Stop
 from ._router import Key, Provider, Router, Spec
-from ._run import arun, read_journal, run
+from ._run import aprompt, arun, prompt, read_journal, run
 from ._sandbox import ExecResult, Probe, Report, Sandbox, Suite, aopen_sandbox, open_sandbox
 from ._session import Session, aopen_session
 from ._terms import Capability, Channel, Egress, FileType, Isolation, Language, Stream
@@ -57,10 +57,12 @@ __all__ = [
     "ToolError",
     "aopen_sandbox",
     "aopen_session",
+    "aprompt",
     "arun",
     "cancelled",
     "errors",
     "open_sandbox",
+    "prompt",
     "read_journal",
     "run",
     "tool",

@@ -101,18 +101,15 @@ class Registry(Resource):
         )
 
     def prompt(self, language: Language = "python") -> str:
-        """Text for a model: how to call tools, an example, and their signatures."""
+        """Text for a model: how to call tools, an example, and their signatures.
+        `hostcall.prompt` adds the limits and the guest's packages."""
         with self._use() as handle:
-            return prompt_of(handle, language)
+            return _text_of(handle, language, _PROMPT)
 
     def stubs(self, language: Language = "python") -> str:
         """The text of host_tools.pyi or host_tools.d.ts."""
         with self._use() as handle:
             return _text_of(handle, language, _DECLARATIONS)
-
-
-def prompt_of(handle: object, language: Language) -> str:
-    return _text_of(handle, language, _PROMPT)
 
 
 def _text_of(handle: object, language: Language, form: int) -> str:

@@ -60,7 +60,38 @@ def run(
         )
 
 
+@blocking
+def prompt(
+    *,
+    tools: Iterable[Callable[..., Any]] | Registry = (),
+    sandbox: str | Sandbox | Backend = "bwrap",
+    language: Language | None = None,
+    interpreter: str | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float = 120,
+    limits: Limits | None = None,
+    channel: Channel = "auto",
+) -> str:
+    """Text for a model whose programs go to `run` with these arguments: how to call the tools,
+    their signatures, the limits, and the well-known packages that it finds in the guest."""
+    settings = Settings(
+        language=language,
+        timeout=timeout,
+        limits=limits,
+        output_sink=None,
+        on_output=None,
+        approver=None,
+        approval_timeout=600,
+    )
+    plan = Plan(settings, None, (), guest_options(interpreter, env, channel))
+    with contextlib.ExitStack() as stack:
+        lent = borrow(stack, tools, sandbox)
+        planned, _ = stack.enter_context(plan.opened(lent.registry))
+        return _native.run_prompt(lent.sandbox_handle, lent.registry_handle, planned)
+
+
 arun = awaitable(run)
+aprompt = awaitable(prompt)
 
 
 def read_journal(path: Path) -> list[dict[str, Any]]:

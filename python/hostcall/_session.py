@@ -16,7 +16,7 @@ from ._backend import Backend
 from ._callbacks import log
 from ._operations import Resource, awaitable, blocking, within
 from ._plan import Borrowed, Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
-from ._registry import Judge, Registry, prompt_of
+from ._registry import Judge, Registry
 from ._result import Result
 from ._run_context import Deliver, OnOutput
 from ._sandbox import Sandbox
@@ -185,13 +185,14 @@ class Session:
             forked._member = _Member(copy, self._member.family)
         return forked
 
+    @blocking
     def prompt(self, language: Language | None = None) -> str:
-        """Text for a model: how to call the session's tools, an example, and their signatures."""
+        """Text for a model: how to call the session's tools, their signatures, the limits, what
+        lasts, and the guest's well-known packages."""
         family = self._member.family
-        with self._member._use():
-            return prompt_of(
-                family.lent.registry_handle, language or family.settings.language or "python"
-            )
+        plan = Plan(family.settings.overridden(None, language=language), None)
+        with self._member.operate() as handle, plan.opened(family.lent.registry) as (planned, _):
+            return _native.session_prompt(handle, planned)
 
     def close(self) -> None:
         """Stops the session's processes and removes its files. Executions that are under way finish
@@ -199,6 +200,7 @@ class Session:
         _close(self._member)
 
     arun = awaitable(run)
+    aprompt = awaitable(prompt)
     afork = awaitable(fork)
     aclose = awaitable(close)
 

@@ -235,6 +235,23 @@ static PyObject *run_code(PyObject *module, PyObject *arguments)
     return take_result(result, error);
 }
 
+static PyObject *run_prompt(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    hc_sandbox *sandbox;
+    hc_registry *registry;
+    plan *run;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", as_sandbox, &sandbox, as_registry, &registry,
+                          as_plan, &run))
+        return NULL;
+    char *text = NULL;
+    hc_error *error = NULL;
+    WITHOUT_GIL(hc_run_prompt(sandbox, registry, NULL, run->options, run->cancel, &text, &error));
+    PyObject *prompt = succeeded(error) ? text_of(text) : NULL;
+    hc_free(text);
+    return prompt;
+}
+
 static hc_status keep_record(const hc_value *record, void *records, hc_error **error)
 {
     hc_status status = hc_value_append(records, hc_value_copy(record));
@@ -257,6 +274,7 @@ static PyObject *read_journal(PyObject *module, PyObject *arguments)
 
 PyMethodDef run_functions[] = {
     {"plan_new", (PyCFunction)(void (*)(void))plan_new, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"run_prompt", run_prompt, METH_VARARGS, NULL},
     {"run", run_code, METH_VARARGS, NULL},
     {"read_journal", read_journal, METH_VARARGS, NULL},
     {0},

@@ -49,6 +49,21 @@ static PyObject *session_fork(PyObject *module, PyObject *arguments)
     return succeeded(error) ? handle_new(SESSION, forked) : NULL;
 }
 
+static PyObject *session_prompt(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    hc_session *session;
+    plan *run;
+    if (!PyArg_ParseTuple(arguments, "O&O&", as_session, &session, as_plan, &run))
+        return NULL;
+    char *text = NULL;
+    hc_error *error = NULL;
+    WITHOUT_GIL(hc_session_prompt(session, run->options, run->cancel, &text, &error));
+    PyObject *prompt = succeeded(error) ? text_of(text) : NULL;
+    hc_free(text);
+    return prompt;
+}
+
 static PyObject *session_close(PyObject *module, PyObject *handle)
 {
     (void)module;
@@ -64,6 +79,7 @@ PyMethodDef session_functions[] = {
     {"session_open", session_open, METH_VARARGS, NULL},
     {"session_run", session_run, METH_VARARGS, NULL},
     {"session_fork", session_fork, METH_VARARGS, NULL},
+    {"session_prompt", session_prompt, METH_VARARGS, NULL},
     {"session_close", session_close, METH_O, NULL},
     {0},
 };

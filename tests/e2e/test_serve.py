@@ -129,6 +129,23 @@ def test_a_thousand_tools_are_found_by_search_and_not_listed(host, connect):
     assert "None of the 1006" in text_of(client.call("search_tools", query="zebra"))
 
 
+def test_the_listing_states_the_limits_and_names_servers_as_programs_call_them(host, connect):
+    for number in range(100):
+        host.add_tool(f"get_item_number_{number}", "echo", description="Gets an item of an order.")
+    host.add_tool("sequential-thinking.think", "echo")
+    client = connect("--max-calls", "437", "--timeout", "91.5", "--max-message", "1536K")
+    said = client.result(client.send("tools/list"))["tools"][0]["description"]
+    assert "91.5 s, 437 tool calls" in said and "1536 KiB" in said and "beyond 16 KiB" in said
+    assert " sequential_thinking.* " in said and "sequential-thinking" not in said
+    assert client.output("print(host_tools.sequential_thinking.think(n=1))") == "{'n': 1}"
+
+
+def test_the_listing_names_the_guests_commands(connect):
+    client = connect("--lang", "sh")
+    assert client.output("echo ready", language="sh") == "ready"
+    wait_for(lambda: " awk" in client.result(client.send("tools/list"))["tools"][0]["description"])
+
+
 def test_the_handshake_does_not_wait_for_the_sandbox(connect):
     sleeper = Sleeper()
     opt_down = ["--min-isolation", "none", "--egress", "unrestricted"]
