@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "shim/language.h"
+#include "shim/program.h"
 
 #define MIB(count) ((uint64_t)(count) << 20)
 
@@ -116,6 +116,20 @@ void hc_run_options_inherit(const hc_run_options *inherited, const hc_run_option
     if (own->channel == HC_CHANNEL_AUTO)
         merged->channel = inherited->channel;
     inherit_callbacks(inherited, merged);
+}
+
+hc_status hc_run_options_prepare_program(hc_run_options *borrowed, hc_buffer *program,
+                                         hc_error **error)
+{
+    hc_language_choice choice = {.language = borrowed->language,
+                                 .is_named = borrowed->given.language,
+                                 .has_interpreter = borrowed->interpreter != NULL};
+    hc_status status = hc_program_prepare(program, &choice, error);
+    if (!hc_languages_share_interpreter(choice.language, borrowed->language))
+        borrowed->interpreter = NULL;
+    borrowed->language = choice.language;
+    borrowed->given.language = true;
+    return status;
 }
 
 void hc_run_options_set_language(hc_run_options *options, hc_language language)

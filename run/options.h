@@ -54,6 +54,9 @@ hc_status hc_run_options_resolve(const hc_run_options **options, hc_error **erro
  * and outputs. It borrows from both, and is not freed. */
 void hc_run_options_inherit(const hc_run_options *inherited, const hc_run_options *own,
                             hc_run_options *merged);
+/* Applies hc_program_prepare, and gives `borrowed`, a shallow copy, the program's language. */
+hc_status hc_run_options_prepare_program(hc_run_options *borrowed, hc_buffer *program,
+                                         hc_error **error);
 void hc_run_options_set_idle_timeout(hc_run_options *options, double seconds);
 
 #endif

@@ -27,10 +27,18 @@ hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *co
                       hc_error **error)
 {
     *result = NULL;
+    hc_status status = hc_run_options_resolve(&options, error);
+    if (status != HC_OK)
+        return status;
+    hc_run_options settled = *options;
+    /* The interpreter of a single run was chosen for this very program. */
+    settled.given.language |= settled.interpreter != NULL;
+    options = &settled;
     hc_layout *layout = NULL;
     char *shim = NULL;
     hc_buffer program = {0};
-    hc_status status = hc_run_options_resolve(&options, error);
+    hc_buffer_append(&program, code ? code : "", size);
+    status = hc_run_options_prepare_program(&settled, &program, error);
     if (status == HC_OK)
         status = hc_guest_run_layout(hc_sandbox_work_root(sandbox), options->language, NULL,
                                      &layout, error);
@@ -41,10 +49,6 @@ hc_status hc_run_code(hc_sandbox *sandbox, hc_registry *registry, const char *co
     }
     if (status == HC_OK)
         status = hc_host_tool_shim(registry, options->language, &shim, error);
-    if (status == HC_OK) {
-        hc_buffer_append(&program, code ? code : "", size);
-        status = hc_language_prepare_program(options->language, &program, error);
-    }
     if (status == HC_OK) {
         const hc_guest_file files[] = {
             {layout->program_path, hc_buffer_text(&program), program.size},

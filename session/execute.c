@@ -14,7 +14,7 @@ enum { QUOTED_STDERR_BYTES = 1000, START_SECONDS = 30 };
 
 typedef struct program {
     hc_session *session;
-    const hc_run_options *options;
+    hc_run_options *options; /* a shallow copy, whose language the program may change */
     hc_buffer code;
     bool final;
     hc_cancel *cancel;
@@ -260,7 +260,7 @@ static hc_status prepare(program *self, const char *code, size_t size, hc_error 
                                    .options = self->options,
                                    .cancel = self->cancel};
     hc_buffer_append(&self->code, code ? code : "", size);
-    hc_status status = hc_language_prepare_program(self->options->language, &self->code, error);
+    hc_status status = hc_run_options_prepare_program(self->options, &self->code, error);
     if (status == HC_OK)
         status = check_text(self, error);
     if (status == HC_OK)
@@ -320,6 +320,7 @@ static hc_status run_setup(hc_session *session, const hc_run_options *callers, h
 {
     const hc_buffer *code = &session->members->setup;
     hc_run_options options = *session->members->family.options;
+    options.given.language = true;
     options.inputs = (hc_inputs){0};
     options.context = callers->context;
     options.context_data = callers->context_data;
@@ -398,7 +399,8 @@ hc_status hc_session_execute(hc_session *session, const char *code, size_t size,
     if (status != HC_OK)
         return report_not_run(cause, status == HC_ERR_CANCELLED ? HC_STATE_KEPT : HC_STATE_LOST,
                               result, error);
-    program self = {.session = session, .options = options, .final = final, .cancel = cancel};
+    hc_run_options settled = *options;
+    program self = {.session = session, .options = &settled, .final = final, .cancel = cancel};
     status = prepare(&self, code, size, error);
     if (status == HC_OK)
         status = run_when_ready(&self, result, error);

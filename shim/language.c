@@ -1,12 +1,9 @@
 #include "shim/language.h"
 
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/byte_order_mark.h"
-#include "base/utf16.h"
 #include "shim/generator.h"
 
 static const hc_language_info languages[] = {
@@ -160,38 +157,4 @@ bool hc_language_of_file(const char *path, hc_language *language)
         }
     }
     return false;
-}
-
-static void remove_carriage_returns(hc_buffer *program)
-{
-    /* The first line decides, so that a script with plain line ends keeps a CR that it quotes. */
-    const char *text = hc_buffer_text(program);
-    const char *newline = memchr(text, '\n', program->size);
-    if (!newline || newline == text || newline[-1] != '\r')
-        return;
-    size_t kept = 0;
-    for (size_t i = 0; i < program->size; i++)
-        if (text[i] != '\r' || text[i + 1] != '\n')
-            program->data[kept++] = text[i];
-    hc_buffer_truncate(program, kept);
-}
-
-hc_status hc_language_prepare_program(hc_language language, hc_buffer *program, hc_error **error)
-{
-    assert(hc_language_lookup(language));
-    hc_status status =
-        program->failed ? hc_fail_memory(error) : hc_convert_utf16(program, "the program", error);
-    if (status != HC_OK)
-        return status;
-    size_t size = program->size;
-    const char *text = hc_skip_byte_order_mark(hc_buffer_text(program), &size);
-    /* Only the first character is checked: later on, a string or a script's payload may hold NUL.
-     */
-    if (memchr(text, '\0', size < 2 ? size : 2))
-        return hc_fail(error, HC_ERR_INVALID, "the program " HC_ZERO_BYTE_ADVICE);
-    if (!languages[language].reads_byte_order_mark && size < program->size)
-        hc_buffer_drop_front(program, program->size - size);
-    if (!languages[language].reads_crlf)
-        remove_carriage_returns(program);
-    return HC_OK;
 }

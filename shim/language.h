@@ -42,7 +42,4 @@ void hc_language_list_names(char names[HC_LANGUAGE_NAMES_BYTES]);
 /* By the extension of `path`. False, with *language untouched, if no language has it. */
 bool hc_language_of_file(const char *path, hc_language *language);
 
-/* Rids a program's text of the UTF-16, byte order mark or CRLF that its interpreter cannot read. */
-hc_status hc_language_prepare_program(hc_language language, hc_buffer *program, hc_error **error);
-
 #endif

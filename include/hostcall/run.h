@@ -72,7 +72,8 @@ HC_API void hc_run_options_free(hc_run_options *options);
  *   file_bytes, total_file_bytes */
 HC_API hc_status hc_run_options_set(hc_run_options *options, const char *name,
                                     const hc_value *value, hc_error **error);
-/* The default is HC_PYTHON. */
+/* Without it, the program's Markdown fence or #! line decides, and else it is HC_PYTHON. An HC_SH
+ * program runs in bash if its #! line or its syntax needs that, unless an interpreter is set. */
 HC_API void hc_run_options_set_language(hc_run_options *options, hc_language language);
 /* A name on the guest's PATH, or an absolute guest path. */
 HC_API void hc_run_options_set_interpreter(hc_run_options *options, const char *interpreter);

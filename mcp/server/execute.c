@@ -228,6 +228,8 @@ hc_value *hc_job_execute_code(hc_job *job)
     const hc_value *schema = hc_value_get(server->schemas, "execute_code");
     hc_language language = server->host.options->language;
     bool ran = hc_server_check_arguments(schema, job->arguments, &language, &cause) == HC_OK &&
+               hc_server_choose_language(server->host.options, job->arguments, &language, &cause) ==
+                   HC_OK &&
                choose_options(&self, language, &cause) == HC_OK &&
                hc_server_await_tools(server, (hc_bound){INT64_MAX, job->cancel}, &cause) == HC_OK &&
                run_within_cap(&self, &cause) == HC_OK;

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "mcp/server/messages.h"
-#include "shim/language.h"
+#include "run/options.h"
+#include "shim/program.h"
 
 extern const char hc_embedded_server_tools_json[];
 
@@ -81,4 +82,20 @@ hc_status hc_server_check_arguments(const hc_value *schema, const hc_value *argu
         return hc_fail(error, HC_ERR_INVALID, "the argument \"%s\" is required", required);
     const char *name = hc_value_string(hc_value_get(arguments, "language"), NULL);
     return name ? hc_language_parse(name, language, error) : HC_OK;
+}
+
+hc_status hc_server_choose_language(const hc_run_options *defaults, const hc_value *arguments,
+                                    hc_language *language, hc_error **error)
+{
+    hc_language_choice choice = {
+        .language = *language,
+        .is_named = hc_value_type(hc_value_get(arguments, "language")) == HC_STRING,
+        .has_interpreter =
+            defaults->interpreter && hc_languages_share_interpreter(*language, defaults->language),
+    };
+    size_t size = 0;
+    const char *code = hc_value_string(hc_value_get(arguments, "code"), &size);
+    hc_status status = hc_program_language(code, size, &choice, error);
+    *language = choice.language;
+    return status;
 }

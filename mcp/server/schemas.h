@@ -10,5 +10,8 @@ hc_value *hc_server_schemas_new(void);
 /* `schema` is one of those. Sets `language` only if the arguments name one. */
 hc_status hc_server_check_arguments(const hc_value *schema, const hc_value *arguments,
                                     hc_language *language, hc_error **error);
+/* For execute_code's checked `arguments`: lets the program's own text settle *language. */
+hc_status hc_server_choose_language(const hc_run_options *defaults, const hc_value *arguments,
+                                    hc_language *language, hc_error **error);
 
 #endif

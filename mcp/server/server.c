@@ -135,6 +135,7 @@ hc_run_options hc_server_options(const hc_server *server, hc_language language)
         options.setup_size = 0;
     }
     options.language = language;
+    options.given.language = true;
     options.on_output = NULL;
     options.outputs = (hc_outputs){0};
     options.sink = NULL;

@@ -39,7 +39,8 @@ def run(
 ) -> Result:
     """Runs `code` in a fresh directory of the sandbox, serves its calls, stops what it started and
     removes the directory. It raises only for a bad argument or a sandbox that does not open: a
-    timeout, a limit or a broken backend is told by the result."""
+    timeout, a limit or a broken backend is told by the result. Without `language`, the
+    program's Markdown fence or #! line decides, and else it is Python."""
     expect("code", code, (str, bytes), "the program's text")
     settings = Settings(
         language=language,

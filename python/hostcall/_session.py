@@ -7,6 +7,7 @@ The members that come from one opening share a _Family, which holds what they al
 
 import _thread
 import contextlib
+import dataclasses
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn, ParamSpec
@@ -161,7 +162,6 @@ class Session:
         expect("code", code, (str, bytes), "the program's text")
         family = self._member.family
         settings = family.settings.overridden(
-            language=language,
             timeout=timeout,
             limits=limits,
             output_sink=output_sink,
@@ -169,7 +169,8 @@ class Session:
             approver=approver,
             approval_timeout=approval_timeout,
         )
-        plan = Plan(settings, inputs, outputs)
+        # The library inherits the session's language itself, as a default that a fence overrules.
+        plan = Plan(dataclasses.replace(settings, language=language), inputs, outputs)
         with self._member.operate() as handle:
             return plan.execute(
                 family.lent.registry, lambda planned: _native.session_run(handle, planned, code)

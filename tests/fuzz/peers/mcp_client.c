@@ -125,7 +125,7 @@ void check_mcp_client(hc_span lines)
                        &error)) {
         /* A server's odd tool must not cost the user the others. */
         REQUIRE(hc_registry_add_all(registry, tools, count, false, NULL, NULL) == HC_OK);
-        describe_tools(registry, (hc_language)(lines.size % (HC_SH + 1)));
+        describe_tools(registry, (hc_language)(lines.size % (HC_SHELL + 1)));
         call_each_tool(registry);
     }
     free((void *)tools);
