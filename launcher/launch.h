@@ -25,7 +25,7 @@ enum {
     HC_HAS_SLICING = HC_HAS_HEAD | HC_HAS_TAIL | HC_HAS_WC
 };
 
-enum { HC_MAX_LAUNCH_FILES = 24 };
+enum { HC_MAX_LAUNCH_FILES = 40 };
 
 typedef struct hc_guest_file {
     const char *path; /* absolute, or relative to the run's host_tools directory */

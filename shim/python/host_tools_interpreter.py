@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import gc
 import io
+import linecache  # noqa: F401  # here, so that no fork imports it again
 import os
 import stat
 import sys
@@ -12,6 +13,7 @@ from _thread import get_ident
 
 # Imported here, so that no fork compiles them again.
 import host_tools_exit  # noqa: F401
+import host_tools_run
 import host_tools_source  # noqa: F401
 import host_tools_value  # noqa: F401
 from host_tools_checkpoint import Checkpoint, disown_checkpoint, shim_fifos
@@ -87,6 +89,8 @@ class Interpreter:
         sys.argv[:] = [""]
         signal.signal(signal.SIGINT, self.note_signal)
         self.adapt_os()
+        host_tools_run.adapters["inspect"] = "source"
+        host_tools_run.add_finders()
 
     def adapt_os(self) -> None:
         plain_system, plain_wait = os.system, os.wait
@@ -173,12 +177,14 @@ class Interpreter:
 
     def move_to(self, directory: str, is_fork: bool, checkpoint: Checkpoint | None) -> None:
         old, current = self.directory, _current_directory()
-        self.directory = new = os.path.realpath(directory)
+        self.directory = host_tools_run.work_directory = new = os.path.realpath(directory)
         self.attach_streams()
         if is_fork:
             os.makedirs(old, exist_ok=True)
             _copy_directory(old, new)
             sys.path[:] = [moved(p, old, new) if isinstance(p, str) else p for p in sys.path]
+            if "host_tools_imports" in sys.modules:
+                sys.modules["host_tools_imports"].move_modules(lambda path: moved(path, old, new))
         if is_fork or not checkpoint:
             self.enter(moved(current, old, new) if is_fork else "")
         if checkpoint:

@@ -104,6 +104,11 @@ def _size(members: dict[str, Any]) -> int:
 
 
 def members_of(value: Any, message_bytes: int) -> dict[str, Any]:
+    is_image = hasattr(type(value), "_repr_png_") or hasattr(type(value), "_repr_jpeg_")
+    if is_image or "matplotlib.figure" in sys.modules or "PIL.Image" in sys.modules:
+        from host_tools_images import show_value
+
+        show_value(value)
     room = message_bytes - _ENVELOPE_BYTES
     members = {"text": _show(value)}
     while _size(members) > room and len(members["text"]) > 16:

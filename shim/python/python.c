@@ -15,6 +15,10 @@ extern const char hc_embedded_host_tools_exit_py[];
 extern const char hc_embedded_host_tools_run_py[];
 extern const char hc_embedded_host_tools_source_py[];
 extern const char hc_embedded_host_tools_value_py[];
+extern const char hc_embedded_host_tools_images_py[];
+extern const char hc_embedded_host_tools_imports_py[];
+extern const char hc_embedded_host_tools_spawn_py[];
+extern const char hc_embedded_host_tools_syntax_py[];
 extern const char hc_embedded_host_tools_monitor_py[];
 extern const char hc_embedded_host_tools_checkpoint_py[];
 extern const char hc_embedded_host_tools_descriptors_py[];
@@ -110,6 +114,10 @@ static const hc_shim_companion companions[] = {
     {"host_tools_run.py", hc_embedded_host_tools_run_py},
     {"host_tools_source.py", hc_embedded_host_tools_source_py},
     {"host_tools_value.py", hc_embedded_host_tools_value_py},
+    {"host_tools_images.py", hc_embedded_host_tools_images_py},
+    {"host_tools_imports.py", hc_embedded_host_tools_imports_py},
+    {"host_tools_spawn.py", hc_embedded_host_tools_spawn_py},
+    {"host_tools_syntax.py", hc_embedded_host_tools_syntax_py},
     {"maf_host_tools.py", hc_embedded_maf_host_tools_py},
     {0},
 };

@@ -169,7 +169,7 @@ def test_a_program_behaves_as_under_python_itself(host, source):
     )
 
     def without_paths(text):
-        return [line.rpartition("/program.py")[2] for line in text.splitlines()]
+        return [line.rpartition("program.py")[2] for line in text.splitlines()]
 
     assert (result["exit_code"], result["stdout"]) == (bare.returncode, bare.stdout)
     assert without_paths(result["stderr"]) == without_paths(bare.stderr)
