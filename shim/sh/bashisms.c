@@ -12,6 +12,7 @@ typedef struct scanner {
     bool in_quotes;         /* double ones */
     uint64_t quotes_around; /* a stack of in_quotes, with a bit for each open parenthesis */
     bool starts_command;
+    bool in_test;          /* between [ and ] */
     const char *delimiter; /* of a here-document that begins on the next line */
     size_t delimiter_size;
 } scanner;
@@ -56,8 +57,9 @@ static bool takes_name(scanner *self)
 
 static bool sees_bash_command(scanner ahead)
 {
-    static const char *const commands[] = {"[[ ",    "declare ", "mapfile ", "readarray ",
-                                           "shopt ", "for ((",   "function "};
+    static const char *const commands[] = {"[[ ",        "declare ", "mapfile ",
+                                           "readarray ", "shopt ",   "for ((",
+                                           "function ",  "source ",  "let "};
     for (size_t i = 0; i < HC_COUNT(commands); i++)
         if (sees(&ahead, commands[i]))
             return true;
@@ -75,6 +77,11 @@ static bool sees_bash_expansion(scanner ahead)
     return takes(&ahead, "${") && takes_name(&ahead) &&
            (sees_one_of(&ahead, "[/^,") ||
             (takes(&ahead, ":") && sees_one_of(&ahead, "0123456789")));
+}
+
+static bool sees_bash_operator(const scanner *self)
+{
+    return sees(self, "<<<") || sees(self, "<(") || (self->in_test && sees(self, " == "));
 }
 
 static void read_delimiter(scanner *self)
@@ -117,6 +124,10 @@ static void advance(scanner *self)
 {
     bool started_command = self->starts_command;
     self->starts_command = false;
+    if (started_command && sees(self, "[ "))
+        self->in_test = true;
+    else if (!self->in_quotes && sees(self, " ]"))
+        self->in_test = false;
     if (takes(self, "\\")) {
         self->at += self->at < self->end;
     } else if (takes(self, "$((")) {
@@ -157,7 +168,7 @@ bool hc_has_bashism(const char *script, size_t size)
     scanner self = {.at = script, .end = script + size, .starts_command = true};
     for (; self.at < self.end; advance(&self)) {
         if (sees_bash_expansion(self) || (self.starts_command && sees_bash_command(self)) ||
-            (!self.in_quotes && (sees(&self, "<<<") || sees(&self, "<("))))
+            (!self.in_quotes && sees_bash_operator(&self)))
             return true;
     }
     return false;

@@ -18,6 +18,8 @@ PROGRAMS = [
     ("sh", "\ufeff#!/bin/bash\r\nx=(a b)\r\necho ${x[1]}\r\n", "b"),
     ("sh", "#!/bin/bash -eu\ncase $- in *e*u*) echo strict;; esac", "strict"),
     ("sh", "if [[ ab == a* ]]; then echo match; fi", "match"),
+    ("sh", 'if [ "$(echo a)" == a ]; then echo same; fi', "same"),
+    ("sh", "echo x=1 >vars; source ./vars; echo $x", "1"),
     ("sh", "set -euo pipefail\necho ran", "ran"),
     (None, FENCED, "ran"),
     (None, "\ufeff\r\n" + FENCED.replace("\n", "\r\n"), "ran"),
@@ -74,7 +76,13 @@ def test_a_traceback_counts_the_fence_as_a_line(host):
 
 
 @pytest.mark.parametrize(
-    "start", ["", "# [[ a ]]\n", ": '${a[1]} <<<' \"<(\"\n", ": <<'END'\na=(1)\n[[ a ]]\nEND\n"]
+    "start",
+    [
+        "[ a = ' == ' ]; : a == b\n",
+        "# [[ a ]]\n",
+        ": '${a[1]} <<<' \"<(\"\n",
+        ": <<'END'\na=(1)\n[[ a ]]\nEND\n",
+    ],
 )
 def test_a_posix_script_stays_in_sh(host, start):
     done = run(host, "sh", start + "cat /proc/$$/comm; :")
