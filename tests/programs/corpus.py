@@ -112,7 +112,8 @@ def main(command, *arguments):
         if command == "run":
             return not report(shop, Path(arguments[0]), "--fresh" in arguments)
         for language in arguments:
-            print(f"=== {language}\n{shop.registry.prompt(language)}")
+            text = hostcall.prompt(tools=shop.registry, sandbox=sandbox, language=language)
+            print(f"=== {language}\n{text}")
     return 0
 
 
