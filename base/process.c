@@ -107,49 +107,70 @@ static bool is_source(const child_fds *fds, int fd)
     return false;
 }
 
-static int copy_descriptor(int from, int to)
-{
-    if (dup2(from, to) >= 0)
-        return 0;
-    /* A number past the limit on open files is "bad" too. */
-    return errno == EBADF && fcntl(from, F_GETFD) >= 0 ? EMFILE : errno;
-}
+typedef struct fd_move {
+    int from; /* a descriptor, DEV_NULL or CLOSED */
+    int to;
+} fd_move;
+
+/* What a child does, in order, before it closes every descriptor from `first_unused` on. */
+typedef struct fd_plan {
+    fd_move moves[2 * MAX_CHILD_FDS];
+    int count;
+    int first_unused;
+} fd_plan;
 
 /* Each source is first parked on a spare number, so that no move overwrites another's source. */
-static int arrange_descriptors(const child_fds *fds)
+static fd_plan plan_descriptors(const child_fds *fds)
 {
+    fd_plan plan = {.first_unused = fds->count};
     int parked[MAX_CHILD_FDS] = {0};
-    int failure = 0;
-    for (int i = 0, spare = fds->count; i < fds->count && !failure; i++) {
+    for (int i = 0, spare = fds->count; i < fds->count; i++) {
+        parked[i] = fds->sources[i];
         if (fds->sources[i] < 0)
             continue;
         while (is_source(fds, spare))
             spare++;
         parked[i] = spare++;
-        failure = copy_descriptor(fds->sources[i], parked[i]);
+        plan.moves[plan.count++] = (fd_move){fds->sources[i], parked[i]};
     }
-    for (int i = 0; i < fds->count && !failure; i++) {
-        close(i);
-        if (fds->sources[i] == CLOSED)
-            continue;
-        int source = fds->sources[i] == DEV_NULL ? open("/dev/null", O_RDWR) : parked[i];
-        failure = source < 0 ? errno : copy_descriptor(source, i);
-        if (source != i)
-            close(source);
-    }
-    if (!failure)
-        closefrom(fds->count);
-    return failure;
+    for (int i = 0; i < fds->count; i++)
+        plan.moves[plan.count++] = (fd_move){parked[i], i};
+    return plan;
+}
+
+static int make_move(fd_move move)
+{
+    close(move.to);
+    if (move.from == CLOSED)
+        return 0;
+    int source = move.from == DEV_NULL ? open("/dev/null", O_RDWR) : move.from;
+    if (source < 0 || dup2(source, move.to) < 0)
+        return errno;
+    if (move.from == DEV_NULL && source != move.to)
+        close(source);
+    return 0;
+}
+
+static int add_move(posix_spawn_file_actions_t *actions, fd_move move)
+{
+    if (move.from == CLOSED)
+        return posix_spawn_file_actions_addclose(actions, move.to);
+    if (move.from == DEV_NULL)
+        return posix_spawn_file_actions_addopen(actions, move.to, "/dev/null", O_RDWR, 0);
+    return posix_spawn_file_actions_adddup2(actions, move.from, move.to);
 }
 
 /* Runs in the host's memory, so it makes only system calls. Returns only if it fails. */
-static int become_child(const char *path, const hc_command *command, const child_fds *fds)
+static int become_child(const char *path, const hc_command *command, const fd_plan *plan)
 {
     for (int number = 1; number < NSIG; number++)
         (void)sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    int failure = setsid() < 0 ? errno : arrange_descriptors(fds);
+    int failure = setsid() < 0 ? errno : 0;
+    for (int i = 0; i < plan->count && !failure; i++)
+        failure = make_move(plan->moves[i]);
     if (failure)
         return failure;
+    closefrom(plan->first_unused);
     if (command->directory && *command->directory && chdir(command->directory) != 0)
         return errno;
     hc_restore_file_limit();
@@ -164,7 +185,7 @@ static int become_child(const char *path, const hc_command *command, const child
 /* What posix_spawn does, and as fast, but that cannot set a child's limits. Signals are blocked so
  * that no handler of the host's runs in the child. */
 static int spawn_with_earlier_limit(const char *path, const hc_command *command,
-                                    const child_fds *fds, pid_t *id)
+                                    const fd_plan *plan, pid_t *id)
 {
     sigset_t all;
     sigset_t before;
@@ -174,7 +195,7 @@ static int spawn_with_earlier_limit(const char *path, const hc_command *command,
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     pid_t child = vfork();
     if (child == 0) {
-        failure = become_child(path, command, fds);
+        failure = become_child(path, command, plan);
         _exit(CANNOT_RUN);
     }
     /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
@@ -187,30 +208,7 @@ static int spawn_with_earlier_limit(const char *path, const hc_command *command,
     return failure;
 }
 
-/* The same moves as arrange_descriptors makes. */
-static int plan_descriptors(posix_spawn_file_actions_t *actions, const child_fds *fds)
-{
-    int parked[MAX_CHILD_FDS] = {0};
-    int failure = 0;
-    for (int i = 0, spare = fds->count; i < fds->count && !failure; i++) {
-        while (is_source(fds, spare))
-            spare++;
-        parked[i] = spare++;
-        if (fds->sources[i] >= 0)
-            failure = posix_spawn_file_actions_adddup2(actions, fds->sources[i], parked[i]);
-    }
-    for (int i = 0; i < fds->count && !failure; i++) {
-        if (fds->sources[i] == CLOSED)
-            failure = posix_spawn_file_actions_addclose(actions, i);
-        else if (fds->sources[i] == DEV_NULL)
-            failure = posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
-        else
-            failure = posix_spawn_file_actions_adddup2(actions, parked[i], i);
-    }
-    return failure ? failure : posix_spawn_file_actions_addclosefrom_np(actions, fds->count);
-}
-
-static int spawn_plainly(const char *path, const hc_command *command, const child_fds *fds,
+static int spawn_plainly(const char *path, const hc_command *command, const fd_plan *plan,
                          pid_t *id)
 {
     sigset_t none;
@@ -225,7 +223,11 @@ static int spawn_plainly(const char *path, const hc_command *command, const chil
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    int failure = plan_descriptors(&actions, fds);
+    int failure = 0;
+    for (int i = 0; i < plan->count && !failure; i++)
+        failure = add_move(&actions, plan->moves[i]);
+    if (!failure)
+        failure = posix_spawn_file_actions_addclosefrom_np(&actions, plan->first_unused);
     if (!failure && command->directory && *command->directory)
         failure = posix_spawn_file_actions_addchdir_np(&actions, command->directory);
     if (!failure)
@@ -233,16 +235,18 @@ static int spawn_plainly(const char *path, const hc_command *command, const chil
                               command->environment ? (char *const *)command->environment : environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    /* A number past the limit on open files is "bad" too. */
-    return failure == EBADF ? EMFILE : failure;
+    return failure;
 }
 
 /* ThreadSanitizer turns vfork into a fork, in which our private descriptors are gone. So vfork is
  * only for the host that needs it. */
 static int spawn(const char *path, const hc_command *command, const child_fds *fds, pid_t *id)
 {
-    return (hc_file_limit_is_raised() ? spawn_with_earlier_limit : spawn_plainly)(path, command,
-                                                                                  fds, id);
+    fd_plan plan = plan_descriptors(fds);
+    int failure = (hc_file_limit_is_raised() ? spawn_with_earlier_limit
+                                             : spawn_plainly)(path, command, &plan, id);
+    /* A number past the limit on open files is "bad" too. */
+    return failure == EBADF ? EMFILE : failure;
 }
 
 /* For a host that may take our child's exit code: a shell waits for the program, and writes its
