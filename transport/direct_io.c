@@ -9,8 +9,6 @@
 #include "base/process.h"
 #include "transport/run_files.h"
 
-enum { MARKER_BYTES = 8 };
-
 static int open_fifo(const hc_endpoint *endpoint, const char *prefix, const char *name)
 {
     char *path = hc_format("%s/%s%s", endpoint->launch->layout->tools_dir, prefix, name);
@@ -122,17 +120,11 @@ bool hc_direct_io_fetch(hc_direct_io *direct, uint64_t number)
 bool hc_direct_io_take_exit(hc_direct_io *direct)
 {
     hc_error *cause = NULL;
-    hc_buffer line = {0};
-    uint64_t code = 0;
-    bool exited =
-        hc_run_files_read(files_of(direct->endpoint, &cause), (hc_file_name){"program_exit_code"},
-                          0, MARKER_BYTES, &line) == HC_OK &&
-        line.size > 1 && line.data[line.size - 1] == '\n' &&
-        hc_span_number(&(hc_span){line.data, line.size - 1}, &code);
+    int code = 0;
+    bool exited = hc_run_files_read_exit(files_of(direct->endpoint, &cause), &code);
     hc_error_free(cause);
-    hc_buffer_free(&line);
     if (exited)
-        direct->endpoint->events->on_exit(direct->endpoint->owner, hc_launch_exit_code(code));
+        direct->endpoint->events->on_exit(direct->endpoint->owner, code);
     return exited;
 }
 

@@ -214,17 +214,10 @@ static void probe_output(channel *self, hc_output_stream stream)
 
 static void probe_exit(channel *self)
 {
-    const hc_file_name marker = {"program_exit_code"};
-    hc_buffer text = {0};
-    if (probe(self, marker).type == HC_FILE_REGULAR &&
-        hc_run_files_read(self->files, marker, 0, 16, &text) == HC_OK && text.size > 1 &&
-        text.data[text.size - 1] == '\n') {
-        hc_span digits = {text.data, text.size - 1};
-        uint64_t code;
-        if (hc_span_number(&digits, &code))
-            report(self, (finding){.kind = FOUND_EXIT, .number = hc_launch_exit_code(code)});
-    }
-    hc_buffer_free(&text);
+    int code;
+    if (probe(self, hc_exit_file()).type == HC_FILE_REGULAR &&
+        hc_run_files_read_exit(self->files, &code))
+        report(self, (finding){.kind = FOUND_EXIT, .number = code});
 }
 
 static void probe_launcher(channel *self)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "launcher/exit_file.h"
 #include "launcher/retry.h"
 
 hc_file_name hc_call_file(uint64_t number, const char *suffix)
@@ -162,4 +163,18 @@ hc_status hc_run_files_write_response(hc_run_files files, hc_queued_response *en
     const hc_buffer refusal = {.data = no_room, .size = sizeof no_room - 1};
     status = hc_run_files_write(files, hc_call_file(entry->number, "response.json"), &refusal);
     return excuse(files, status) ? HC_OK : status;
+}
+
+hc_file_name hc_exit_file(void)
+{
+    return (hc_file_name){"program_exit_code"};
+}
+
+bool hc_run_files_read_exit(hc_run_files files, int *code)
+{
+    hc_buffer line = {0};
+    bool exited = hc_run_files_read(files, hc_exit_file(), 0, HC_EXIT_FILE_BYTES, &line) == HC_OK &&
+                  hc_exit_file_parse(&line, code);
+    hc_buffer_free(&line);
+    return exited;
 }

@@ -32,4 +32,8 @@ hc_status hc_run_files_store(hc_run_files files, hc_queued_response *entry);
  */
 hc_status hc_run_files_write_response(hc_run_files files, hc_queued_response *entry);
 
+hc_file_name hc_exit_file(void);
+/* Whether that file could be read and has the program's exit code. */
+bool hc_run_files_read_exit(hc_run_files files, int *code);
+
 #endif
