@@ -13,6 +13,8 @@ struct hc_error {
 
 static char no_memory_message[] = "out of memory";
 static hc_error no_memory = {HC_ERR_NO_MEMORY, no_memory_message};
+static const char no_system_descriptors[] =
+    "the system has too many open files; raise fs.file-max, or run fewer at once";
 
 const char *hc_status_name(hc_status status)
 {
@@ -119,8 +121,14 @@ const char *hc_errno_text(int errno_value, char *space, size_t size)
     if (errno_value == EMFILE)
         return HC_NO_DESCRIPTORS;
     if (errno_value == ENFILE)
-        return "the system has too many open files; raise fs.file-max, or run fewer at once";
+        return no_system_descriptors;
     return strerror_r(errno_value, space, size);
+}
+
+bool hc_error_lacks_descriptors(const hc_error *error)
+{
+    const char *message = hc_error_message(error);
+    return strstr(message, HC_NO_DESCRIPTORS) || strstr(message, no_system_descriptors);
 }
 
 hc_status hc_fail_exhausted(hc_error **error)

@@ -18,6 +18,9 @@ hc_status hc_fail_memory(hc_error **error);
 hc_status hc_fail_exhausted(hc_error **error);
 /* As strerror_r, but names the remedy when descriptors have run out. */
 const char *hc_errno_text(int errno_value, char *space, size_t size);
+/* Whether the message has one of those remedies. It is all that survives a backend, and may quote a
+ * guest, so let this decide no more than a bounded wait. */
+bool hc_error_lacks_descriptors(const hc_error *error);
 /* "MESSAGE: the text of errno_value", as HC_ERR_SYSTEM (or HC_ERR_NO_MEMORY for ENOMEM). */
 hc_status hc_fail_errno(hc_error **error, int errno_value, const char *format, ...) HC_PRINTF(3);
 /* Puts "CONTEXT: " before the message of a set error, and returns `status`. */

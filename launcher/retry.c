@@ -19,6 +19,8 @@ int64_t hc_retry_delay_ms(hc_retry *retry, hc_status status)
 
 bool hc_retry_again(hc_retry *retry, hc_status status, hc_bound bound, hc_error **error)
 {
+    if (retry->awaits_descriptors && error && hc_error_lacks_descriptors(*error))
+        retry->left++;
     int64_t delay = hc_retry_delay_ms(retry, status);
     if (delay < 0 || delay >= hc_bound_remaining_ms(bound) ||
         hc_bound_sleep(bound, delay, NULL) != HC_OK)

@@ -11,6 +11,9 @@ enum { HC_RETRIES_BRIEF = 7, HC_RETRIES_PATIENT = 15 };
 typedef struct hc_retry {
     unsigned left;
     unsigned failures;
+    /* A want of descriptors then uses up no try, so only the bound ends the wait for other runs to
+     * free theirs. For the steps whose failure disposes of a sandbox that those runs share. */
+    bool awaits_descriptors;
 } hc_retry;
 
 /* The pause before another try after `status`, or -1 if there is to be none. */

@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "launcher/exit_file.h"
 #include "launcher/retry.h"
 #include "sandbox/tracking.h"
 
-enum { END_TRACKED_SECONDS = 10, LAUNCHER_LOOKS = 20, LOOK_PAUSE_NS = 100000, CODE_BYTES = 8 };
+enum { END_TRACKED_SECONDS = 10, LAUNCHER_LOOKS = 20, LOOK_PAUSE_NS = 100000 };
 
 bool hc_stop_carries_output(const hc_launch *launch)
 {
@@ -60,7 +61,7 @@ static hc_status stop_by_script(const hc_launch *launch, const uint64_t have[2],
 
     hc_buffer script = {0};
     write_script(launch, have, &script);
-    hc_retry retry = {.left = HC_RETRIES_BRIEF};
+    hc_retry retry = {.left = HC_RETRIES_BRIEF, .awaits_descriptors = true};
     hc_status status;
     do
         status = hc_script_run(launch->sandbox, &script, 3 * kept, bound, reply, error);
@@ -104,17 +105,16 @@ static bool has_drained(const hc_launch *launch, hc_bound bound, hc_frame_reader
         return false;
     char *path = hc_format("%s/.drained", launch->layout->tools_dir);
     hc_buffer line = {0};
-    bool drained =
-        path &&
-        hc_sandbox_read_raw(launch->sandbox, path, 0, CODE_BYTES, bound, &line, NULL) == HC_OK &&
-        line.size > 1;
-    uint64_t code = 0;
-    drained = drained && hc_span_number(&(hc_span){line.data, line.size - 1}, &code);
+    int code = 0;
+    bool drained = path &&
+                   hc_sandbox_read_raw(launch->sandbox, path, 0, HC_EXIT_FILE_BYTES, bound, &line,
+                                       NULL) == HC_OK &&
+                   hc_exit_file_parse(&line, &code);
     hc_buffer_free(&line);
     free(path);
     *reply = (hc_frame_reader){.mark = launch->layout->mark};
     if (drained)
-        hc_buffer_printf(&reply->input, "%s exit %" PRIu64 "\n", reply->mark, code);
+        hc_buffer_printf(&reply->input, "%s exit %d\n", reply->mark, code);
     return drained && !reply->input.failed;
 }
 
@@ -124,9 +124,14 @@ static void end_tracked(const hc_launch *launch, hc_stop_report *report)
 {
     size_t killed = 0;
     hc_error *cause = NULL;
-    report->confirmed =
-        hc_sandbox_end_tracked(launch->sandbox, launch->layout->id,
-                               hc_within(END_TRACKED_SECONDS, NULL), &killed, &cause) == HC_OK;
+    hc_bound bound = hc_within(END_TRACKED_SECONDS, NULL);
+    hc_retry retry = {.left = HC_RETRIES_BRIEF, .awaits_descriptors = true};
+    hc_status status;
+    do
+        status =
+            hc_sandbox_end_tracked(launch->sandbox, launch->layout->id, bound, &killed, &cause);
+    while (hc_retry_again(&retry, status, bound, &cause));
+    report->confirmed = status == HC_OK;
     if (!report->confirmed)
         hc_log(HC_LOG_DEBUG, "%s", hc_error_message(cause));
     else if (killed || report->signal == HC_SIGNAL_SENT)

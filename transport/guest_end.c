@@ -99,10 +99,9 @@ void hc_guest_stop(hc_guest *guest)
     hc_buffer_free(&reply.input);
 }
 
-static hc_status remove_tree(hc_sandbox *sandbox, const char *path, hc_bound bound,
+static hc_status remove_tree(hc_sandbox *sandbox, const char *path, hc_retry retry, hc_bound bound,
                              hc_error **error)
 {
-    hc_retry retry = {.left = HC_RETRIES_BRIEF};
     hc_status status;
     do
         status = hc_sandbox_remove_tree(sandbox, path, bound, error);
@@ -115,7 +114,8 @@ bool hc_guest_reclaim(hc_guest *guest, const char *path)
     hc_error *cause = NULL;
     bool doubtful = guest->stop.signal == HC_SIGNAL_UNKNOWN && !guest->stop.confirmed;
     hc_bound bound = hc_within(doubtful ? DOUBTFUL_REMOVE_SECONDS : REMOVE_SECONDS, NULL);
-    bool reclaimed = remove_tree(guest->launch.sandbox, path, bound, &cause) == HC_OK;
+    hc_retry retry = {.left = HC_RETRIES_BRIEF, .awaits_descriptors = true};
+    bool reclaimed = remove_tree(guest->launch.sandbox, path, retry, bound, &cause) == HC_OK;
     if (!reclaimed)
         hc_notes_add(guest->notes, "the run's files may be left in the sandbox: %s",
                      hc_error_message(cause));
@@ -129,5 +129,6 @@ bool hc_guest_reclaim(hc_guest *guest, const char *path)
 hc_status hc_reclaim_run(hc_sandbox *sandbox, const hc_layout *layout, hc_bound bound,
                          hc_error **error)
 {
-    return remove_tree(sandbox, layout->run_dir, bound, error);
+    return remove_tree(sandbox, layout->run_dir, (hc_retry){.left = HC_RETRIES_BRIEF}, bound,
+                       error);
 }

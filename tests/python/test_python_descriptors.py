@@ -17,10 +17,7 @@ async def main(sandbox):
             return str(error)
     outcomes = set(await asyncio.gather(*(outcome() for _ in range(150)))) - {"hi\\n"}
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    # A run with no descriptor left for its stop disposes of the sandbox, which ends the others.
-    others = {text for text in outcomes if "ulimit -n" not in text}
-    assert outcomes > others, outcomes
-    assert all("disposed of" in text or "sandbox has ended" in text for text in others), outcomes
+    assert outcomes and all("ulimit -n" in text for text in outcomes), outcomes
     for _ in range(3000):
         gc.collect()
         if len(os.listdir("/proc/self/fd")) <= before:
