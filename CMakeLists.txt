@@ -47,14 +47,19 @@ pkg_check_modules(HC_DEPS REQUIRED IMPORTED_TARGET libuv libsodium libutf8proc l
 # Only its headers: it is loaded on first use, since linking it slows every start.
 pkg_check_modules(HC_CURL REQUIRED libcurl>=7.66)
 pkg_search_module(HC_MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
+# Snowball's libstemmer has no pkg-config file.
+find_path(HC_STEMMER_INCLUDE_DIR libstemmer.h PATH_SUFFIXES libstemmer REQUIRED)
+find_library(HC_STEMMER_LIBRARY stemmer REQUIRED)
 
 add_library(hc_internal INTERFACE)
 target_include_directories(hc_internal INTERFACE "${PROJECT_SOURCE_DIR}"
                                                  "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(hc_internal INTERFACE _GNU_SOURCE)
 target_link_libraries(hc_internal INTERFACE PkgConfig::HC_DEPS PkgConfig::HC_MSGPACK
-                                            Threads::Threads m ${CMAKE_DL_LIBS})
-target_include_directories(hc_internal SYSTEM INTERFACE ${HC_CURL_INCLUDE_DIRS})
+                                            ${HC_STEMMER_LIBRARY} Threads::Threads m
+                                            ${CMAKE_DL_LIBS})
+target_include_directories(hc_internal SYSTEM INTERFACE ${HC_CURL_INCLUDE_DIRS}
+                                                        ${HC_STEMMER_INCLUDE_DIR})
 
 include(cmake/layers.cmake)
 hc_layer(base)

@@ -146,6 +146,15 @@ def test_the_listing_names_the_guests_commands(connect):
     wait_for(lambda: " awk" in client.result(client.send("tools/list"))["tools"][0]["description"])
 
 
+def test_search_matches_other_forms_of_a_word(host, connect):
+    forms = {"companies": "get_company", "copied": "copy_row", "policy": "listPolicies"}
+    for name in forms.values():
+        host.add_tool(name, "echo", description="Does its work.")
+    client = connect()
+    for query, name in forms.items():
+        assert text_of(client.call("search_tools", query=query)).startswith(f"host_tools.{name}(")
+
+
 def test_the_handshake_does_not_wait_for_the_sandbox(connect):
     sleeper = Sleeper()
     opt_down = ["--min-isolation", "none", "--egress", "unrestricted"]
