@@ -1,6 +1,7 @@
 #include "base/media_type.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/error.h"
 #include "base/utf8.h"
@@ -30,6 +31,46 @@ const char *hc_media_type_of_bytes(const void *content, size_t size)
     for (size_t at = 0; at < size && character > 0;)
         at += hc_utf8_decode(bytes + at, size - at, &character);
     return character > 0 ? "text/plain" : "application/octet-stream";
+}
+
+const char *hc_media_type_of_file(const char *name, const void *content, size_t size)
+{
+    static const struct {
+        const char *extension;
+        const char *media_type;
+    } kinds[] = {
+        {".csv", "text/csv"},
+        {".tsv", "text/tab-separated-values"},
+        {".txt", "text/plain"},
+        {".md", "text/markdown"},
+        {".html", "text/html"},
+        {".htm", "text/html"},
+        {".css", "text/css"},
+        {".js", "text/javascript"},
+        {".json", "application/json"},
+        {".xml", "application/xml"},
+        {".yaml", "application/yaml"},
+        {".yml", "application/yaml"},
+        {".svg", "image/svg+xml"},
+        {".zip", "application/zip"},
+        {".gz", "application/gzip"},
+        {".tar", "application/x-tar"},
+        {".parquet", "application/vnd.apache.parquet"},
+        {".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},
+        {".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"},
+        {".pptx", "application/vnd.openxmlformats-officedocument.presentationml.presentation"},
+        {".mp3", "audio/mpeg"},
+        {".wav", "audio/wav"},
+        {".mp4", "video/mp4"},
+    };
+    const char *found = hc_media_type_of_bytes(content, size);
+    const char *extension = strrchr(name, '.');
+    bool is_vague =
+        strcmp(found, "text/plain") == 0 || strcmp(found, "application/octet-stream") == 0;
+    for (size_t i = 0; is_vague && extension && i < HC_COUNT(kinds); i++)
+        if (strcasecmp(extension, kinds[i].extension) == 0)
+            return kinds[i].media_type;
+    return found;
 }
 
 bool hc_bytes_are_image(const void *content, size_t size)

@@ -134,8 +134,6 @@ HANDLER(add_input)
 
 HANDLER(add_output)
 {
-    while (strncmp(value, "./", 2) == 0)
-        value += 2;
     if (!settings->out_dir)
         settings->out_dir = ".";
     return hc_run_options_add_output(settings->run, value, NULL, NULL, (unsigned)detail, error);
@@ -254,7 +252,7 @@ static const cli_option journal[] = {
 static const cli_option files[] = {
     {"--in", "PATH", "copy a file or folder to the working directory; may be repeated",
      .apply = add_input},
-    {"--out", "NAME", "bring back a file that the program writes; may be repeated",
+    {"--out", "NAME", "bring back a file, or all that match a pattern; may be repeated",
      .apply = add_output},
     {"--out-optional", "NAME", "the same, for a file that it need not write", add_output,
      .detail = HC_OUTPUT_OPTIONAL},
@@ -289,10 +287,10 @@ static const cli_option limits[] = {
     {"--timeout", "SECONDS", "the whole run (120)", .run_option = "timeout"},
     {"--approval-timeout", "SECONDS", "waiting for approvals, on top of that (600)",
      .run_option = "approval_timeout"},
-    {"--max-calls", "N", "calls in a run, refused ones included (256)", .run_option = "calls"},
+    {"--max-calls", "N", "calls in a run, refused ones included (10000)", .run_option = "calls"},
     {"--max-parallel", "N", "calls running at once (16)", .run_option = "parallel"},
     {"--max-message", "BYTES", "one request or response (8M)", .run_option = "message_bytes"},
-    {"--max-responses", "BYTES", "all responses of a run (32M)", .run_option = "response_bytes"},
+    {"--max-responses", "BYTES", "all responses of a run (256M)", .run_option = "response_bytes"},
     {"--max-nesting", "N", "depth of a value (100)", .run_option = "nesting"},
     {"--max-output", "BYTES", "output kept of each stream, as head and tail (1M)",
      .run_option = "output_kept"},

@@ -74,6 +74,9 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
     hc_script_append(script, hc_embedded_frames_sh);
     hc_script_append(script, hc_embedded_processes_sh);
     hc_script_append(script, hc_embedded_environment_sh);
+    /* Node brings its own zones, and knows them only by name. */
+    if (language->base != HC_JAVASCRIPT)
+        hc_buffer_puts(script, "use_time_zone_rule\n");
     /* First, so that none of the settings below is exported, or unset with the rest. A
      * sandbox that tracks starts its shells with no other variables. */
     hc_buffer_puts(script, "[ \"$1\" != keep ] || [ \"${4-}\" = 1 ] || keep_allowed_variables\n");

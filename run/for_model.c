@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "base/media_type.h"
+#include "run/outputs/artifact.h"
 #include "run/result.h"
 
-enum { NOTE_BYTES = 1000, ALL_TEXT_FILES_BYTES = 32 << 10 };
+enum { NAME_BYTES = 100, NOTE_BYTES = 1000, ALL_TEXT_FILES_BYTES = 32 << 10 };
 
 static void write_stream(const hc_result *result, hc_output_stream stream, hc_buffer *text)
 {
@@ -45,6 +46,13 @@ static void write_failed_calls(const hc_result *result, const hc_buffer *printed
     hc_buffer_free(&reasons);
 }
 
+static void write_absent_outputs(const hc_buffer *names, hc_buffer *text)
+{
+    for (size_t at = 0; at < names->size; at += strlen(names->data + at) + 1)
+        hc_buffer_printf(text, "the program wrote no output \"%.*s\" in its working directory\n",
+                         NAME_BYTES, names->data + at);
+}
+
 static void write_remarks(const hc_result *result, const hc_buffer *printed, hc_buffer *text)
 {
     hc_buffer_puts(text, "[hostcall] ");
@@ -55,6 +63,8 @@ static void write_remarks(const hc_result *result, const hc_buffer *printed, hc_
     write_failed_calls(result, printed, text);
     for (size_t i = 0; hc_result_note(result, i); i++)
         write_line(text, hc_result_note(result, i));
+    if (result->artifacts)
+        write_absent_outputs(&result->artifacts->absent, text);
 }
 
 static void write_file(const hc_artifact *artifact, size_t text_bytes, hc_part_writer writer)

@@ -17,10 +17,10 @@ static const hc_run_options defaults = {
     .idle_timeout = 1800,
     .limits =
         {
-            [HC_LIMIT_CALLS] = 256,
+            [HC_LIMIT_CALLS] = 10000,
             [HC_LIMIT_PARALLEL] = 16,
             [HC_LIMIT_MESSAGE_BYTES] = MIB(8),
-            [HC_LIMIT_RESPONSE_BYTES] = MIB(32),
+            [HC_LIMIT_RESPONSE_BYTES] = MIB(256),
             [HC_LIMIT_NESTING] = HC_DEFAULT_NESTING,
             [HC_LIMIT_OUTPUT_KEPT] = MIB(1),
             [HC_LIMIT_OUTPUT_STOP] = MIB(256),

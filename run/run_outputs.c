@@ -1,10 +1,13 @@
 /* A run's declared outputs, and what their fate does to its result. */
+#include <string.h>
+
 #include "launcher/retry.h"
 #include "run/dispatch.h"
 #include "run/outputs/collect.h"
 
 /* The run's deadline may be all but spent, so collecting has a time of its own. */
-enum { BASE_SECONDS = 60, SECONDS_PER_OUTPUT = 5 };
+enum { BASE_SECONDS = 60, SECONDS_PER_OUTPUT = 5, SECONDS_PER_PATTERN = 300 };
+enum { QUOTED_PATH_BYTES = 300 };
 
 typedef struct run_collector {
     hc_result *result;
@@ -16,6 +19,17 @@ static void note_missing(const char *path, void *user)
     run_collector *collector = user;
     hc_notes_add(&collector->result->outcome.notes, "the program failed, and left no output \"%s\"",
                  path);
+}
+
+static void note_skipped(const char *pattern, const char *path, void *user)
+{
+    run_collector *collector = user;
+    hc_buffer quoted = {0};
+    hc_buffer_append_printable(&quoted, path, strlen(path), QUOTED_PATH_BYTES);
+    hc_notes_add(&collector->result->outcome.notes,
+                 "the output \"%s\" leaves out links and special files, such as \"%s\"", pattern,
+                 hc_buffer_text(&quoted));
+    hc_buffer_free(&quoted);
 }
 
 static bool try_again(hc_status status, hc_bound bound, void *user, hc_error **error)
@@ -59,7 +73,9 @@ void hc_take_run_outputs(hc_sandbox *sandbox, bool may_have_started, const hc_di
         return;
     }
     run_collector collector = {result, {.left = HC_RETRIES_BRIEF}};
-    double seconds = BASE_SECONDS + SECONDS_PER_OUTPUT * (double)options->outputs.count;
+    double seconds = BASE_SECONDS;
+    for (size_t i = 0; i < options->outputs.count; i++)
+        seconds += options->outputs.items[i].is_pattern ? SECONDS_PER_PATTERN : SECONDS_PER_OUTPUT;
     hc_collection collection = {
         .sandbox = sandbox,
         .directory = dispatch->layout->work_dir,
@@ -71,6 +87,7 @@ void hc_take_run_outputs(hc_sandbox *sandbox, bool may_have_started, const hc_di
         .program_failed = result->outcome.exit_code != 0,
         /* A failed program's own diagnosis says more than the absence that follows from it. */
         .on_missing = result->outcome.exit_code == 0 ? NULL : note_missing,
+        .on_skipped = note_skipped,
         .try_again = try_again,
         .user = &collector,
     };

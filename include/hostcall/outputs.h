@@ -1,5 +1,5 @@
 /* Files into a run, and declared files out of a sandbox. Only a file that the host has named
- * beforehand comes out, and only within the host's limits. */
+ * beforehand, or that matches its pattern, comes out, and only within the host's limits. */
 #ifndef HOSTCALL_OUTPUTS_H
 #define HOSTCALL_OUTPUTS_H
 
@@ -32,8 +32,10 @@ typedef enum hc_transfer_limit {
     HC_TRANSFER_FILES        /* 64 */
 } hc_transfer_limit;
 
-/* `path` is literal, and relative to the work directory. The output lands under `name`, or under
- * `path` if that is NULL. `media_type` may be NULL. Two landing names that would be one file, or a
+/* `path` is relative to the work directory, and may start with `./`. The output lands under `name`,
+ * or under `path` if that is NULL. Without a `name`, a path with `*`, `?` or `[` is a pattern for
+ * regular files, unless a file has that very name; a segment `**` stands for any folders.
+ * `media_type` may be NULL. Two landing names that would be one file, or a
  * file and its folder, where case and Unicode form are ignored, are HC_ERR_NAME_COLLISION.
  * A spec with outputs requires HC_CAP_FILES_OUT. */
 HC_API void hc_spec_add_output(hc_spec *spec, const char *path, const char *name,
@@ -91,7 +93,7 @@ HC_API void hc_artifacts_free(hc_artifacts *artifacts);
 
 /* The name under which it lands. */
 HC_API const char *hc_artifact_name(const hc_artifact *artifact);
-/* As declared, never sniffed; may be NULL. */
+/* As declared, or else told from its bytes and its extension, which the guest chose. */
 HC_API const char *hc_artifact_media_type(const hc_artifact *artifact);
 /* In bytes. */
 HC_API size_t hc_artifact_size(const hc_artifact *artifact);

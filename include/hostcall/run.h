@@ -38,10 +38,10 @@ HC_API hc_status hc_channel_parse(const char *name, hc_channel *channel, hc_erro
 
 /* Each is a whole number above zero. */
 typedef enum hc_run_limit {
-    HC_LIMIT_CALLS,          /* calls of a run, refusals included: 256 */
+    HC_LIMIT_CALLS,          /* calls of a run, refusals included: 10,000 */
     HC_LIMIT_PARALLEL,       /* calls running at once: 16 */
     HC_LIMIT_MESSAGE_BYTES,  /* one request or response: 8 MiB */
-    HC_LIMIT_RESPONSE_BYTES, /* all responses of a run: 32 MiB */
+    HC_LIMIT_RESPONSE_BYTES, /* all responses of a run: 256 MiB */
     HC_LIMIT_NESTING,        /* depth of a value: 100 */
     HC_LIMIT_OUTPUT_KEPT,    /* bytes kept of each output stream: 1 MiB */
     HC_LIMIT_OUTPUT_STOP     /* bytes of one stream at which the program is stopped: 256 MiB */

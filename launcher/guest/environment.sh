@@ -1,6 +1,13 @@
 # shellcheck shell=sh
 # The program's environment.
 
+# Without tzdata the C library takes a zone's name for UTC, so it gets the zone's rule instead.
+use_time_zone_rule() {
+    if [ -n "${HOSTCALL_TZ_RULE-}" ] && [ ! -f "/usr/share/zoneinfo/${TZ-}" ]; then
+        export TZ="$HOSTCALL_TZ_RULE"
+    fi
+}
+
 # Words of values are tried as names too, which at worst unsets a variable of this shell.
 keep_allowed_variables() {
     set -f

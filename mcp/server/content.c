@@ -7,27 +7,10 @@
 #include "mcp/server/messages.h"
 #include "run/for_model.h"
 
-enum { NAME_BYTES = 100 };
-
 typedef struct blocks {
     hc_value *content;
     size_t binary_bytes_left;
 } blocks;
-
-static void write_missing_outputs(const hc_content_source *source, hc_buffer *text)
-{
-    const hc_outputs *declared = source->outputs;
-    for (size_t i = 0, found = 0; i < declared->count; i++) {
-        const char *name = declared->items[i].name;
-        const hc_artifact *artifact = hc_result_artifact(source->result, found);
-        if (artifact && strcmp(hc_artifact_name(artifact), name) == 0)
-            found++;
-        else
-            hc_buffer_printf(text,
-                             "the program wrote no output \"%.*s\" in its working directory\n",
-                             NAME_BYTES, name);
-    }
-}
 
 static hc_value *uri_of(const char *name)
 {
@@ -78,8 +61,6 @@ hc_value *hc_content_new_result(const hc_content_source *source)
 {
     const hc_result *result = source->result;
     hc_buffer remarks = {0};
-    if (!hc_result_error(result))
-        write_missing_outputs(source, &remarks);
     if (source->workspace_was_full)
         hc_buffer_puts(&remarks,
                        "the workspace's disk was full when this began; if it still is, remove "

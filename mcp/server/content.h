@@ -14,8 +14,7 @@ enum {
 /* All that there is to tell. It borrows what it points to. */
 typedef struct hc_content_source {
     const hc_result *result;
-    const hc_outputs *outputs; /* that the model asked for */
-    const char *workspace;     /* its handle, or NULL */
+    const char *workspace; /* its handle, or NULL */
     bool workspace_was_full;
 } hc_content_source;
 

@@ -214,7 +214,6 @@ static hc_value *report(const code_job *self)
 {
     return hc_content_new_result(&(hc_content_source){
         .result = self->result,
-        .outputs = &self->options.outputs,
         .workspace = self->workspace ? self->workspace->handle : NULL,
         .workspace_was_full = self->disk_was_full,
     });

@@ -53,7 +53,8 @@ class Limits:
 @dataclasses.dataclass(frozen=True)
 class Output:
     """A file that the program leaves in its working directory. It is known by `name`, or else by
-    `path`. One to `consume` stays in memory even if the run has an output sink."""
+    `path`. One to `consume` stays in memory even if the run has an output sink. Without a
+    `name`, `path` may be a pattern such as "*.csv" or "charts/**"."""
 
     path: str
     _: dataclasses.KW_ONLY
@@ -93,7 +94,7 @@ def _pack_outputs(outputs: Iterable[str | Output], has_sink: bool) -> list[tuple
     if isinstance(outputs, str):
         raise TypeError(f"outputs takes a collection, such as [{outputs!r}]")
     declared = [_as_output(each) for each in outputs]
-    names = collections.Counter(each.name or each.path for each in declared)
+    names = collections.Counter((each.name or each.path).removeprefix("./") for each in declared)
     for name, times in names.items():
         if times > 1:  # the result has one place for each name
             raise NameCollisionError(f"two outputs have the name {name!r}")

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/media_type.h"
 
 hc_artifacts *hc_artifacts_new(size_t capacity)
 {
@@ -38,6 +38,7 @@ void hc_artifacts_free(hc_artifacts *artifacts)
         clear_artifact(&artifacts->held_back[i]);
     free(artifacts->items);
     free(artifacts->held_back);
+    hc_buffer_free(&artifacts->absent);
     free(artifacts);
 }
 
@@ -46,13 +47,14 @@ hc_status hc_artifacts_add(hc_artifacts *artifacts, const hc_declared_output *ou
 {
     hc_artifact artifact = {
         .name = strdup(output->name),
-        .media_type = output->media_type ? strdup(output->media_type) : NULL,
+        .media_type = strdup(output->media_type ? output->media_type
+                                                : hc_media_type_of_file(output->name, bytes, size)),
         .display = hc_format("%s (%zu byte%s)", output->name, size, size == 1 ? "" : "s"),
         .size = size,
         .awaits_landing = !(output->flags & HC_OUTPUT_CONSUME),
     };
     artifact.bytes = bytes;
-    if (!artifact.name || !artifact.display || (output->media_type && !artifact.media_type)) {
+    if (!artifact.name || !artifact.display || !artifact.media_type) {
         clear_artifact(&artifact);
         return hc_fail_memory(error);
     }

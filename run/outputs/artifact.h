@@ -2,6 +2,7 @@
 #ifndef HC_RUN_OUTPUTS_ARTIFACT_H
 #define HC_RUN_OUTPUTS_ARTIFACT_H
 
+#include "base/buffer.h"
 #include "sandbox/files/declared.h"
 
 enum { HC_DIGEST_BYTES = 32 };
@@ -23,6 +24,7 @@ struct hc_artifacts {
     size_t count;
     hc_artifact *held_back;
     size_t held_back_count;
+    hc_buffer absent; /* the optional outputs that were not there, each with its NUL */
 };
 
 /* NULL means no memory. */

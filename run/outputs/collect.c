@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "run/outputs/patterns.h"
 #include "sandbox/files/confine.h"
 
 /* How much of the limits is spent. */
@@ -58,11 +60,6 @@ hc_status hc_outputs_check(const hc_sandbox *sandbox, const hc_outputs *outputs,
     return status;
 }
 
-static bool try_again(const hc_collection *job, hc_status status, hc_error **error)
-{
-    return job->try_again && job->try_again(status, job->bound, job->user, error);
-}
-
 static hc_status judge_absence(const hc_collection *job, const hc_declared_output *output,
                                hc_error **error)
 {
@@ -82,7 +79,7 @@ static hc_status inspect(const hc_collection *job, const hc_declared_output *out
     do {
         hc_buffer_free(&found->path);
         status = hc_confine(job->sandbox, job->directory, output->path, job->bound, found, error);
-    } while (try_again(job, status, error));
+    } while (hc_collection_try_again(job, status, error));
     if (status != HC_OK)
         return hc_error_context(error, status, "cannot collect the output \"%s\"", output->path);
     hc_file_type type = found->info.type;
@@ -110,7 +107,7 @@ static hc_status fetch(const hc_collection *job, const hc_declared_output *outpu
     do
         status = hc_sandbox_read_raw(job->sandbox, found->path.data, 0, size + 1, job->bound,
                                      &content, error);
-    while (try_again(job, status, error));
+    while (hc_collection_try_again(job, status, error));
     if (status == HC_OK && content.size != size)
         status = hc_fail(error, HC_ERR_GUEST, "its size changed while it was read");
     if (status != HC_OK) {
@@ -135,16 +132,18 @@ static hc_status inspect_and_fetch(const hc_collection *job, hc_artifacts *artif
     for (size_t i = 0; i < outputs->count; i++) {
         if (status == HC_OK && found[i].info.type == HC_FILE_REGULAR)
             status = fetch(job, &outputs->items[i], &found[i], artifacts, error);
+        else if (status == HC_OK && (outputs->items[i].flags & HC_OUTPUT_OPTIONAL))
+            hc_buffer_append(&artifacts->absent, outputs->items[i].path,
+                             strlen(outputs->items[i].path) + 1);
         hc_buffer_free(&found[i].path);
     }
     free(found);
-    return status;
+    return status == HC_OK && artifacts->absent.failed ? hc_fail_memory(error) : status;
 }
 
-hc_status hc_collection_run(const hc_collection *collection, hc_artifacts **artifacts,
-                            hc_error **error)
+static hc_status collect_files(const hc_collection *collection, hc_artifacts **artifacts,
+                               hc_error **error)
 {
-    *artifacts = NULL;
     const hc_sink *sink = collection->sink;
     hc_status status = hc_outputs_check(collection->sandbox, collection->outputs, sink,
                                         collection->protected_files, error);
@@ -170,5 +169,22 @@ hc_status hc_collection_run(const hc_collection *collection, hc_artifacts **arti
         status = sink->land(&landing, fetched, error);
     hc_artifacts_settle(fetched);
     *artifacts = fetched;
+    return status;
+}
+
+hc_status hc_collection_run(const hc_collection *collection, hc_artifacts **artifacts,
+                            hc_error **error)
+{
+    *artifacts = NULL;
+    hc_outputs files = {0};
+    hc_collection expanded = *collection;
+    expanded.outputs = &files;
+    hc_status status = hc_outputs_check(collection->sandbox, collection->outputs, collection->sink,
+                                        collection->protected_files, error);
+    if (status == HC_OK)
+        status = hc_expand_patterns(collection, &files, error);
+    if (status == HC_OK)
+        status = collect_files(&expanded, artifacts, error);
+    hc_outputs_clear(&files);
     return status;
 }

@@ -16,10 +16,18 @@ typedef struct hc_collection {
     bool program_failed;
     /* If set, a required output that is absent is told to it, and fails nothing. */
     void (*on_missing)(const char *path, void *user);
+    /* If set, is told the first link or special file that each pattern passes over. */
+    void (*on_skipped)(const char *pattern, const char *path, void *user);
     /* If set, decides whether to look at the sandbox again after a failure, and then clears it. */
     bool (*try_again)(hc_status status, hc_bound bound, void *user, hc_error **error);
     void *user;
 } hc_collection;
+
+static inline bool hc_collection_try_again(const hc_collection *job, hc_status status,
+                                           hc_error **error)
+{
+    return job->try_again && job->try_again(status, job->bound, job->user, error);
+}
 
 /* All that can be settled without touching the sandbox. */
 hc_status hc_outputs_check(const hc_sandbox *sandbox, const hc_outputs *outputs,

@@ -98,8 +98,11 @@ static bool lower_limit(int resource, rlim_t wanted)
 /* Limits start here, so that a guest at its process limit can still be sent a shell to stop it. */
 static int become_shell(const server *self, char *script, const int stdio[3])
 {
-    static char *const environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp",
-                                        "LANG=C.UTF-8", NULL};
+    char **zone = environ;
+    while (*zone && strncmp(*zone, "TZ=", 3) != 0)
+        zone++;
+    char *const environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "LANG=C.UTF-8",
+                                 *zone, NULL};
     sigset_t none;
     sigemptyset(&none);
     for (int i = 0; i < 3; i++)

@@ -45,9 +45,26 @@ static hc_status check_declaration(const char *path, const char *name, unsigned 
     return status;
 }
 
+static const char *without_dot_slash(const char *name)
+{
+    while (name && strncmp(name, "./", 2) == 0)
+        name += 2;
+    return name;
+}
+
+static bool is_pattern(const char *path)
+{
+    size_t segments = 1;
+    for (const char *at = path; *at; at++)
+        segments += *at == '/';
+    return strpbrk(path, "*?[") && segments <= HC_MAX_PATTERN_SEGMENTS;
+}
+
 hc_status hc_outputs_add(hc_outputs *outputs, const char *path, const char *name,
                          const char *media_type, unsigned flags, hc_error **error)
 {
+    path = without_dot_slash(path);
+    name = without_dot_slash(name);
     hc_status status = check_declaration(path, name, flags, error);
     if (status != HC_OK)
         return status;
@@ -56,10 +73,11 @@ hc_status hc_outputs_add(hc_outputs *outputs, const char *path, const char *name
         return hc_fail_memory(error);
     outputs->items = items;
     hc_declared_output output = {strdup(path), strdup(name ? name : path),
-                                 media_type ? strdup(media_type) : NULL, flags};
+                                 media_type ? strdup(media_type) : NULL, flags,
+                                 !name && is_pattern(path)};
     if (!output.path || !output.name || (media_type && !output.media_type))
         status = hc_fail_memory(error);
-    else if (!(flags & HC_OUTPUT_CONSUME))
+    else if (!(flags & HC_OUTPUT_CONSUME) && !output.is_pattern)
         status = hc_name_tree_add_output(&outputs->landing_names, output.name, error);
     if (status == HC_OK)
         items[outputs->count++] = output;
@@ -73,8 +91,8 @@ hc_status hc_outputs_extend(hc_outputs *outputs, const hc_outputs *more, hc_erro
     hc_status status = HC_OK;
     for (size_t i = 0; status == HC_OK && i < more->count; i++) {
         const hc_declared_output *output = &more->items[i];
-        status = hc_outputs_add(outputs, output->path, output->name, output->media_type,
-                                output->flags, error);
+        status = hc_outputs_add(outputs, output->path, output->is_pattern ? NULL : output->name,
+                                output->media_type, output->flags, error);
     }
     return status;
 }

@@ -6,11 +6,14 @@
 
 #include "sandbox/files/names.h"
 
+enum { HC_MAX_PATTERN_SEGMENTS = 63 };
+
 typedef struct hc_declared_output {
     char *path;
     char *name;
     char *media_type;
     unsigned flags;
+    bool is_pattern;
 } hc_declared_output;
 
 typedef struct hc_transfer_limits {

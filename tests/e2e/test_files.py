@@ -33,7 +33,7 @@ def test_bytes_go_in_and_come_back_with_their_digest(host, channel):
     assert result["outputs"][0] == {
         "name": "sub/copy",
         "size": 256000,
-        "media_type": None,
+        "media_type": "application/octet-stream",
         "digest": hashlib.blake2b(content, digest_size=32).hexdigest(),
         "display": "sub/copy (256000 bytes)",
         "handle": str(out / "sub/copy"),

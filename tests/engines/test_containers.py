@@ -56,6 +56,15 @@ def test_a_container_that_hostcall_makes_is_not_root_and_goes_with_the_run(host,
 
 
 @on_rows(*CREATED)
+@pytest.mark.usefixtures("python_guest")
+def test_a_container_has_the_hosts_time_zone_and_gives_up_matching_files(host):
+    host.env["TZ"] = "Europe/Berlin"
+    code = "import time; open('a.csv', 'w').write(time.strftime('%z', time.localtime(1.72e9)))"
+    host.output(code, "--out=**/*.csv")
+    assert (host.dir / "a.csv").read_text() == "+0200"
+
+
+@on_rows(*CREATED)
 def test_the_node_image_runs_node(host, enter):
     enter(NODE)
     assert host.output(b"node -p '6 * 7'", "--interpreter", "sh") == "42"

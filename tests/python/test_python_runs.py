@@ -155,7 +155,7 @@ def test_outputs_stay_in_memory_without_a_sink(sandbox):
     ]
     got = hostcall.run(WRITE_TWO, language="sh", sandbox=sandbox, outputs=outputs).check().outputs
     assert {name: (each.content, each.media_type) for name, each in got.items()} == {
-        "a.txt": (b"one", None),
+        "a.txt": (b"one", "text/plain"),
         "b.csv": (b"two", "text/csv"),
     }
     assert got["a.txt"].digest == hashlib.blake2b(b"one", digest_size=32).hexdigest()

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "sandbox/backends/time_zone.h"
+
 #define SHARED_MEMORY_BYTES (UINT64_C(64) << 20)
 
 const hc_bwrap_file hc_bwrap_files[HC_BWRAP_FILE_COUNT] = {
@@ -78,10 +80,26 @@ static void add_etc(word_list *words, bool network)
         add_if_present(words, for_network[i]);
 }
 
+/* A link is best, because Node and tzlocal read the zone's name from it. */
+static void add_time_zone(word_list *words)
+{
+    static const char local_time[] = "/etc/localtime";
+    hc_time_zone zone;
+    hc_host_time_zone(&zone);
+    if (strcmp(zone.file, local_time) == 0) {
+        add_if_present(words, local_time);
+    } else if (strncmp(zone.file, "/usr/", strlen("/usr/")) == 0) {
+        ADD(words, "--symlink", zone.file, local_time);
+    } else {
+        ADD(words, "--setenv", "TZ", zone.rule);
+    }
+}
+
 static void add_file_system(word_list *words, const hc_bwrap_config *config)
 {
     add_programs(words);
     add_etc(words, config->network);
+    add_time_zone(words);
     ADD(words, "--proc", "/proc", "--dev", "/dev");
     add_tmpfs(words, "/dev/shm", SHARED_MEMORY_BYTES);
     add_tmpfs(words, "/tmp", config->workspace_bytes);
@@ -121,8 +139,9 @@ const char **hc_bwrap_command(const hc_bwrap_config *config, bool forbid_nesting
     ADD(&words, "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--hostname", "sandbox");
     ADD(&words, "--seccomp");
     add_number(&words, HC_BWRAP_FILTER_FD);
+    ADD(&words, "--clearenv");
     add_file_system(&words, config);
-    ADD(&words, "--chdir", config->work_root.data, "--clearenv", "--as-pid-1");
+    ADD(&words, "--chdir", config->work_root.data, "--as-pid-1");
     ADD(&words, "--", HC_INIT_PROGRAM_PATH, "serve");
     add_number(&words, config->processes);
     add_number(&words, config->memory_bytes);

@@ -6,6 +6,7 @@
 
 #include "base/bound.h"
 #include "sandbox/backends/labels.h"
+#include "sandbox/backends/time_zone.h"
 
 extern const char hc_embedded_container_init_sh[];
 
@@ -95,6 +96,15 @@ static void add_mounts(hc_argv *argv, const hc_container_config *config, hc_buff
                        shares->data + at);
 }
 
+/* The launcher falls back on the rule in an image without tzdata. */
+static void add_time_zone(hc_argv *argv)
+{
+    hc_time_zone zone;
+    hc_host_time_zone(&zone);
+    hc_argv_printf(argv, "--env=TZ=%s", zone.name);
+    hc_argv_printf(argv, "--env=HOSTCALL_TZ_RULE=%s", zone.rule);
+}
+
 static hc_status describe(const hc_backend_request *request, const hc_container_config *config,
                           const char *name, hc_buffer *volumes, hc_argv *argv, hc_error **error)
 {
@@ -107,6 +117,7 @@ static hc_status describe(const hc_backend_request *request, const hc_container_
         hc_argv_printf(argv, "--label=%s=%s", labels[i].name, labels[i].value);
     add_confinement(argv, config);
     add_mounts(argv, config, volumes);
+    add_time_zone(argv);
     if (config->engine->is_podman) {
         hc_argv_add(argv, "--http-proxy=false");
         add_ulimit(argv, "nofile", RLIMIT_NOFILE, MAX_FILES);

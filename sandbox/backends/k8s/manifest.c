@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sandbox/backends/labels.h"
+#include "sandbox/backends/time_zone.h"
 
 extern const char hc_embedded_pod_init_sh[];
 
@@ -99,6 +100,20 @@ static hc_value *mounts(const char *work_root)
     return ARRAY(OBJECT({"name", TEXT("tmp")}, {"mountPath", TEXT("/tmp")}), workspace);
 }
 
+static hc_value *variable(const char *name, const char *value)
+{
+    return OBJECT({"name", TEXT(name)}, {"value", TEXT(value)});
+}
+
+/* The launcher falls back on the zone's rule in an image without tzdata. */
+static hc_value *environment(void)
+{
+    hc_time_zone zone;
+    hc_host_time_zone(&zone);
+    return ARRAY(variable("HOME", "/tmp"), variable("TZ", zone.name),
+                 variable("HOSTCALL_TZ_RULE", zone.rule));
+}
+
 static hc_value *container(const char *image, const hc_k8s_config *config)
 {
     hc_value *limits =
@@ -107,9 +122,8 @@ static hc_value *container(const char *image, const hc_k8s_config *config)
                                 {"capabilities", OBJECT({"drop", ARRAY(TEXT("ALL"))})});
     return OBJECT({"name", TEXT(config->container)}, {"image", TEXT(image)},
                   {"command", ARRAY(TEXT("sh"), TEXT("-c"), TEXT(hc_embedded_pod_init_sh))},
-                  {"env", ARRAY(OBJECT({"name", TEXT("HOME")}, {"value", TEXT("/tmp")}))},
-                  {"resources", OBJECT({"limits", limits})}, {"securityContext", security},
-                  {"volumeMounts", mounts(config->work_root.data)});
+                  {"env", environment()}, {"resources", OBJECT({"limits", limits})},
+                  {"securityContext", security}, {"volumeMounts", mounts(config->work_root.data)});
 }
 
 static hc_value *pod_spec(const char *image, const hc_k8s_config *config)
