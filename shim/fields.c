@@ -126,3 +126,11 @@ void hc_fields_free(hc_fields *fields)
     free(fields->items);
     *fields = (hc_fields){0};
 }
+
+hc_items hc_items_of(const hc_value *schema)
+{
+    const hc_value *items = hc_value_get(schema, "items");
+    if (hc_value_type(items) == HC_ARRAY)
+        return (hc_items){items, hc_value_get(schema, "additionalItems")};
+    return (hc_items){hc_value_get(schema, "prefixItems"), items};
+}

@@ -1,4 +1,4 @@
-/* The members that a JSON Schema gives an object. */
+/* The members that a JSON Schema gives an object, and the items that it gives an array. */
 #ifndef HC_SHIM_FIELDS_H
 #define HC_SHIM_FIELDS_H
 
@@ -23,6 +23,15 @@ typedef struct hc_fields {
 /* Gathers through $ref and allOf, and as optional fields through the other applicators. */
 hc_fields hc_fields_of(const hc_value *root, const hc_value *schema);
 void hc_fields_free(hc_fields *fields);
+
+typedef struct hc_items {
+    const hc_value *leading; /* an array of schemas for a tuple, else NULL */
+    const hc_value *rest;    /* the schema of all other items, or NULL */
+} hc_items;
+
+/* Reads a tuple in the spelling of either draft 7 or 2020-12. */
+hc_items hc_items_of(const hc_value *schema);
+
 /* What the $ref of `schema` names by a JSON Pointer into `root`, else NULL. */
 const hc_value *hc_follow_ref(const hc_value *root, const hc_value *schema);
 

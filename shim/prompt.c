@@ -27,17 +27,13 @@ static void write_callee(const hc_wrapper *wrapper, const hc_generator *generato
 void hc_write_signatures(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
 {
     hc_types types = {.notation = generator->prompt.notation, .prefix = ""};
+    for (size_t i = 0; i < wrappers->count; i++)
+        out->failed |= !hc_signature_survey(&types, wrappers->items[i].tool);
     for (size_t i = 0; i < wrappers->count; i++) {
-        hc_buffer about = {0};
         write_callee(&wrappers->items[i], generator, out);
-        hc_signature_write(&types, wrappers->items[i].tool, out);
-        hc_buffer_putc(out, '\n');
-        hc_signature_document(&types, wrappers->items[i].tool, &about);
-        hc_append_prose(out, HC_PROSE_PLAIN, "    ", &about);
-        hc_append_prose(out, HC_PROSE_PLAIN, "    ", &types.declarations);
-        hc_buffer_free(&about);
-        hc_buffer_free(&types.declarations);
+        hc_signature_write_entry(&types, wrappers->items[i].tool, out);
     }
+    hc_types_free(&types);
 }
 
 /* A value that the schema itself offers is the likeliest to pass its checks. */

@@ -22,6 +22,8 @@ static void write_method(hc_types *types, const hc_wrapper *wrapper, hc_buffer *
 void hc_write_dts(const hc_wrappers *wrappers, hc_buffer *out)
 {
     hc_types types = {.notation = HC_NOTATION_TYPESCRIPT, .prefix = ""};
+    for (size_t i = 0; i < wrappers->count; i++)
+        out->failed |= !hc_signature_survey(&types, wrappers->items[i].tool);
     hc_buffer_puts(out, "declare module \"host_tools\" {\n"
                         "  export class HostToolError extends Error { code: string }\n"
                         "  const tools: {\n"
@@ -38,5 +40,5 @@ void hc_write_dts(const hc_wrappers *wrappers, hc_buffer *out)
     hc_buffer_puts(out, "  };\n  export default tools;\n");
     hc_append_prose(out, HC_PROSE_PLAIN, "  ", &types.declarations);
     hc_buffer_puts(out, "}\n");
-    hc_buffer_free(&types.declarations);
+    hc_types_free(&types);
 }

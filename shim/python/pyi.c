@@ -18,11 +18,14 @@ static const struct {
     {"builtins", "list"},
     {"builtins", "staticmethod"},
     {"builtins", "str"},
+    {"builtins", "tuple"},
     {"typing", "Any"},
     {"typing", "Literal"},
+    {"typing", "overload"},
     {"typing_extensions", "NotRequired"},
     {"typing_extensions", "TypeAlias"},
     {"typing_extensions", "TypedDict"},
+    {"typing_extensions", "Unpack"},
 };
 
 static bool hides_a_type(const char *name, const hc_buffer *prefix)
@@ -67,13 +70,17 @@ static const char *margin(size_t depth)
     return spaces + sizeof spaces - 1 - 4 * depth;
 }
 
+typedef enum form { SOLE, FIRST_OVERLOAD, SECOND_OVERLOAD } form;
+
 static void write_function(hc_types *types, const hc_wrappers *wrappers, size_t index,
-                           const hc_buffer *signature, bool is_async, hc_buffer *out)
+                           const hc_buffer *signature, form which, bool is_async, hc_buffer *out)
 {
     const hc_wrapper *wrapper = &wrappers->items[index];
     size_t depth = (size_t)is_async + (wrapper->server != NULL);
-    if (hc_wrapper_opens_server(wrappers, index))
+    if (which != SECOND_OVERLOAD && hc_wrapper_opens_server(wrappers, index))
         hc_buffer_printf(out, "\n%sclass %s:\n", margin(depth - 1), wrapper->server);
+    if (which != SOLE)
+        hc_buffer_printf(out, "%s@%soverload\n", margin(depth), types->prefix);
     if (depth)
         hc_buffer_printf(out, "%s@%sstaticmethod\n", margin(depth), types->prefix);
     hc_buffer_printf(out, "%s%sdef %s", margin(depth), is_async ? "async " : "", wrapper->name);
@@ -87,6 +94,20 @@ static void write_function(hc_types *types, const hc_wrappers *wrappers, size_t 
     hc_buffer_free(&about);
 }
 
+static void write_both(hc_types *types, const hc_wrappers *wrappers, size_t index, form which,
+                       hc_buffer *plain, hc_buffer *awaited)
+{
+    const hc_tool *tool = wrappers->items[index].tool;
+    hc_buffer signature = {0};
+    if (which == SOLE)
+        hc_signature_write(types, tool, &signature);
+    else
+        hc_signature_write_overload(types, tool, which == FIRST_OVERLOAD, &signature);
+    write_function(types, wrappers, index, &signature, which, false, plain);
+    write_function(types, wrappers, index, &signature, which, true, awaited);
+    hc_buffer_free(&signature);
+}
+
 /* Appends `part` and frees it. */
 static void move_into(hc_buffer *out, hc_buffer *part)
 {
@@ -96,27 +117,30 @@ static void move_into(hc_buffer *out, hc_buffer *part)
 
 void hc_write_pyi(const hc_wrappers *wrappers, hc_buffer *out)
 {
-    static const char call[] = "def call(name: $str, /, **arguments: $Any) -> $Any: ...\n";
+    static const char call[] =
+        "def call(name: $str, arguments: $dict[$str, $Any] = ..., /, **more: $Any) -> $Any: ...\n";
     hc_buffer prefix = {0};
     hc_buffer plain = {0};
     hc_buffer awaited = {0};
     choose_prefix(wrappers, &prefix);
-    hc_types types = {.notation = HC_NOTATION_PYI, .prefix = hc_buffer_text(&prefix)};
+    hc_types types = {.notation = HC_NOTATION_PYI,
+                      .prefix = hc_buffer_text(&prefix),
+                      .sharing = HC_SHARING_BY_SHAPE};
     hc_types_put(&types, &plain, "\nclass HostToolError($Exception):\n    code: $str\n\n");
     hc_types_put(&types, &plain, call);
     hc_types_put(&types, &awaited, "\nclass aio:\n    @$staticmethod\n    async ");
     hc_types_put(&types, &awaited, call);
     for (size_t i = 0; i < wrappers->count; i++) {
-        hc_buffer signature = {0};
-        hc_signature_write(&types, wrappers->items[i].tool, &signature);
-        write_function(&types, wrappers, i, &signature, false, &plain);
-        write_function(&types, wrappers, i, &signature, true, &awaited);
-        hc_buffer_free(&signature);
+        bool is_overloaded = hc_signature_needs_overloads(wrappers->items[i].tool);
+        write_both(&types, wrappers, i, is_overloaded ? FIRST_OVERLOAD : SOLE, &plain, &awaited);
+        if (is_overloaded)
+            write_both(&types, wrappers, i, SECOND_OVERLOAD, &plain, &awaited);
     }
     write_imports(&prefix, out);
     hc_buffer_puts(out, types.declarations.size ? "\n" : "");
     move_into(out, &types.declarations);
     move_into(out, &plain);
     move_into(out, &awaited);
+    hc_types_free(&types);
     hc_buffer_free(&prefix);
 }

@@ -86,7 +86,7 @@ static hc_value *table_entry(const hc_tool *tool)
     hc_buffer_putc(&entry, ']');
     hc_value *value = entry.failed ? NULL : hc_value_new_string_n(entry.data, entry.size);
     hc_buffer_free(&entry);
-    hc_buffer_free(&types.declarations);
+    hc_types_free(&types);
     return value;
 }
 
