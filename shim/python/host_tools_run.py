@@ -100,14 +100,15 @@ def offer_tools(code: "CodeType", tree: "Any") -> None:
     for inner in parts:
         names.update(inner.co_names)
         parts += (constant for constant in inner.co_consts if type(constant) is type(code))
-    names.difference_update(vars(builtins), (VALUE,))
+    names.difference_update(vars(builtins), (VALUE, RETURNED, SUSPENDED))
     if not names:
         return
     try:
         # Searching the text of the shim's table is far cheaper than importing the shim.
         with open(_HOME + "/host_tools.py", "rb") as file:
-            table = file.read() + b'"host_tools":"HostToolError":'
-        names = {name for name in names if b'"%s":' % name.encode() in table}
+            table = file.read() + b'"host_tools":"HostToolError":"call":'
+        # It spells other letters than ASCII's as escapes.
+        names = {name for name in names if not name.isascii() or b'"%s":' % name.encode() in table}
         for name in names & _names_read(tree) if names and tree else names:
             shim = __import__("host_tools")
             if name == "host_tools" or name in dir(shim):

@@ -119,6 +119,20 @@ def _suggestion(error: BaseException) -> str:
     return last_line.partition(str(error))[2] if ". Did you mean: " in last_line else ""
 
 
+def _tool_suggestion(error: BaseException) -> str:
+    """For a tool's name that is misspelt, or lacks its server's."""
+    name = getattr(error, "name", None)
+    if type(error) is not NameError or not name:
+        return ""
+    from difflib import get_close_matches
+
+    table = host_tools_run.part("json").decode(__import__("host_tools").__tools__)
+    servers = {server: tools for server, tools in table.items() if isinstance(tools, dict)}
+    found = [f"{server}.{name}" for server, tools in servers.items() if name in tools]
+    found = found or get_close_matches(name, table.keys() - {name}, 1, 0.75)
+    return f". Did you mean: {' or '.join(map(repr, found[:3]))}?" if found else ""
+
+
 def _hide_own_frames(report: Any) -> None:
     """Also hides each error that the shim caught, since the one that it raised says the same."""
     waiting = [report]
@@ -143,6 +157,8 @@ def print_exception(kind: Any, error: BaseException, trace: Any) -> None:
         _hide_own_frames(report)
         text = "".join(report.format())
         text = text.replace(f'  File "{host_tools_run.work_directory}/', '  File "')
-        sys.stderr.write(f"{text[:-1]}{_suggestion(error)}\n")
+        has_hint = ". Did you " in text.splitlines()[-1]
+        hint = "" if has_hint else _suggestion(error) or _tool_suggestion(error)
+        sys.stderr.write(f"{text[:-1]}{hint}\n")
     except Exception:  # the program left no memory, descriptor or stderr
         sys.__excepthook__(kind, error, trace)

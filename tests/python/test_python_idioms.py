@@ -59,6 +59,18 @@ def test_tools_have_bare_names_that_shadow_nothing(run):
     assert value(run, code) == [1, 2, 3, 4, 5, 6, 7, 8]
 
 
+def test_a_bare_name_may_be_any_identifier_and_a_wrong_one_gets_the_right_one(sandbox):
+    tools = [hostcall.tool(echo, name="größe"), hostcall.tool(echo, name="shop.get_order")]
+    with hostcall.Session(tools=tools, sandbox=sandbox, timeout=PATIENCE) as session:
+        assert "Did you mean: 'shop'?" in session.run("shops.get_order(v=1)").stderr
+        assert "Did you mean: 'shop.get_order'?" in session.run("get_order(v=1)").stderr
+        assert value(session.run, "größe(v=1), shop.get_order(v=2), call('größe', v=3)") == [
+            1,
+            2,
+            3,
+        ]
+
+
 def test_a_program_that_names_no_tool_does_not_import_the_shim(run):
     code = "import sys\necho = sys.json = 1\necho, sys.json, 'host_tools' in sys.modules"
     assert value(run, code) == [1, 1, False]
