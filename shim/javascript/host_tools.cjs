@@ -4,7 +4,8 @@
 const { send } = require("./calls.cjs");
 const { encode } = require("./values.cjs");
 
-// From each wrapper's name to its tool's, or to such a table for a server.
+// From each wrapper's name to its tool's entry, or to such a table for a server. An entry is the
+// tool's exact name, a newline, and its parameters as JSON.
 const TOOLS = JSON.parse("{}");
 // What `await`, JSON.stringify and module loaders look for on any object.
 const PROBES = new Set(["then", "toJSON", "__esModule", "href"]);
@@ -18,8 +19,18 @@ class HostToolError extends Error {
 }
 HostToolError.prototype.name = "HostToolError";
 
+const parameterLists = new Map();
+
+function toArguments(name, given) {
+  const [first = {}] = given;
+  if (given.length <= 1 && first?.constructor === Object) return first;
+  // The host refuses an unknown tool, and suggests the nearest.
+  if (!parameterLists.has(name)) return first;
+  return require("./arguments.cjs").bind(name, JSON.parse(parameterLists.get(name)), given);
+}
+
 // The stack is that of the program's call, without the frames from `entry` inwards.
-function start(entry, name, args = {}) {
+function start(entry, name, given) {
   const site = {};
   Error.captureStackTrace(site, entry);
   return new Promise((resolve, reject) => {
@@ -31,7 +42,7 @@ function start(entry, name, args = {}) {
     };
     try {
       if (typeof name !== "string") throw new TypeError("a tool's name must be a string");
-      send(name, encode(args), settle);
+      send(name, encode(toArguments(name, given)), settle);
     } catch (fault) {
       if (fault instanceof RangeError) {
         settle({ code: "limit", refusal: "$: the value is too large, or nested too deeply" });
@@ -42,12 +53,18 @@ function start(entry, name, args = {}) {
   });
 }
 
-function call(name, args) {
-  return start(call, name, args);
+function call(name, ...given) {
+  return start(call, name, given);
+}
+
+function wrapEntry(entry) {
+  const [name, parameters] = entry.split("\n");
+  parameterLists.set(name, parameters);
+  return wrap(name);
 }
 
 function wrap(name) {
-  const wrapper = (args) => start(wrapper, name, args);
+  const wrapper = (...given) => start(wrapper, name, given);
   return Object.defineProperty(wrapper, "name", { value: name });
 }
 
@@ -55,7 +72,7 @@ function wrap(name) {
 function namespace(table, prefix) {
   const members = Object.entries(table).map(([key, entry]) => [
     key,
-    typeof entry === "string" ? wrap(entry) : namespace(entry, `${key}.`),
+    typeof entry === "string" ? wrapEntry(entry) : namespace(entry, `${key}.`),
   ]);
   const get = (target, key, receiver) =>
     typeof key === "symbol" || key in target || PROBES.has(key)
@@ -65,5 +82,7 @@ function namespace(table, prefix) {
 }
 
 const tools = Object.assign(namespace(TOOLS, ""), { call, HostToolError });
-if (!Object.hasOwn(tools, "default")) Object.defineProperty(tools, "default", { value: tools });
+for (const alias of ["default", "tools"]) {
+  if (!Object.hasOwn(tools, alias)) Object.defineProperty(tools, alias, { value: tools });
+}
 module.exports = tools;

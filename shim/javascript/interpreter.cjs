@@ -11,18 +11,18 @@ const process = require("node:process");
 const { StringDecoder } = require("node:string_decoder");
 const { setImmediate } = require("node:timers");
 const { pathToFileURL } = require("node:url");
-const { inspect, types } = require("node:util");
+const { types } = require("node:util");
 const { promiseHooks } = require("node:v8");
 const { Worker } = require("node:worker_threads");
 const background = require("./background.cjs");
 const { abandonCalls, attempt } = require("./calls.cjs");
+const { printError, shortenStacks } = require("./errors.cjs");
 const { describe } = require("./result.cjs");
 const { toScript } = require("./script.cjs");
 
 const INTERRUPTED = 130;
-const OWN_FRAME =
-  /\n +at .*(node:inspector|node:vm|node:internal|\/node_modules\/host_tools\/).*?( \{)?$/gm;
 const EXIT = new Error("process.exit() ended the execution");
+const RETURN = new Error("`return` ended the execution");
 
 const inspector = new Session();
 const running = new Int32Array(new SharedArrayBuffer(4));
@@ -83,6 +83,13 @@ function defineModuleScope() {
       throw new SyntaxError(`The module '${specifier}' does not provide an export named '${name}'`);
     });
   };
+  importModule.leave = () => {
+    if (execution) execution.hasReturned = true;
+    throw RETURN;
+  };
+  importModule.goOnLeaving = () => {
+    if (execution?.hasReturned) throw RETURN;
+  };
   main.exports = {};
   define("$mport", importModule);
   define("require", Object.assign(Module.createRequire(filename), { main }));
@@ -95,14 +102,9 @@ function defineModuleScope() {
   process.argv[1] = filename;
 }
 
-function printError(error) {
-  const text = attempt(inspect, error) ?? "an error that cannot be shown";
-  const heading = types.isNativeError(error) ? "" : "Uncaught ";
-  attempt(fs.writeSync, 2, `${heading}${text.replace(OWN_FRAME, "$2")}\n`);
-}
-
 class Execution {
   isEnding = false;
+  hasReturned = false;
   cleanUps = [];
 
   constructor({ token, message_bytes }) {
@@ -114,13 +116,15 @@ class Execution {
     this.last = value;
   }
 
-  start({ code, number }) {
+  start({ code, number, language }) {
+    const name = `execution-${number}.${language === "typescript" ? "ts" : "js"}`;
+    this.program = { name, source: code };
     let lexicalNames;
     const isLexical = (name) =>
       (lexicalNames ??= ask("Runtime.globalLexicalScopeNames").names).includes(name);
     let expression;
     try {
-      expression = toScript(code, `execution-${number}.js`, isLexical);
+      expression = toScript(code, name, isLexical);
     } catch (error) {
       return this.fail(error);
     }
@@ -128,7 +132,8 @@ class Execution {
       // A fault means that the watchdog broke in, and the interrupt is about to be read.
       if (fault || this.isEnding) return;
       const { exceptionDetails } = result;
-      if (exceptionDetails) this.fail(fetchValue(exceptionDetails.exception));
+      const thrown = exceptionDetails ? fetchValue(exceptionDetails.exception) : RETURN;
+      if (thrown !== RETURN) this.fail(thrown);
       else if (!types.isPromise(this.last)) this.linger(this.last);
       else this.last.then(this.linger.bind(this), this.fail.bind(this));
     });
@@ -146,7 +151,7 @@ class Execution {
 
   fail(error) {
     if (this.isEnding) return;
-    printError(error);
+    printError(error, this.program);
     abandonCalls({ code: "unavailable", refusal: "the execution that made this call is over" });
     this.end(1);
   }
@@ -241,6 +246,7 @@ process.on("uncaughtException", (error) => {
   else printError(error);
 });
 inspector.connect();
+shortenStacks();
 defineModuleScope();
 watchChildren();
 background.watchTimers();

@@ -1,6 +1,10 @@
 /* The JavaScript client: its files, its table of tools and its prompt. */
+#include <string.h>
+
 #include "registry/catalog.h"
+#include "shim/fields.h"
 #include "shim/generator.h"
+#include "shim/text.h"
 
 extern const char hc_embedded_host_tools_cjs[];
 extern const char hc_embedded_calls_cjs[];
@@ -8,6 +12,9 @@ extern const char hc_embedded_values_cjs[];
 extern const char hc_embedded_preload_cjs[];
 extern const char hc_embedded_syntax_cjs[];
 extern const char hc_embedded_result_cjs[];
+extern const char hc_embedded_arguments_cjs[];
+extern const char hc_embedded_errors_cjs[];
+extern const char hc_embedded_typescript_cjs[];
 extern const char hc_embedded_monitor_cjs[];
 extern const char hc_embedded_output_cjs[];
 extern const char hc_embedded_processes_cjs[];
@@ -18,9 +25,29 @@ extern const char hc_embedded_watchdog_cjs[];
 extern const char hc_embedded_package_json[];
 extern const char hc_embedded_example_mjs[];
 
-static hc_value *exact_name(const hc_tool *tool)
+static bool may_be_object(const hc_value *schema)
 {
-    return hc_value_new_string(hc_tool_name(tool));
+    const char *type = hc_value_string(hc_value_get(schema, "type"), NULL);
+    return !type || strcmp(type, "object") == 0;
+}
+
+/* The exact name, a newline, and JSON that the shim parses only to bind positional arguments. */
+static hc_value *table_entry(const hc_tool *tool)
+{
+    hc_fields fields = hc_fields_of(hc_tool_input_schema(tool), hc_tool_input_schema(tool));
+    hc_buffer entry = {0};
+    hc_buffer_printf(&entry, "%s\n[", hc_tool_name(tool));
+    for (size_t i = 0; i < fields.count; i++) {
+        hc_buffer_puts(&entry, i ? ",[" : "[");
+        hc_append_quoted(&entry, fields.items[i].name, fields.items[i].size);
+        hc_buffer_puts(&entry, may_be_object(fields.items[i].schema) ? ",1]" : ",0]");
+    }
+    hc_buffer_putc(&entry, ']');
+    bool failed = entry.failed || fields.failed;
+    hc_value *value = failed ? NULL : hc_value_new_string_n(entry.data, entry.size);
+    hc_buffer_free(&entry);
+    hc_fields_free(&fields);
+    return value;
 }
 
 static void embed(hc_buffer *source, const hc_buffer *json)
@@ -40,6 +67,9 @@ static const hc_shim_companion companions[] = {
     {"node_modules/host_tools/preload.cjs", hc_embedded_preload_cjs},
     {"node_modules/host_tools/syntax.cjs", hc_embedded_syntax_cjs},
     {"node_modules/host_tools/result.cjs", hc_embedded_result_cjs},
+    {"node_modules/host_tools/arguments.cjs", hc_embedded_arguments_cjs},
+    {"node_modules/host_tools/errors.cjs", hc_embedded_errors_cjs},
+    {"node_modules/host_tools/typescript.cjs", hc_embedded_typescript_cjs},
     {"node_modules/host_tools/package.json", hc_embedded_package_json},
     {0},
 };
@@ -62,7 +92,7 @@ const hc_generator hc_javascript_generator = {
             .source = hc_embedded_host_tools_cjs,
             .placeholder = "\"{}\"",
             .embed = embed,
-            .entry = exact_name,
+            .entry = table_entry,
             .session_files = session_files,
             .companions = companions,
         },

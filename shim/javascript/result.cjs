@@ -15,7 +15,13 @@ const ENVELOPE_BYTES = 512;
 const isHandle = (value) => value instanceof EventEmitter || typeof value?.hasRef === "function";
 
 function show(value) {
-  const text = inspect(value, { depth: 8, maxStringLength: MAX_TEXT });
+  const showUpTo = (depth, maxArrayLength) =>
+    inspect(value, { depth, maxArrayLength, maxStringLength: MAX_TEXT });
+  // A look at part of a large value is enough to fill the text, and much quicker.
+  let text = showUpTo(8, 100);
+  if (text.length < MAX_TEXT && /more item|\[(Object|Array)\]/.test(text)) {
+    text = showUpTo(64, MAX_TEXT / 2);
+  }
   const cut = text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT - 3)}...` : text;
   // The host refuses lone surrogates, which the cut can make.
   return Buffer.from(cut).toString();

@@ -3,7 +3,9 @@
 // becomes a `let`, and a name that the session already has keeps the kind that it has.
 "use strict";
 
-const { applyEdits, captureValue, check, moduleEdits, scan } = require("./syntax.cjs");
+const syntax = require("./syntax.cjs");
+
+const { applyEdits, commaEdits, isBareReturn, moduleEdits, scan, toJavaScript, topLevel } = syntax;
 
 const NAME = /^[\p{ID_Start}$_]/u;
 const EXPECTS_OPERAND = /^([-+*/%&|^<>!=?~,:.]+|new|await|typeof|void|extends)$/;
@@ -91,12 +93,27 @@ function spellImport({ bindings, specifier, attributes }) {
         bindings.map(([, name], i) => `${keywordFor([name])} ${name} = $imported[${i}];`).join("");
 }
 
+// A script cannot return, and a function around it would hide its variables from later executions.
+// So a `return` sets the value and then throws, and each `catch` on the way throws again.
+function returnEdits(tokens) {
+  const returns = topLevel(tokens, "return").flatMap((i) => {
+    const value = isBareReturn(tokens, i) ? `void 0${tokens[i + 1]?.text === ";" ? "" : ";"}` : "";
+    const { start, end } = tokens[i];
+    return [[start, end, `for(;;$mport.leave())$value=${value}`], ...commaEdits(tokens, i)];
+  });
+  if (returns.length === 0) return [];
+  const catches = topLevel(tokens, "catch").map((i) => {
+    const { depth } = tokens[i];
+    const { end } = tokens.find((next, j) => j > i && next.depth === depth && next.text === "{");
+    return [end, end, "$mport.goOnLeaving();"];
+  });
+  return [...catches, ...returns];
+}
+
 // `isLexical` says whether the session has a `let` of that name. Throws a SyntaxError.
 function toScript(program, filename, isLexical) {
-  const source = captureValue(program.replace(/^\ufeff/, ""));
+  const source = toJavaScript(program.replace(/^\ufeff/, ""), filename);
   const tokens = scan(source);
-  const plainEdits = moduleEdits(source, tokens, () => ";");
-  check(applyEdits(source, plainEdits), filename);
 
   const hoisted = [];
   let leading = 0;
@@ -109,7 +126,7 @@ function toScript(program, filename, isLexical) {
     hoisted.push(spellImport(statement));
     return ";";
   });
-  edits.push(...declarationEdits(tokens, isLexical, hoisted));
+  edits.push(...declarationEdits(tokens, isLexical, hoisted), ...returnEdits(tokens));
   const at = tokens[leading]?.start ?? 0;
   edits.unshift([at, at, hoisted.join("")]);
   return `${applyEdits(source, edits)}\n;void 0\n//# sourceURL=${filename}`;

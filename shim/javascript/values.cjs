@@ -67,12 +67,23 @@ class Writer {
     return text;
   }
 
+  writeMap(map) {
+    if ([...map.keys()].some((key) => typeof key !== "string")) {
+      this.refuse("a Map's keys must be strings; send Object.fromEntries(map) or [...map]");
+    }
+    return this.writeObject(Object.fromEntries(map));
+  }
+
   writeObject(value) {
     if (Array.isArray(value)) return `[${Array.from(value, (item, i) => this.writeAt(i, item))}]`;
+    if (types.isSet(value) || types.isTypedArray(value)) return this.writeObject([...value]);
+    if (types.isMap(value)) return this.writeMap(value);
+    if (value === undefined) this.refuse("undefined cannot cross; send null, or leave it out");
     if (types.isDate(value) && Number.isNaN(value.getTime())) this.refuse("the Date is invalid");
     if (typeof value?.toJSON === "function") return this.write(value.toJSON());
     const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
     if (kind === "Promise") this.refuse("a Promise cannot cross; await it first");
+    if (/Iterator|Generator$/.test(kind)) this.refuse(`${kind} cannot cross; send [...items]`);
     if (kind !== "Object") this.refuse(`${kind} cannot cross; convert it to JSON types or bytes`);
     const members = Object.entries(value)
       .filter(([, member]) => member !== undefined)

@@ -131,7 +131,7 @@ def test_javascript_refuses_what_json_would_repair(host):
     code = """
         import tools, { HostToolError } from "host_tools";
         const cycle = {}; cycle.self = cycle;
-        for (const v of [NaN, -Infinity, "\\ud800", cycle, new Map(), [undefined], () => 1]) {
+        for (const v of [NaN, -Infinity, "\\ud800", cycle, new Map([[1]]), [undefined], () => 1]) {
             const e = await tools.echo({v}).catch(e => e);
             console.log(e instanceof HostToolError, e.code, e.message.includes(".v"));
         }

@@ -111,7 +111,7 @@ def test_imports_of_every_form_last(session):
     ("code", "exit_code", "said"),
     [
         ("import fs from 'fs'\nawait 0\nnull.x", 1, ".js:3:6"),
-        ("1\nconst = 2", 1, ".js:2\nconst = 2"),
+        ("1\nconst = 2", 1, ".js:2\n      const = 2"),
         ("throw 'text'", 1, "Uncaught 'text'"),
         ("Promise.reject(Error('stray')); 1", 1, "Error: stray"),
         ("setTimeout(() => { throw Error('late') }, 5)", 1, "Error: late"),
