@@ -24,16 +24,29 @@ static void write_callee(const hc_wrapper *wrapper, const hc_generator *generato
     hc_buffer_printf(out, ".%s", wrapper->name);
 }
 
-void hc_write_signatures(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
+size_t hc_write_signatures_until(const hc_wrappers *wrappers, const hc_generator *generator,
+                                 size_t enough, hc_buffer *out)
 {
     hc_types types = {.notation = generator->prompt.notation, .prefix = ""};
     for (size_t i = 0; i < wrappers->count; i++)
         out->failed |= !hc_signature_survey(&types, wrappers->items[i].tool);
-    for (size_t i = 0; i < wrappers->count; i++) {
-        write_callee(&wrappers->items[i], generator, out);
-        hc_signature_write_entry(&types, wrappers->items[i].tool, out);
+    size_t shown = 0;
+    for (; shown < wrappers->count && out->size < enough; shown++) {
+        hc_buffer entry = {0};
+        write_callee(&wrappers->items[shown], generator, &entry);
+        hc_signature_write_entry(&types, wrappers->items[shown].tool, &entry);
+        hc_append_abridged(out, hc_buffer_text(&entry), entry.size,
+                           enough == SIZE_MAX ? entry.size : HC_MAX_SIGNATURE_BYTES);
+        out->failed |= entry.failed;
+        hc_buffer_free(&entry);
     }
     hc_types_free(&types);
+    return shown;
+}
+
+void hc_write_signatures(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
+{
+    hc_write_signatures_until(wrappers, generator, SIZE_MAX, out);
 }
 
 /* A value that the schema itself offers is the likeliest to pass its checks. */

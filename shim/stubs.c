@@ -48,6 +48,22 @@ void hc_registry_write_overview(const hc_registry *registry, hc_language languag
     write_tools(registry, hc_language_lookup(language)->generator, NULL, hc_write_overview, out);
 }
 
+size_t hc_registry_write_signatures(const hc_registry *registry, hc_language language,
+                                    const hc_tool *const *tools, size_t count, size_t enough,
+                                    hc_buffer *out)
+{
+    const hc_generator *generator = hc_language_lookup(language)->generator;
+    hc_value *names = hc_names_of_wrappers(registry, generator->syntax);
+    hc_wrappers wrappers = {calloc(count + 1, sizeof(hc_wrapper)), 0};
+    out->failed |= !names || !wrappers.items;
+    for (size_t i = 0; !out->failed && i < count; i++)
+        list_level(registry, names, NULL, tools[i], &wrappers);
+    size_t shown = hc_write_signatures_until(&wrappers, generator, enough, out);
+    free(wrappers.items);
+    hc_value_free(names);
+    return shown;
+}
+
 hc_status hc_registry_stubs(hc_registry *registry, hc_language language, hc_stub_format format,
                             const char *only, char **text, hc_error **error)
 {

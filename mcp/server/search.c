@@ -1,16 +1,15 @@
 /* search_tools: the signatures of the best matches, within a size that spares the model's context.
  */
-#include <hostcall/stubs.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "mcp/server/messages.h"
 #include "mcp/server/ranking.h"
 #include "mcp/server/schemas.h"
 #include "mcp/server/tools.h"
 #include "registry/catalog.h"
+#include "shim/prompt.h"
 
-enum { DEFAULT_LIMIT = 8, MAX_SIGNATURE_BYTES = 8 << 10, ENOUGH_BYTES = 24 << 10 };
+enum { DEFAULT_LIMIT = 8, ENOUGH_BYTES = 24 << 10 };
 
 static hc_status write_matches(const hc_job *job, hc_language language, hc_buffer *text,
                                hc_error **error)
@@ -24,17 +23,15 @@ static hc_status write_matches(const hc_job *job, hc_language language, hc_buffe
     hc_match *matches = hc_rank_tools(registry, query, &count);
     if (!matches)
         return hc_fail_memory(error);
-    hc_status status = HC_OK;
-    size_t shown = 0;
-    while (status == HC_OK && shown < count && (int64_t)shown < limit &&
-           text->size < ENOUGH_BYTES) {
-        char *signature = NULL;
-        const char *name = hc_tool_name(hc_registry_at(registry, matches[shown++].index));
-        status = hc_registry_stubs(registry, language, HC_STUB_SIGNATURES, name, &signature, error);
-        if (status == HC_OK)
-            hc_append_abridged(text, signature, strlen(signature), MAX_SIGNATURE_BYTES);
-        hc_free(signature);
-    }
+    size_t wanted = (uint64_t)limit < count ? (size_t)limit : count;
+    const hc_tool **tools = calloc(wanted + 1, sizeof(const hc_tool *));
+    for (size_t i = 0; tools && i < wanted; i++)
+        tools[i] = hc_registry_at(registry, matches[i].index);
+    size_t shown =
+        tools ? hc_registry_write_signatures(registry, language, tools, wanted, ENOUGH_BYTES, text)
+              : 0;
+    hc_status status = tools && !text->failed ? HC_OK : hc_fail_memory(error);
+    free((void *)tools);
     free(matches);
     if (count == 0)
         hc_buffer_printf(text, "None of the %zu tools matches. Try other words, or an empty query.",

@@ -33,6 +33,13 @@ describe("search in real catalogues", () => {
     assert.ok(await hits(["save a note", "memory.create_entities memory.add_observations"]));
   });
 
+  it("declares a type once for all the matches that use it", async () => {
+    const found = textOf(await bridge.call("search_tools", { query: "graph", limit: 20 }));
+    assert.match(found, /create_entities\(entities: list\[T\d+\]\)/);
+    assert.match(found, /read_graph\(/);
+    assert.equal(found.split('"entityType": str').length, 2, found);
+  });
+
   for (const set of SETS) {
     it(`has a right tool in the first five for most ${set.name} queries`, async (t) => {
       const missed = [];
