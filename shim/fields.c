@@ -134,3 +134,53 @@ hc_items hc_items_of(const hc_value *schema)
         return (hc_items){items, hc_value_get(schema, "additionalItems")};
     return (hc_items){hc_value_get(schema, "prefixItems"), items};
 }
+
+enum { ANY_KIND = HC_KIND_OBJECT | HC_KIND_STRING | HC_KIND_NUMBER | HC_KIND_OTHER };
+
+static unsigned kind_named(const hc_value *type)
+{
+    const char *name = hc_value_string(type, NULL);
+    if (!name)
+        return ANY_KIND;
+    if (strcmp(name, "object") == 0)
+        return HC_KIND_OBJECT;
+    if (strcmp(name, "string") == 0)
+        return HC_KIND_STRING;
+    bool is_number = strcmp(name, "number") == 0 || strcmp(name, "integer") == 0;
+    return is_number ? HC_KIND_NUMBER : HC_KIND_OTHER;
+}
+
+static unsigned own_kinds(const hc_value *schema)
+{
+    const hc_value *type = hc_value_get(schema, "type");
+    if (!type && hc_value_get(schema, "properties"))
+        return HC_KIND_OBJECT;
+    if (!type && (hc_value_get(schema, "enum") || hc_value_get(schema, "const")))
+        return ANY_KIND & ~HC_KIND_OBJECT;
+    unsigned kinds = 0;
+    for (size_t i = 0; hc_value_type(type) == HC_ARRAY && i < hc_value_count(type); i++)
+        kinds |= kind_named(hc_value_at(type, i));
+    return kinds ? kinds : kind_named(type);
+}
+
+static unsigned kinds_of(const hc_value *root, const hc_value *schema, unsigned *visits)
+{
+    if (!schema || ++*visits > MAX_VISITS)
+        return ANY_KIND;
+    unsigned kinds = own_kinds(schema) & kinds_of(root, hc_follow_ref(root, schema), visits);
+    const hc_value *all = hc_value_get(schema, "allOf");
+    for (size_t i = 0; i < hc_value_count(all); i++)
+        kinds &= kinds_of(root, hc_value_at(all, i), visits);
+    const hc_value *any = hc_value_get(schema, "anyOf");
+    any = any ? any : hc_value_get(schema, "oneOf");
+    unsigned alternatives = any ? 0 : ANY_KIND;
+    for (size_t i = 0; i < hc_value_count(any); i++)
+        alternatives |= kinds_of(root, hc_value_at(any, i), visits);
+    return kinds & alternatives;
+}
+
+unsigned hc_schema_kinds(const hc_value *root, const hc_value *schema)
+{
+    unsigned visits = 0;
+    return kinds_of(root, schema, &visits);
+}

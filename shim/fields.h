@@ -35,4 +35,9 @@ hc_items hc_items_of(const hc_value *schema);
 /* What the $ref of `schema` names by a JSON Pointer into `root`, else NULL. */
 const hc_value *hc_follow_ref(const hc_value *root, const hc_value *schema);
 
+/* The Python shim knows these numbers. */
+enum { HC_KIND_OBJECT = 1, HC_KIND_STRING = 2, HC_KIND_NUMBER = 4, HC_KIND_OTHER = 8 };
+/* The kinds of value that `schema` may accept: all four if it does not say. */
+unsigned hc_schema_kinds(const hc_value *root, const hc_value *schema);
+
 #endif

@@ -3,40 +3,42 @@
 from __future__ import annotations
 
 from host_tools_calls import HostToolError
+from host_tools_json import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Iterator
 
 
+def _refusal(path: list[Any], why: object) -> HostToolError:
+    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    error = HostToolError(f"${steps[:200]}: {why}", "invalid_arguments")
+    error.__suppress_context__ = True
+    return error
+
+
 def _walk(value: Any, path: list[Any], above: set[int]) -> Iterator[tuple[list[Any], Any]]:
     """Yields the bytes in a value with their paths, and refuses what cannot cross."""
     import json
-
-    def refusal(why: str) -> HostToolError:
-        steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-        error = HostToolError(f"${steps[:200]}: {why}", "invalid_arguments")
-        error.__suppress_context__ = True
-        return error
 
     if isinstance(value, (bytes, bytearray, memoryview)):
         yield path[:], bytes(value)
     elif isinstance(value, (dict, list, tuple)):
         if id(value) in above:
-            raise refusal("the value contains itself")
+            raise _refusal(path, "the value contains itself")
         above.add(id(value))
         is_dict = isinstance(value, dict)
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if key is not None and not isinstance(key, (str, int, float)):
-                raise refusal(f"a key must be a string, not {type(key).__name__}")
+                raise _refusal(path, f"a key must be a string, not {type(key).__name__}")
             path.append(json.dumps(key) if is_dict and not isinstance(key, str) else key)
             yield from _walk(item, path, above)
             path.pop()
         above.remove(id(value))
     elif isinstance(value, int) and value.bit_length() > 14000 and abs(value) >= 10**4300:
-        raise refusal("an integer may have at most 4300 digits")
+        raise _refusal(path, "an integer may have at most 4300 digits")
     elif value is not None and not isinstance(value, (str, int, float)):
-        raise refusal(f"a {type(value).__name__} cannot cross; convert it to JSON types or bytes")
+        raise _refusal(path, f"a {type(value).__name__} cannot cross")
 
 
 def _pack(value: Any, out: list[bytes]) -> list[bytes]:
@@ -90,7 +92,22 @@ def split_bytes(document: Any, root: Any) -> tuple[str, list[bytes]]:
 
 
 def encode_with_bytes(request: dict[str, Any]) -> tuple[str, list[bytes]]:
-    return split_bytes({**request, "bytes": True}, request["arguments"])
+    try:
+        return split_bytes({**request, "bytes": True}, request["arguments"])
+    except HostToolError:
+        from host_tools_arguments import convert
+    path: list[Any] = []
+    try:
+        arguments = convert(request["name"], request["arguments"], path)
+    except TypeError as fault:
+        raise _refusal(path, fault) from None
+    except RecursionError:
+        raise _refusal([], "the value is nested too deeply") from None
+    request = {**request, "arguments": arguments}
+    try:
+        return encode(request), []
+    except (TypeError, ValueError, RecursionError):
+        return split_bytes({**request, "bytes": True}, arguments)
 
 
 def restore_bytes(response: dict[str, Any], read: Callable[[int], bytes]) -> None:

@@ -310,7 +310,10 @@ def _escape(body: str) -> str:
 
 def value_of(response: dict[str, Any]) -> Any:
     if "refusal" in response:
-        raise HostToolError(response["refusal"], response.get("code", "failed"))
+        message, code = response["refusal"], response.get("code", "failed")
+        if code == "invalid_arguments" and "(NaN or Infinity)" in message:
+            message += "; send None, as from a DataFrame: df.astype(object).where(df.notna(), None)"
+        raise HostToolError(message, code)
     return response["value"]
 
 

@@ -1,4 +1,4 @@
-"""What most programs do without: asyncio, signatures, and help with mistakes."""
+"""What most programs do without: asyncio, signatures, servers' modules and help with mistakes."""
 
 from __future__ import annotations
 
@@ -48,14 +48,17 @@ class _Text(str):
 def signature(parameters: list[list[Any]], others: str, returns: str) -> Any:
     from inspect import Parameter, Signature
 
+    # Python cannot show a required positional parameter after an optional one.
+    flags = "".join(str(parameter[2]) for parameter in parameters)
+    star = flags.index("01") + 1 if "01" in flags else len(flags)
     listed = [
         Parameter(
             identifier,
-            Parameter.KEYWORD_ONLY,
+            Parameter.POSITIONAL_OR_KEYWORD if index < star else Parameter.KEYWORD_ONLY,
             default=Parameter.empty if required else _Text("..."),
             annotation=_Text(annotation),
         )
-        for identifier, _, required, annotation in parameters
+        for index, (identifier, _, required, annotation, _) in enumerate(parameters)
         if identifier.isidentifier()  # an old Python lacks the newest letters
     ]
     if others:
@@ -78,13 +81,39 @@ def no_such_tool(path: str, attribute: str, names: list[str]) -> _NoSuchTool:
     return _NoSuchTool(f"there is no tool {path + attribute!r}; {hint}", "unknown_tool")
 
 
+class _ServerLoader:
+    @staticmethod
+    def create_module(spec: Any) -> Any:
+        return spec.loader_state
+
+    @staticmethod
+    def exec_module(module: Any) -> None:
+        pass
+
+
+def find_server(name: str) -> Any:
+    """The spec for `import host_tools.SERVER`, which gives the module that the attribute does."""
+    from importlib.machinery import ModuleSpec
+
+    parent, _, attribute = name.rpartition(".")
+    try:
+        server = getattr(sys.modules[parent], attribute)
+    except AttributeError as error:
+        raise ModuleNotFoundError(str(error), name=name) from None
+    if not isinstance(server, type(sys)):
+        fix = f"write: from {parent} import {attribute}"
+        raise ModuleNotFoundError(f"{name} is not a server; {fix}", name=name)
+    loader: Any = _ServerLoader
+    return ModuleSpec(name, loader, loader_state=server)
+
+
 def hide_own_lines(kind: Any, error: BaseException, trace: Any) -> None:
     """Before Python 3.11 only an uncaught exception can be rid of the shim's lines."""
     own_files = __file__.rpartition("_")[0] + "_", __file__.rpartition("_")[0] + ".py"
-    step = trace
+    source = sys.modules.get("host_tools_source")
+    step = None if source else trace  # which hides them itself
     while step and step.tb_next and isinstance(error, (HostToolError, TypeError)):
         if step.tb_next.tb_frame.f_code.co_filename.startswith(own_files):
             step.tb_next = None
         step = step.tb_next
-    source = sys.modules.get("host_tools_source")
     (source.print_exception if source else sys.__excepthook__)(kind, error, trace)

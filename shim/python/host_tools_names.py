@@ -11,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
 
+# For each plain wrapper, the one that host_tools_awaitable calls where the program awaits it.
+twins: dict[Any, Any] = {}
+
 
 def _function(request: Callable[..., tuple[str, dict[str, Any]]], awaited: bool) -> Any:
     """`request` turns a call's arguments into a tool's name and arguments."""
@@ -32,11 +35,17 @@ def _function(request: Callable[..., tuple[str, dict[str, Any]]], awaited: bool)
             error.__traceback__ = None
             raise
 
+    if not awaited:
+        twins[plain] = coroutine
     return coroutine if awaited else plain
 
 
-def call(name: str, /, **arguments: Any) -> Any:
-    """Call any tool by its exact name."""
+def call(name: str, /, *positional: Any, **arguments: Any) -> Any:
+    """Call any tool by its exact name, with keyword arguments or one dict of them."""
+    if positional:
+        from host_tools_arguments import bind_dict
+
+        arguments = bind_dict(name, positional, arguments)
     return name, arguments
 
 
@@ -61,8 +70,9 @@ def _wrapper(path: str, entry: str, awaited: bool) -> Any:
     # The host judges the arguments, since its refusal says how to mend them.
     def request(*positional: Any, **named: Any) -> tuple[str, dict[str, Any]]:
         if positional:
-            hint = ", ".join(f"{identifier}=..." for identifier in exact or ["name"])
-            raise TypeError(f"pass arguments by keyword: {path}({hint})")
+            from host_tools_arguments import bind
+
+            named = bind(path, parameters, positional, named)
         arguments = {exact.get(key, key): value for key, value in named.items()}
         if len(arguments) < len(named):
             raise TypeError(f"{path}() got one argument under both of its spellings")
@@ -119,7 +129,18 @@ def _serve_all(members: dict[str, Any], path: str, table: dict[str, Any], awaite
     by_name = _named(_function(call, awaited), path + "call", call.__doc__)
     by_name.__wrapped__ = call
     members.setdefault("call", by_name)
+    members["__path__"] = []  # a package, whose modules _ServerFinder finds
     _serve(members, path, table, awaited)
+
+
+class _ServerFinder:
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
+        if not name.startswith(("host_tools.", "maf_host_tools.")):
+            return None
+        from host_tools_extras import find_server
+
+        return find_server(name)
 
 
 def furnish(members: dict[str, Any]) -> list[str]:
@@ -130,6 +151,7 @@ def furnish(members: dict[str, Any]) -> list[str]:
     members.setdefault("aio", aio)
     members.setdefault("HostToolError", HostToolError)
     _serve_all(members, "", table, awaited=False)
+    sys.meta_path.insert(0, _ServerFinder)
     return list(members["__dir__"]())
 
 

@@ -121,6 +121,12 @@ def parse(source: "str | bytes", filename: str) -> "Any":
     return compile(source, filename, "exec", _ast.PyCF_ONLY_AST, True)
 
 
+def allow_awaiting(tree: "Any", source: "str | bytes") -> None:
+    text = source if isinstance(source, str) else source.decode("latin-1")
+    if "await" in text or "asyncio" in text:
+        part("awaitable").rewrite(tree)
+
+
 def keep_last_value(tree: "Any") -> None:
     if tree.body and isinstance(tree.body[-1], _ast.Expr):
         last = tree.body[-1]
@@ -139,6 +145,7 @@ def _compile(source: "str | bytes", filename: str) -> "tuple[CodeType, str | byt
     code = tree = refusal = None
     try:
         tree = parse(source, filename)
+        allow_awaiting(tree, source)
         keep_last_value(tree)
         code = to_code(tree, filename)
     except RecursionError:

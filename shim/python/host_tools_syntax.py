@@ -7,7 +7,7 @@ import ast
 import os
 import warnings
 
-from host_tools_run import RETURNED, SUSPENDED, keep_last_value, parse, to_code
+from host_tools_run import RETURNED, SUSPENDED, allow_awaiting, keep_last_value, parse, to_code
 from host_tools_source import lines_of
 
 TYPE_CHECKING = False
@@ -135,6 +135,7 @@ def _compile(lines: list[str], filename: str, refusal: SyntaxError) -> tuple[Cod
             trial = read()[0]
             _drop_returns(trial.body)
             to_code(trial, filename)
+    allow_awaiting(tree, text)
     keep_last_value(tree)
     if _returns(tree.body):
         _allow_returns(tree)

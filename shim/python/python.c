@@ -5,6 +5,8 @@
 #include "shim/text.h"
 
 extern const char hc_embedded_host_tools_py[];
+extern const char hc_embedded_host_tools_arguments_py[];
+extern const char hc_embedded_host_tools_awaitable_py[];
 extern const char hc_embedded_host_tools_bytes_py[];
 extern const char hc_embedded_host_tools_calls_py[];
 extern const char hc_embedded_host_tools_extras_py[];
@@ -46,7 +48,7 @@ static void quote(hc_buffer *json, hc_buffer *text)
     hc_buffer_free(text);
 }
 
-/* [identifier, exact name, required, type] for each, then the name for further arguments. */
+/* [identifier, exact name, required, type, kinds] for each, then the name for the rest. */
 static void list_parameters(hc_types *types, const hc_tool *tool, hc_buffer *json)
 {
     hc_fields fields = hc_fields_of(hc_tool_input_schema(tool), hc_tool_input_schema(tool));
@@ -60,7 +62,8 @@ static void list_parameters(hc_types *types, const hc_tool *tool, hc_buffer *jso
         hc_buffer_puts(json, fields.items[i].required ? ",1," : ",0,");
         hc_types_write(types, fields.items[i].schema, &type);
         quote(json, &type);
-        hc_buffer_putc(json, ']');
+        hc_buffer_printf(json, ",%u]",
+                         hc_schema_kinds(hc_tool_input_schema(tool), fields.items[i].schema));
     }
     hc_buffer_printf(json, "],\"%s\",", fields.open ? name_at(names, fields.count) : "");
     hc_value_free(names);
@@ -104,6 +107,8 @@ static void embed(hc_buffer *source, const hc_buffer *json)
 }
 
 static const hc_shim_companion companions[] = {
+    {"host_tools_arguments.py", hc_embedded_host_tools_arguments_py},
+    {"host_tools_awaitable.py", hc_embedded_host_tools_awaitable_py},
     {"host_tools_bytes.py", hc_embedded_host_tools_bytes_py},
     {"host_tools_calls.py", hc_embedded_host_tools_calls_py},
     {"host_tools_extras.py", hc_embedded_host_tools_extras_py},

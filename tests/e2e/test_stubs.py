@@ -93,7 +93,7 @@ def test_wrappers_have_signatures_and_send_only_what_was_given(host):
     code = f"""
         import asyncio, inspect, pickle, pydoc
         for mail in host_tools.mail, host_tools.aio.mail:
-            assert str(inspect.signature(mail)).startswith("(*, from_: str, page_size: int | None")
+            assert str(inspect.signature(mail)).startswith("(from_: str, page_size: int | None")
             assert mail.__doc__.startswith({HOSTILE!r}) and "from_: The sender." in mail.__doc__
             assert "mail(" in pydoc.plain(pydoc.render_doc(mail))
             assert pickle.loads(pickle.dumps(mail)) is mail
@@ -111,8 +111,8 @@ def test_a_missing_or_wrong_argument_goes_to_the_host(host):
     "line, message",
     [
         ("host_tools.call('nope')", "HostToolError"),
-        ("host_tools.mail(from_={1})", "cannot cross"),
-        ("host_tools.mail('a')", "by keyword: mail(from_=..."),
+        ("host_tools.mail(from_=object())", "cannot cross"),
+        ("host_tools.mail('a', from_='b')", "each once: mail(from_=..."),
         ("host_tools.my_files.read_al()", "did you mean 'my_files.read_all'"),
     ],
 )
