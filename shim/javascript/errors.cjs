@@ -53,6 +53,8 @@ function printError(error, program) {
     for (const path of program?.file ? [`file://${program.file}`, program.file] : []) {
       text = text.replaceAll(path, program.name);
     }
+    // Node quotes the rewritten line of an import that fails.
+    text = text.replaceAll(";globalThis.$value=", "");
     if (program) text = quoteLine(text, error?.message, program);
   } catch {
     text ??= "an error that cannot be shown";

@@ -151,6 +151,12 @@ def test_unclear_arguments_are_refused_before_the_tool_runs(run, arguments, fix)
     assert calls == []
 
 
+def test_a_failed_import_shows_none_of_our_rewriting(run):
+    stderr = run("import {nope} from 'node:fs'\n1").stderr
+    assert "export named 'nope'" in stderr
+    assert "$value" not in stderr
+
+
 def test_all_that_is_logged_arrives_before_an_exit(run):
     result = run("""
         console.log({a: {b: {c: {d: [...Array(300).keys(), "last"]}}}}, ["x".repeat(200000)]);
