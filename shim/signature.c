@@ -123,11 +123,11 @@ void hc_signature_write(hc_types *types, const hc_tool *tool, hc_buffer *out)
     hc_fields_free(&fields);
 }
 
-bool hc_signature_needs_overloads(const hc_tool *tool)
+bool hc_signature_needs_overloads(const hc_tool *tool, bool *failed)
 {
     hc_fields fields = parameters_of(tool);
-    /* For want of memory, choose the form that no order of parameters makes invalid. */
-    bool needs = fields.failed || first_late_required(&fields) < fields.count;
+    *failed |= fields.failed;
+    bool needs = first_late_required(&fields) < fields.count;
     hc_fields_free(&fields);
     return needs;
 }

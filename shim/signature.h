@@ -16,7 +16,7 @@ void hc_signature_write_value_type(hc_types *types, const hc_tool *tool, hc_buff
 /* The same for Python where an optional parameter precedes a required one, which `def` cannot say.
  * It takes two overloads: one where all up to the last required one must be given, and one with
  * keywords only from that required one on. */
-bool hc_signature_needs_overloads(const hc_tool *tool);
+bool hc_signature_needs_overloads(const hc_tool *tool, bool *failed);
 void hc_signature_write_overload(hc_types *types, const hc_tool *tool, bool by_position,
                                  hc_buffer *out);
 /* Call this for each tool before writing any, so that a type which repeats gets one name. Returns

@@ -131,7 +131,7 @@ void hc_write_pyi(const hc_wrappers *wrappers, hc_buffer *out)
     hc_types_put(&types, &awaited, "\nclass aio:\n    @$staticmethod\n    async ");
     hc_types_put(&types, &awaited, call);
     for (size_t i = 0; i < wrappers->count; i++) {
-        bool is_overloaded = hc_signature_needs_overloads(wrappers->items[i].tool);
+        bool is_overloaded = hc_signature_needs_overloads(wrappers->items[i].tool, &out->failed);
         write_both(&types, wrappers, i, is_overloaded ? FIRST_OVERLOAD : SOLE, &plain, &awaited);
         if (is_overloaded)
             write_both(&types, wrappers, i, SECOND_OVERLOAD, &plain, &awaited);
