@@ -12,7 +12,7 @@ _hostcall_choices() {
     --channel) echo auto stream exchange poll ;;
     --egress | --declare-egress) echo closed allowlist unrestricted ;;
     --format) echo pyi dts prompt signatures ;;
-    --lang) echo python javascript typescript sh bash shell ;;
+    --lang) echo python javascript sh typescript bash shell ;;
     --min-isolation | --declare-isolation)
         echo none runtime os_process container hardened_container microvm vm
         ;;

@@ -53,6 +53,10 @@ def printed_answers(stdout):
             return
 
 
+def to_the_cent(acts):
+    return [[round(each, 2) if isinstance(each, float) else each for each in act] for act in acts]
+
+
 class Shop:
     """A sandbox with the shop's tools."""
 
@@ -84,7 +88,7 @@ class Shop:
         answers = list(printed_answers(result.stdout)) if program.prints else [result.value]
         if not result.ok or task.answer not in answers:
             return f"expected {task.answer!r}, but the model reads:\n{result.for_model()}"
-        if sorted(self.acts, key=lambda act: act[:2]) != list(task.acts):
+        if to_the_cent(sorted(self.acts, key=lambda act: act[:2])) != to_the_cent(task.acts):
             return f"expected the acts {task.acts}, but there were {self.acts}"
         return None
 

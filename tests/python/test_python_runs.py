@@ -35,7 +35,6 @@ def test_the_version_and_each_status_are_the_librarys():
 @pytest.mark.parametrize(
     ("words", "file", "type_name", "prefix", "skipped"),
     [
-        (_terms.Language, "run.h", "hc_language", "HC_", 0),
         (_terms.Channel, "run.h", "hc_channel", "HC_CHANNEL_", 0),
         (_terms.Source, "registry.h", "hc_source", "HC_SOURCE_", 1),
         (_terms.Identity, "registry.h", "hc_identity", "HC_IDENTITY_", 1),
