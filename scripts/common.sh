@@ -28,6 +28,12 @@ bench_packages=(python3-ipykernel)
 install_test_packages=(
     abigail-tools clang g++ dpkg-dev file groff-base man-db
 )
+# From conda-forge, for tests/frameworks.
+langchain_packages=(
+    python=3.11 pytest langchain=1.2 langgraph=1.1 pydantic=2 opentelemetry-sdk=1 ipykernel anyio
+    pandas matplotlib-base
+)
+openai_agents_packages=(python=3.11 pytest openai-agents=0.10 fastmcp=3.1)
 
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
