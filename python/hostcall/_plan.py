@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from . import _native
 from ._backend import Backend
 from ._callbacks import Bound
+from ._foreign import Tools
 from ._operations import current
 from ._registry import Judge, Registry
 from ._result import Result, result_of
@@ -211,7 +212,7 @@ class Borrowed(NamedTuple):
 
 def borrow(
     stack: contextlib.ExitStack,
-    tools: Iterable[Callable[..., Any]] | Registry,
+    tools: Tools | Registry,
     sandbox: str | Sandbox | Backend,
 ) -> Borrowed:
     """Keeps both in use until `stack` ends, which also closes those that had to be opened here."""

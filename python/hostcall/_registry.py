@@ -1,11 +1,13 @@
 """The tools that a guest may call."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal
 
 from . import _native
+from ._foreign import ToolLike, Tools, functions_of, listed
 from ._operations import Resource, awaitable, blocking, within
 from ._terms import Identity, Language, Source, expect, identity_pair, text
 from ._tools import Tool, tool_of
@@ -43,7 +45,7 @@ class Registry(Resource):
 
     def __init__(
         self,
-        tools: Iterable[Callable[..., Any]] = (),
+        tools: Tools = (),
         *,
         policy: Judge | None = None,
         require_declared: bool = False,
@@ -51,16 +53,28 @@ class Registry(Resource):
     ) -> None:
         expect("policy", policy, Callable | None, "a function")
         allowed = identity_pair(allow_identities)
+        self._closing = contextlib.ExitStack()
         super().__init__(_native.registry_new(policy is not None, require_declared, *allowed))
         self._policy = policy
         self._functions: dict[str, tuple[Tool, Callable[..., Any]]] = {}
-        if isinstance(tools, (str, os.PathLike)) or not isinstance(tools, Iterable):
-            raise TypeError("tools is a list of functions; for a tools file, use Registry.load")
-        for function in tools:
-            self.add(function)
+        try:
+            for item in listed(tools):
+                self.add(item)
+        except BaseException:
+            self.close()
+            raise
 
-    def add(self, function: Callable[..., Any]) -> None:
-        """Adds a function. One that is not decorated is an undeclared tool."""
+    def _free(self) -> None:
+        with self._closing:
+            super()._free()
+
+    def add(self, function: ToolLike) -> None:
+        """Adds a function, a LangChain or OpenAI Agents tool, or the tools of a FastMCP server.
+        One that is not decorated is an undeclared tool."""
+        for each in functions_of(function, self._closing):
+            self._add(each)
+
+    def _add(self, function: Callable[..., Any]) -> None:
         tool = tool_of(function)
         with self._use(to_change=True) as handle:
             _native.registry_add(

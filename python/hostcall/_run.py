@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _native
 from ._backend import Backend
+from ._foreign import Tools
 from ._operations import awaitable, blocking
 from ._plan import Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
 from ._registry import Judge, Registry
@@ -20,7 +21,7 @@ from ._terms import Channel, Language, expect
 def run(
     code: str,
     *,
-    tools: Iterable[Callable[..., Any]] | Registry = (),
+    tools: Tools | Registry = (),
     sandbox: str | Sandbox | Backend = "bwrap",
     language: Language | None = None,
     interpreter: str | None = None,
@@ -64,7 +65,7 @@ def run(
 @blocking
 def prompt(
     *,
-    tools: Iterable[Callable[..., Any]] | Registry = (),
+    tools: Tools | Registry = (),
     sandbox: str | Sandbox | Backend = "bwrap",
     language: Language | None = None,
     interpreter: str | None = None,

@@ -10,11 +10,12 @@ import contextlib
 import dataclasses
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NoReturn, ParamSpec
+from typing import NoReturn, ParamSpec
 
 from . import _native
 from ._backend import Backend
 from ._callbacks import log
+from ._foreign import Tools
 from ._operations import Resource, awaitable, blocking, within
 from ._plan import Borrowed, Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
 from ._registry import Judge, Registry
@@ -99,7 +100,7 @@ class Session:
     def __init__(
         self,
         *,
-        tools: Iterable[Callable[..., Any]] | Registry = (),
+        tools: Tools | Registry = (),
         sandbox: str | Sandbox | Backend = "bwrap",
         setup: str | None = None,
         idle_timeout: float = 1800,
