@@ -1,0 +1,121 @@
+"""A session for each conversation of an agent, whatever its framework."""
+
+import contextlib
+import inspect
+import threading
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from ._operations import awaitable, blocking
+from ._registry import Registry
+from ._result import Result
+from ._session import Session
+from ._terms import seconds
+from .errors import SandboxGoneError
+
+# The library's own idle timer must not end a session just as ours hands it out.
+IDLE_MARGIN_SECONDS = 60
+
+
+class _Conversation:
+    def __init__(self) -> None:
+        self.opening = threading.Lock()
+        self.session: Session | None = None
+        self.users = 0
+        self.idle_timer: threading.Timer | None = None
+
+
+class Conversations:
+    """Opens a session when a key is first used, and closes it on `close` or after `idle_timeout`
+    seconds without use. The key None stands for a conversation that cannot be told from others:
+    it gets a session for one use. The arguments are those of Session."""
+
+    def __init__(self, *, tools: Any = (), idle_timeout: float = 1800, **options: Any) -> None:
+        inspect.signature(Session).bind(**options)  # a misspelt option fails now, not in an agent
+        self.idle_timeout = float(seconds("idle_timeout", idle_timeout))
+        self._options = options | {
+            "tools": tools if isinstance(tools, Registry) else Registry(tools),
+            "idle_timeout": self.idle_timeout + IDLE_MARGIN_SECONDS,
+        }
+        self._lock = threading.Lock()
+        self._open: dict[Hashable, _Conversation] = {}
+
+    @blocking
+    def prompt(self) -> str:
+        """What Session.prompt says. It opens a session to learn the guest's packages."""
+        with self.session(None) as session:
+            return session.prompt()
+
+    @contextlib.contextmanager
+    def session(self, key: Hashable) -> Iterator[Session]:
+        """The conversation's session, which stays open until the block ends. This blocks."""
+        with self._lock:
+            conversation = self._open.get(key) or _Conversation()
+            if key is not None:
+                self._open[key] = conversation
+            conversation.users += 1
+            if conversation.idle_timer:
+                conversation.idle_timer.cancel()
+                conversation.idle_timer = None
+        try:
+            with conversation.opening:
+                session = conversation.session = conversation.session or Session(**self._options)
+            yield session
+        finally:
+            self._release(key, conversation)
+
+    def _release(self, key: Hashable, conversation: _Conversation) -> None:
+        with self._lock:
+            conversation.users -= 1
+            if conversation.users:
+                return
+            if self._open.get(key) is conversation:
+                timer = threading.Timer(self.idle_timeout, self._expire, (key, conversation))
+                timer.daemon = True
+                conversation.idle_timer = timer
+                timer.start()
+                return
+        if conversation.session:
+            conversation.session.close()
+
+    def _expire(self, key: Hashable, conversation: _Conversation) -> None:
+        with self._lock:
+            if conversation.idle_timer is not threading.current_thread():
+                return
+            del self._open[key]
+        if conversation.session:
+            conversation.session.close()
+
+    @blocking
+    def run(self, key: Hashable, code: str, **options: Any) -> Result:
+        """Session.run in the conversation's session. A conversation's programs take turns."""
+        with self.session(key) as session:
+            result = session.run(code, **options)
+            if result.state == "lost" and isinstance(result.error, SandboxGoneError):
+                self.close(key)  # so that the next program gets a session that works
+            return result
+
+    @blocking
+    def close(self, key: Hashable) -> None:
+        """Closes a conversation's session, once its programs have ended. The key may be used
+        again, and then starts afresh."""
+        with self._lock:
+            conversation = self._open.pop(key, None)
+            if conversation is None or conversation.users:
+                return
+            if conversation.idle_timer:
+                conversation.idle_timer.cancel()
+                conversation.idle_timer = None
+        if conversation.session:
+            conversation.session.close()
+
+    @blocking
+    def close_all(self) -> None:
+        with self._lock:
+            keys = list(self._open)
+        for key in keys:
+            self.close(key)
+
+    arun = awaitable(run)
+    aclose = awaitable(close)
+    aclose_all = awaitable(close_all)
