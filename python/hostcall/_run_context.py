@@ -24,7 +24,7 @@ def _refusal(code: Refusal, message: str | None = None) -> tuple[int, str | None
     return position("code", code, Refusal) + 1, message
 
 
-def _message_of(error: ToolError) -> str:
+def _message_of(error: BaseException) -> str:
     return str(error).replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
@@ -66,6 +66,8 @@ class RunContext:
         except BaseException as error:
             if isinstance(error, (errors.TimeoutError, errors.CancelledError)) and bound.reached():
                 return _refusal("timeout")
+            if isinstance(error, tool.expose):
+                return _refusal("failed", f"{type(error).__name__}: {_message_of(error)}")
             report = 'call %04d: tool "%s" failed'
             self._context.copy().run(log.warning, report, number, name, exc_info=error)
             return _refusal("failed")

@@ -1,5 +1,6 @@
 """Functions as tools."""
 
+import copy
 import dataclasses
 import functools
 import inspect
@@ -15,6 +16,7 @@ from ._terms import (
     Refusal,
     Source,
     count,
+    expect,
     optional_text,
     position,
     position_or_unset,
@@ -23,6 +25,7 @@ from ._terms import (
 from .errors import InvalidError
 
 F = TypeVar("F", bound=Callable[..., Any])
+Exposed = type[Exception] | tuple[type[Exception], ...]
 
 _MARK = "__hostcall_tool__"
 
@@ -45,16 +48,21 @@ class Tool:
     convert: Converter
     positional_only: tuple[inspect.Parameter, ...]
     needs_instance: bool
+    fixed: frozenset[str]
     declaration: tuple[bool, int, str | None, int] = (False, 0, None, 0)
     approve: bool = False
     concurrent: bool = False
     timeout: float | None = None
     max_calls: int = 0
+    expose: tuple[type[Exception], ...] = ()
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     local_types: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def apply(self, function: Callable[..., Any], sent: dict[str, Any]) -> Any:
         try:
+            # A schema that the user gave does not know of a partial's keywords.
+            if overridden := self.fixed & sent.keys():
+                raise Mismatch(f'no property "{min(overridden)}"')
             named = self.convert(sent, {})
         except Mismatch as mismatch:
             raise ToolError(
@@ -93,7 +101,9 @@ def _inner_tool(function: Any) -> Tool | None:
     return None if inspect.isroutine(function) else _inner_tool(function.__call__)
 
 
-def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
+def _describe(
+    function: Any, name: str, local_names: Mapping[str, Any], settings: Mapping[str, Any]
+) -> Tool:
     inputs = Describer(_underlying(function), local_names, for_input=True)
     outputs = Describer(_underlying(function), local_names, for_input=False)
     hints = inputs.hints()
@@ -121,7 +131,8 @@ def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
     if others and fixed:
         schema["propertyNames"] = {"not": {"enum": fixed}}
     with inside("its return type"):
-        returned = outputs.shape(hints.get("return", Any)).schema
+        hint = Any if "output_schema" in settings else hints.get("return", Any)
+        returned = outputs.shape(hint).schema
     return Tool(
         name=name,
         description=inspect.getdoc(_underlying(function)) or "",
@@ -132,6 +143,7 @@ def _describe(function: Any, name: str, local_names: Mapping[str, Any]) -> Tool:
             each for each in parameters[needs_instance:] if each.kind is each.POSITIONAL_ONLY
         ),
         needs_instance=needs_instance,
+        fixed=frozenset(fixed),
     )
 
 
@@ -145,7 +157,7 @@ def describe(function: Any, given: Mapping[str, Any], local_names: Mapping[str, 
     if name in ("<lambda>", "__call__"):
         raise TypeError(f"{function!r} has no name; give it one with hostcall.tool(name=...)")
     try:
-        described = _describe(function, name, local_names)
+        described = _describe(function, name, local_names, settings)
     except Undescribable as fault:
         raise TypeError(f'tool "{name}": {fault}') from None
     except RecursionError:
@@ -194,6 +206,18 @@ def _declaration(source: Any, sink: Any, identity: Any) -> tuple[bool, int, str 
     return True, source_number, sink, position_or_unset("identity", identity, Identity) + 1
 
 
+def _schema(name: str, schema: Schema | None) -> Schema | None:
+    expect(name, schema, dict | None, "a JSON Schema, as a dict")
+    return copy.deepcopy(schema)
+
+
+def _exposed(expose: Exposed) -> tuple[type[Exception], ...]:
+    kinds = tuple(expose) if isinstance(expose, (tuple, list)) else (expose,)
+    if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
+        raise TypeError(f"expose is a tuple of exception classes, and not {expose!r}")
+    return kinds
+
+
 @overload
 def tool(function: F, /) -> F: ...
 
@@ -206,6 +230,9 @@ def tool(
     identity: Identity | None | EllipsisType = ...,
     name: str | None = None,
     description: str | None = None,
+    input_schema: Schema | None = None,
+    output_schema: Schema | None = None,
+    expose: Exposed = (),
     approve: bool = False,
     timeout: float | None = None,
     max_calls: int | None = None,
@@ -222,6 +249,9 @@ def tool(
     identity: Identity | None | EllipsisType = ...,
     name: str | None = None,
     description: str | None = None,
+    input_schema: Schema | None = None,
+    output_schema: Schema | None = None,
+    expose: Exposed = (),
     approve: bool = False,
     timeout: float | None = None,
     max_calls: int | None = None,
@@ -232,6 +262,9 @@ def tool(
     settings = {
         "name": optional_text("name", name),
         "description": optional_text("description", description),
+        "input_schema": _schema("input_schema", input_schema),
+        "output_schema": _schema("output_schema", output_schema),
+        "expose": _exposed(expose) or None,
         "declaration": _declaration(source, sink, identity),
         "approve": approve or None,
         "concurrent": concurrent or None,
