@@ -143,6 +143,7 @@ def _describe(
             each for each in parameters[needs_instance:] if each.kind is each.POSITIONAL_ONLY
         ),
         needs_instance=needs_instance,
+        concurrent=any(map(inspect.iscoroutinefunction, (function, _underlying(function)))),
         fixed=frozenset(fixed),
     )
 
@@ -236,7 +237,7 @@ def tool(
     approve: bool = False,
     timeout: float | None = None,
     max_calls: int | None = None,
-    concurrent: bool = False,
+    concurrent: bool | None = None,
 ) -> Callable[[F], F]: ...
 
 
@@ -255,7 +256,7 @@ def tool(
     approve: bool = False,
     timeout: float | None = None,
     max_calls: int | None = None,
-    concurrent: bool = False,
+    concurrent: bool | None = None,
 ) -> Any:
     """Makes a plain or async function a tool, with schemas from its hints and a description from
     its docstring. Give `source`, `sink` and `identity` all or none; None is an answer."""
@@ -267,7 +268,7 @@ def tool(
         "expose": _exposed(expose) or None,
         "declaration": _declaration(source, sink, identity),
         "approve": approve or None,
-        "concurrent": concurrent or None,
+        "concurrent": concurrent,
         "timeout": None if timeout is None else seconds("timeout", timeout),
         "max_calls": None if max_calls is None else count("max_calls", max_calls),
     }
