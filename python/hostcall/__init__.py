@@ -12,6 +12,7 @@ import atexit as _atexit
 from . import _hooks, _native, _operations, errors
 from ._backend import Backend, FileInfo
 from ._callbacks import cancelled
+from ._observer import Observer
 from ._plan import Limits, Output
 from ._registry import Aggregate, Call, Registry
 from ._result import Artifact, Calls, Image, Result, Stop
@@ -19,7 +20,7 @@ from ._router import Key, Provider, Router, Spec
 from ._run import aprompt, arun, prompt, read_journal, run
 from ._sandbox import ExecResult, Probe, Report, Sandbox, Suite, aopen_sandbox, open_sandbox
 from ._session import Session, aopen_session
-from ._terms import Capability, Channel, Egress, FileType, Isolation, Language, Stream
+from ._terms import Capability, Channel, Egress, FileType, Isolation, Language, Refusal, Stream
 from ._tools import ToolError, tool
 from .errors import Error
 
@@ -41,9 +42,11 @@ __all__ = [
     "Key",
     "Language",
     "Limits",
+    "Observer",
     "Output",
     "Probe",
     "Provider",
+    "Refusal",
     "Registry",
     "Report",
     "Result",

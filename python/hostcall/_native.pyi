@@ -39,6 +39,7 @@ def registry_stubs(registry: object, language: str, form: int, /) -> str: ...
 def plan_new(
     *,
     context: object,
+    watch: tuple[object, bool, bool],
     cancel: object,
     options: dict[str, object],
     inputs: list[_Packed],

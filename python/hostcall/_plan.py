@@ -12,6 +12,7 @@ from . import _native
 from ._backend import Backend
 from ._callbacks import Bound
 from ._foreign import Tools
+from ._observer import Observer, check_observer
 from ._operations import current
 from ._registry import Judge, Registry
 from ._result import Result, result_of
@@ -28,6 +29,7 @@ from ._terms import (
     seconds,
     text,
 )
+from ._tracing import Span, execution_span
 from .errors import NameCollisionError
 
 Path = str | os.PathLike[str]
@@ -133,6 +135,7 @@ class Settings:
     on_output: OnOutput | None
     approver: Judge | None
     approval_timeout: float
+    observer: Observer | None = None
 
     def overridden(self, limits: Limits | None, **others: Any) -> "Settings":
         """These settings, with each argument and each limit that is not None in its place."""
@@ -156,6 +159,7 @@ class Plan:
     ) -> None:
         expect("approver", settings.approver, Callable | None, "a function")
         expect("on_output", settings.on_output, Callable | None, "a function")
+        check_observer(settings.observer)
         sink = settings.output_sink
         self._operation = current()
         self._settings = settings
@@ -180,7 +184,9 @@ class Plan:
         }
 
     @contextlib.contextmanager
-    def opened(self, registry: Registry) -> Iterator[tuple[object, RunContext]]:
+    def opened(
+        self, registry: Registry, span: Span | None = None
+    ) -> Iterator[tuple[object, RunContext]]:
         """The library's form of the plan, and what its callbacks call."""
         context = RunContext(
             self._operation,
@@ -188,19 +194,28 @@ class Plan:
             self._settings.approver,
             self._settings.on_output,
             self._deliver,
+            self._settings.observer,
+            span,
         )
-        handle = _native.plan_new(context=context, cancel=self._operation.cancel, **self._packed)
+        watch = context.watch, context.watch.wants_calls, context.watch.wants_values
+        handle = _native.plan_new(
+            context=context, watch=watch, cancel=self._operation.cancel, **self._packed
+        )
         try:
             yield handle, context
         finally:
             _native.close(handle)
 
-    def execute(self, registry: Registry, start: Callable[[object], Account]) -> Result:
+    def execute(self, registry: Registry, code: str, start: Callable[[object], Account]) -> Result:
         """Gives `start` the plan's handle, and makes a result of what it returns."""
-        with self.opened(registry) as (handle, context):
-            account = start(handle)
-        context.end_output(Bound(math.inf, _native.cancel_fd(self._operation.cancel)))
-        return result_of(*account)
+        with execution_span(registry, code) as span:
+            with self.opened(registry, span) as (handle, context):
+                account = start(handle)
+            context.end_output(Bound(math.inf, _native.cancel_fd(self._operation.cancel)))
+            result = result_of(*account)
+            if span:
+                span.set_result(result)
+            return result
 
 
 class Borrowed(NamedTuple):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal
@@ -17,7 +18,7 @@ _DECLARATIONS, _PROMPT = range(2)
 
 @dataclasses.dataclass(frozen=True)
 class Call:
-    """A call that a policy or an approver is asked about, with its arguments as they were sent."""
+    """A call for a policy, an approver or an observer, with its arguments as they were sent."""
 
     run_id: str
     number: int
@@ -103,6 +104,11 @@ class Registry(Resource):
         """What `hostcall tools --json` prints."""
         with self._use() as handle:
             return _native.registry_describe(handle)
+
+    @functools.cached_property
+    def _tool_names(self) -> frozenset[str]:
+        """For a run, which keeps the handle open even if the registry is closed meanwhile."""
+        return frozenset(tool["name"] for tool in _native.registry_describe(self._handle)["tools"])
 
     def aggregate(self) -> Aggregate:
         found = self.describe()["aggregate"]

@@ -8,6 +8,7 @@ from typing import Any
 from . import _native
 from ._backend import Backend
 from ._foreign import Tools
+from ._observer import Observer
 from ._operations import awaitable, blocking
 from ._plan import Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
 from ._registry import Judge, Registry
@@ -33,6 +34,7 @@ def run(
     outputs: Iterable[str | Output] = (),
     output_sink: Path | Deliver | None = None,
     on_output: OnOutput | None = None,
+    observer: Observer | None = None,
     approver: Judge | None = None,
     approval_timeout: float = 600,
     journal: Path | None = None,
@@ -49,6 +51,7 @@ def run(
         limits=limits,
         output_sink=output_sink,
         on_output=on_output,
+        observer=observer,
         approver=approver,
         approval_timeout=approval_timeout,
     )
@@ -58,6 +61,7 @@ def run(
         lent = borrow(stack, tools, sandbox)
         return plan.execute(
             lent.registry,
+            code,
             lambda handle: _native.run(lent.sandbox_handle, lent.registry_handle, handle, code),
         )
 

@@ -7,11 +7,13 @@ from typing import Any, get_args
 
 from . import errors
 from ._callbacks import Bound, Loop, call_user, log, spare_loop
+from ._observer import Observer, Watch
 from ._operations import Operation
 from ._registry import Call, Judge, Registry
 from ._result import Artifact
 from ._terms import Refusal, Stream, position
 from ._tools import ToolError
+from ._tracing import Span
 
 OnOutput = Callable[[Stream, str], object]
 Deliver = Callable[[Artifact], str | None | Awaitable[str | None]]
@@ -28,6 +30,10 @@ def _message_of(error: BaseException) -> str:
     return str(error).replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
+def _loop_for(callers: Loop | None, awaited: bool) -> Loop:
+    return callers if awaited and callers else spare_loop(blocked=callers)
+
+
 class RunContext:
     def __init__(
         self,
@@ -36,10 +42,12 @@ class RunContext:
         approver: Judge | None,
         on_output: OnOutput | None,
         sink: Deliver | None,
+        observer: Observer | None,
+        span: Span | None,
     ) -> None:
         self._context = operation.context
-        self._callers_loop = operation.loop
-        self._awaited = operation.awaited
+        self._loop = functools.partial(_loop_for, operation.loop, operation.awaited)
+        self.watch = Watch(observer, span, operation.context, self._loop)
         self._functions = registry._functions
         self._policy = registry._policy
         self._approver = approver
@@ -47,20 +55,18 @@ class RunContext:
         self._sink = sink
         self._decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in range(2)]
 
-    def _loop(self) -> Loop:
-        if self._awaited and self._callers_loop:
-            return self._callers_loop
-        return spare_loop(blocked=self._callers_loop)
-
-    def _call_user(self, bound: Bound, function: Any, *args: object) -> Any:
-        return call_user(functools.partial(function, *args), bound, self._context, self._loop)
+    def _call_user(
+        self, bound: Bound, function: Any, *args: object, call: int | None = None
+    ) -> Any:
+        context = self.watch.context_of(call)
+        return call_user(functools.partial(function, *args), bound, context, self._loop)
 
     def call(
         self, bound: Bound, run_id: str, number: int, name: str, arguments: dict[str, Any]
     ) -> tuple[int, object]:
         tool, function = self._functions[name]
         try:
-            return _RETURNED, self._call_user(bound, tool.apply, function, arguments)
+            return _RETURNED, self._call_user(bound, tool.apply, function, arguments, call=number)
         except ToolError as error:
             return _refusal(error.code, _message_of(error))
         except BaseException as error:
@@ -82,7 +88,7 @@ class RunContext:
         self, bound: Bound, role: str, judge: Judge | None, call: Call
     ) -> tuple[int, str | None]:
         try:
-            answer = self._call_user(bound, judge, call)
+            answer = self._call_user(bound, judge, call, call=call.number)
             if isinstance(answer, bool):
                 return _ALLOW if answer else _DENY, None
             if answer == "for_run":

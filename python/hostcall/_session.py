@@ -16,6 +16,7 @@ from . import _native
 from ._backend import Backend
 from ._callbacks import log
 from ._foreign import Tools
+from ._observer import Observer
 from ._operations import Resource, awaitable, blocking, within
 from ._plan import Borrowed, Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
 from ._registry import Judge, Registry
@@ -23,6 +24,7 @@ from ._result import Result
 from ._run_context import Deliver, OnOutput
 from ._sandbox import Sandbox
 from ._terms import Channel, Language, expect, seconds
+from ._tracing import execution_span
 from .errors import CancelledError, Error
 
 P = ParamSpec("P")
@@ -113,6 +115,7 @@ class Session:
         inputs: Inputs | None = None,
         output_sink: Path | Deliver | None = None,
         on_output: OnOutput | None = None,
+        observer: Observer | None = None,
         approver: Judge | None = None,
         approval_timeout: float = 600,
         journal: Path | None = None,
@@ -125,6 +128,7 @@ class Session:
             limits=limits,
             output_sink=output_sink,
             on_output=on_output,
+            observer=observer,
             approver=approver,
             approval_timeout=approval_timeout,
         )
@@ -133,8 +137,11 @@ class Session:
         plan = Plan(settings, inputs, (), options, journal, journal_payloads)
         with contextlib.ExitStack() as stack:
             lent = borrow(stack, tools, sandbox)
-            planned, _ = stack.enter_context(plan.opened(lent.registry))
-            handle = _native.session_open(lent.sandbox_handle, lent.registry_handle, planned, setup)
+            with execution_span(lent.registry, setup) as span:
+                planned, _ = stack.enter_context(plan.opened(lent.registry, span))
+                handle = _native.session_open(
+                    lent.sandbox_handle, lent.registry_handle, planned, setup
+                )
             self._member = _Member(handle, _Family(settings, lent, stack.pop_all()))
 
     def __del__(self) -> None:
@@ -154,6 +161,7 @@ class Session:
         outputs: Iterable[str | Output] = (),
         output_sink: Path | Deliver | None = None,
         on_output: OnOutput | None = None,
+        observer: Observer | None = None,
         approver: Judge | None = None,
         approval_timeout: float | None = None,
     ) -> Result:
@@ -167,6 +175,7 @@ class Session:
             limits=limits,
             output_sink=output_sink,
             on_output=on_output,
+            observer=observer,
             approver=approver,
             approval_timeout=approval_timeout,
         )
@@ -174,7 +183,9 @@ class Session:
         plan = Plan(dataclasses.replace(settings, language=language), inputs, outputs)
         with self._member.operate() as handle:
             return plan.execute(
-                family.lent.registry, lambda planned: _native.session_run(handle, planned, code)
+                family.lent.registry,
+                code,
+                lambda planned: _native.session_run(handle, planned, code),
             )
 
     @blocking

@@ -75,6 +75,18 @@ bool for_each(PyObject *list, bool (*apply)(PyObject *item, void *target), void 
 
 /* ---- Runs ---- */
 
+/* What hc_call_context gives. */
+typedef struct run_context {
+    PyObject *object; /* a hostcall._run_context.RunContext */
+    PyObject *watch;  /* a hostcall._observer.Watch */
+    int wants_calls;
+    int wants_values;
+} run_context;
+
+void *observe_begin(const hc_call *call, void *user);
+void observe_value(const hc_call *call, hc_value *value);
+void observe_end(const hc_call *call, hc_refusal refusal, void *watch, void *user);
+
 /* A run's options, and what they borrow. */
 typedef struct plan {
     hc_run_options *options;

@@ -18,7 +18,8 @@ static bool read_outcome(PyObject *answer, void *into)
 static outcome ask_about(const hc_call *call, const char *method, hc_bound bound, hc_error **error)
 {
     outcome result = {0};
-    ask_python(hc_call_context(call), method, bound, read_outcome, &result, error, "(sKsO&)",
+    const run_context *context = hc_call_context(call);
+    ask_python(context->object, method, bound, read_outcome, &result, error, "(sKsO&)",
                hc_call_run_id(call), (unsigned long long)hc_call_number(call),
                hc_call_tool_name(call), object_of, hc_call_arguments(call));
     return result;
@@ -30,6 +31,7 @@ static void call_function(hc_call *call, void *user)
     hc_error *error = NULL;
     outcome result = ask_about(call, "call", hc_call_bound(call), &error);
     if (!error && result.verdict == HC_REFUSAL_NONE) {
+        observe_value(call, result.value);
         hc_call_return(call, result.value);
         return;
     }
@@ -64,7 +66,8 @@ static PyObject *registry_new(PyObject *module, PyObject *arguments)
     const hc_identity allowed[] = {allow_app ? HC_IDENTITY_APP : HC_IDENTITY_NONE,
                                    allow_user ? HC_IDENTITY_USER : HC_IDENTITY_NONE};
     hc_error *error = NULL;
-    if (has_policy)
+    hc_registry_set_observer(registry, observe_begin, observe_end, NULL, NULL, &error);
+    if (!error && has_policy)
         hc_registry_set_policy(registry, answer_question, "decide", NULL, &error);
     if (!error && require_declared)
         hc_registry_require_declared(registry, &error);

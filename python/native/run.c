@@ -120,16 +120,41 @@ static bool plan_files(plan *run, PyObject *keywords)
     return succeeded(error);
 }
 
+static void free_context(void *pointer)
+{
+    run_context *context = pointer;
+    release_object(context->object);
+    release_object(context->watch);
+    free(context);
+}
+
+/* A tool may outlast the run, so the library holds references of its own. */
+static bool plan_context(plan *run, PyObject *keywords)
+{
+    run_context given;
+    if (!keyword(keywords, "context", "O", &given.object) ||
+        !keyword(keywords, "watch", "(Opp)", &given.watch, &given.wants_calls, &given.wants_values))
+        return false;
+    run_context *context = malloc(sizeof *context);
+    if (!context) {
+        PyErr_NoMemory();
+        return false;
+    }
+    *context = given;
+    run->context = Py_NewRef(context->object);
+    Py_INCREF(context->watch);
+    hc_run_options_set_context(run->options, context, free_context);
+    return true;
+}
+
 static bool plan_callbacks(plan *run, PyObject *keywords)
 {
     int shows_output, has_approver;
-    if (!keyword(keywords, "context", "O", &run->context) ||
+    if (!plan_context(run, keywords) ||
         !keyword(keywords, "cancel", "O&", as_cancel, &run->cancel) ||
         !keyword(keywords, "shows_output", "p", &shows_output) ||
         !keyword(keywords, "has_approver", "p", &has_approver))
         return false;
-    /* A tool may outlast the run, so the library holds a reference of its own. */
-    hc_run_options_set_context(run->options, Py_NewRef(run->context), release_object);
     if (shows_output)
         hc_run_options_set_on_output(run->options, show_output, run);
     if (has_approver)
