@@ -31,7 +31,7 @@ install_test_packages=(
 # From conda-forge, for tests/frameworks.
 langchain_packages=(
     python=3.11 pytest langchain=1.2 langgraph=1.1 pydantic=2 opentelemetry-sdk=1 ipykernel anyio
-    pandas matplotlib-base
+    pandas matplotlib-base fastapi-core httpx
 )
 openai_agents_packages=(python=3.11 pytest openai-agents=0.10 fastmcp=3.1)
 

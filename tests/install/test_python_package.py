@@ -35,12 +35,13 @@ def assert_package_works(venv, folder):
 
 
 def test_a_wheel_works_in_a_fresh_virtualenv_of_another_python(builder, source, tmp_path):
+    modules = {f"hostcall/{path.name}" for path in source.glob("python/hostcall/*.py*")}
     run(builder, "-m", "pip", "wheel", *OFFLINE, *BUILD, source, cwd=tmp_path)
     source.rename(tmp_path / "gone")
     (wheel,) = tmp_path.glob("hostcall-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if ".dist-info/" not in name]
-    assert "hostcall/py.typed" in names
+    assert modules and modules | {"hostcall/py.typed"} <= set(names)
     others = [name.partition("/")[2] for name in names if not name.startswith("hostcall/")]
     assert others == ["scripts/hostcall"]
 
