@@ -1,9 +1,11 @@
 """What a run gives back."""
 
+import base64
 import dataclasses
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
+from ._display import as_html, as_line
 from ._hooks import error_of
 from ._terms import Channel
 from .errors import Error, GuestError
@@ -32,6 +34,9 @@ class Image:
 
     media_type: str
     data: bytes = dataclasses.field(repr=False)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {self.media_type: base64.b64encode(self.data).decode()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,6 +104,12 @@ class Result:
             shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in tail)
             raise GuestError(f"the program exited with {self.exit_code}\n{shown}".rstrip())
         return self
+
+    def __repr__(self) -> str:
+        return as_line(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
 
 def _fill(kind: type[T], values: Mapping[str, Any]) -> T:

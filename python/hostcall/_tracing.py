@@ -15,7 +15,7 @@ from . import _native
 from ._registry import Call, Registry
 from ._result import Result
 
-EXECUTION_TOOL = "run_code"
+EXECUTION_TOOL = "execute_code"  # as `hostcall serve` names it
 # Stands for a name that no tool has, which is the guest's own text and could hold anything.
 UNKNOWN_TOOL = "_OTHER"
 CONTENT_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"

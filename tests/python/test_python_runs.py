@@ -246,6 +246,8 @@ def test_a_path_in_the_guest_may_be_a_path_object():
 def test_a_result_can_be_pickled_and_what_is_open_cannot_be_copied(sandbox):
     result = hostcall.run("", language="sh", sandbox=sandbox, outputs=["absent"])
     back = pickle.loads(pickle.dumps(result))
-    assert repr(back) == repr(result) and isinstance(back.error, errors.OutputMissingError)
+    assert repr(back.error) == repr(result.error)
+    assert isinstance(back.error, errors.OutputMissingError)
+    assert vars(back) | {"error": None} == vars(result) | {"error": None}
     with pytest.raises(TypeError, match="a Sandbox cannot be copied"):
         copy.copy(sandbox)
