@@ -18,6 +18,7 @@ from ._registry import Judge, Registry
 from ._result import Result, result_of
 from ._run_context import Deliver, OnOutput, RunContext
 from ._sandbox import Sandbox, open_sandbox
+from ._sandbox import Settings as SandboxSettings
 from ._terms import (
     Channel,
     Language,
@@ -30,7 +31,7 @@ from ._terms import (
     text,
 )
 from ._tracing import Span, execution_span
-from .errors import NameCollisionError
+from .errors import InvalidError, NameCollisionError
 
 Path = str | os.PathLike[str]
 Inputs = Mapping[str, str | bytes | os.PathLike[str]]
@@ -229,11 +230,14 @@ def borrow(
     stack: contextlib.ExitStack,
     tools: Tools | Registry,
     sandbox: str | Sandbox | Backend,
+    settings: SandboxSettings | None = None,
 ) -> Borrowed:
     """Keeps both in use until `stack` ends, which also closes those that had to be opened here."""
+    if settings and isinstance(sandbox, Sandbox):
+        raise InvalidError("the sandbox is open already; give its settings to open_sandbox")
     if not isinstance(tools, Registry):
         tools = stack.enter_context(Registry(tools))
     registry_handle = stack.enter_context(tools._use())
     if not isinstance(sandbox, Sandbox):
-        sandbox = stack.enter_context(open_sandbox(sandbox))
+        sandbox = stack.enter_context(open_sandbox(sandbox, settings=settings))
     return Borrowed(tools, registry_handle, sandbox, stack.enter_context(sandbox._operate()))

@@ -15,6 +15,7 @@ from ._registry import Judge, Registry
 from ._result import Result
 from ._run_context import Deliver, OnOutput
 from ._sandbox import Sandbox
+from ._sandbox import Settings as SandboxSettings
 from ._terms import Channel, Language, expect
 
 
@@ -24,6 +25,7 @@ def run(
     *,
     tools: Tools | Registry = (),
     sandbox: str | Sandbox | Backend = "bwrap",
+    settings: SandboxSettings | None = None,
     language: Language | None = None,
     interpreter: str | None = None,
     env: Mapping[str, str] | None = None,
@@ -43,9 +45,10 @@ def run(
     """Runs `code` in a fresh directory of the sandbox, serves its calls, stops what it started and
     removes the directory. It raises only for a bad argument or a sandbox that does not open: a
     timeout, a limit or a broken backend is told by the result. Without `language`, the
-    program's Markdown fence or #! line decides, and else it is Python."""
+    program's Markdown fence or #! line decides, and else it is Python. `settings` are those of
+    `open_sandbox`, for a sandbox that is given by its name."""
     expect("code", code, (str, bytes), "the program's text")
-    settings = Settings(
+    chosen = Settings(
         language=language,
         timeout=timeout,
         limits=limits,
@@ -56,9 +59,9 @@ def run(
         approval_timeout=approval_timeout,
     )
     options = guest_options(interpreter, env, channel)
-    plan = Plan(settings, inputs, outputs, options, journal, journal_payloads)
+    plan = Plan(chosen, inputs, outputs, options, journal, journal_payloads)
     with contextlib.ExitStack() as stack:
-        lent = borrow(stack, tools, sandbox)
+        lent = borrow(stack, tools, sandbox, settings)
         return plan.execute(
             lent.registry,
             code,
@@ -71,6 +74,7 @@ def prompt(
     *,
     tools: Tools | Registry = (),
     sandbox: str | Sandbox | Backend = "bwrap",
+    settings: SandboxSettings | None = None,
     language: Language | None = None,
     interpreter: str | None = None,
     env: Mapping[str, str] | None = None,
@@ -80,7 +84,7 @@ def prompt(
 ) -> str:
     """Text for a model whose programs go to `run` with these arguments: how to call the tools,
     their signatures, the limits, and the well-known packages that it finds in the guest."""
-    settings = Settings(
+    chosen = Settings(
         language=language,
         timeout=timeout,
         limits=limits,
@@ -89,9 +93,9 @@ def prompt(
         approver=None,
         approval_timeout=600,
     )
-    plan = Plan(settings, None, (), guest_options(interpreter, env, channel))
+    plan = Plan(chosen, None, (), guest_options(interpreter, env, channel))
     with contextlib.ExitStack() as stack:
-        lent = borrow(stack, tools, sandbox)
+        lent = borrow(stack, tools, sandbox, settings)
         planned, _ = stack.enter_context(plan.opened(lent.registry))
         return _native.run_prompt(lent.sandbox_handle, lent.registry_handle, planned)
 

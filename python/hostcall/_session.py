@@ -23,6 +23,7 @@ from ._registry import Judge, Registry
 from ._result import Result
 from ._run_context import Deliver, OnOutput
 from ._sandbox import Sandbox
+from ._sandbox import Settings as SandboxSettings
 from ._terms import Channel, Language, expect, seconds
 from ._tracing import execution_span
 from .errors import CancelledError, Error
@@ -104,6 +105,7 @@ class Session:
         *,
         tools: Tools | Registry = (),
         sandbox: str | Sandbox | Backend = "bwrap",
+        settings: SandboxSettings | None = None,
         setup: str | None = None,
         idle_timeout: float = 1800,
         language: Language | None = None,
@@ -122,7 +124,7 @@ class Session:
         journal_payloads: bool = False,
     ) -> None:
         expect("setup", setup, str | bytes | None, "a program's text")
-        settings = Settings(
+        chosen = Settings(
             language=language,
             timeout=timeout,
             limits=limits,
@@ -134,15 +136,15 @@ class Session:
         )
         options = guest_options(interpreter, env, channel)
         options["idle_timeout"] = float(seconds("idle_timeout", idle_timeout))
-        plan = Plan(settings, inputs, (), options, journal, journal_payloads)
+        plan = Plan(chosen, inputs, (), options, journal, journal_payloads)
         with contextlib.ExitStack() as stack:
-            lent = borrow(stack, tools, sandbox)
+            lent = borrow(stack, tools, sandbox, settings)
             with execution_span(lent.registry, setup) as span:
                 planned, _ = stack.enter_context(plan.opened(lent.registry, span))
                 handle = _native.session_open(
                     lent.sandbox_handle, lent.registry_handle, planned, setup
                 )
-            self._member = _Member(handle, _Family(settings, lent, stack.pop_all()))
+            self._member = _Member(handle, _Family(chosen, lent, stack.pop_all()))
 
     def __del__(self) -> None:
         if hasattr(self, "_member") and not self._member._closed:
