@@ -6,6 +6,8 @@ import threading
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from ._foreign import listed
+from ._langchain_hook import abandon_suspended
 from ._operations import awaitable, blocking
 from ._registry import Registry
 from ._result import Result
@@ -13,6 +15,7 @@ from ._session import Session
 from ._terms import seconds
 from .errors import SandboxGoneError
 
+IDLE_SECONDS = 1800
 # The library's own idle timer must not end a session just as ours hands it out.
 IDLE_MARGIN_SECONDS = 60
 
@@ -24,17 +27,31 @@ class _Conversation:
         self.users = 0
         self.idle_timer: threading.Timer | None = None
 
+    def end(self) -> None:
+        if self.session:
+            abandon_suspended(self.session)
+            self.session.close()
+
 
 class Conversations:
     """Opens a session when a key is first used, and closes it on `close` or after `idle_timeout`
     seconds without use. The key None stands for a conversation that cannot be told from others:
     it gets a session for one use. The arguments are those of Session."""
 
-    def __init__(self, *, tools: Any = (), idle_timeout: float = 1800, **options: Any) -> None:
+    def __init__(
+        self,
+        *,
+        tools: Any = (),
+        idle_timeout: float = IDLE_SECONDS,
+        share_registry: bool = True,
+        **options: Any,
+    ) -> None:
         inspect.signature(Session).bind(**options)  # a misspelt option fails now, not in an agent
         self.idle_timeout = float(seconds("idle_timeout", idle_timeout))
+        if not isinstance(tools, Registry):
+            tools = Registry(tools) if share_registry else listed(tools)
         self._options = options | {
-            "tools": tools if isinstance(tools, Registry) else Registry(tools),
+            "tools": tools,
             "idle_timeout": self.idle_timeout + IDLE_MARGIN_SECONDS,
         }
         self._lock = threading.Lock()
@@ -75,16 +92,14 @@ class Conversations:
                 conversation.idle_timer = timer
                 timer.start()
                 return
-        if conversation.session:
-            conversation.session.close()
+        conversation.end()
 
     def _expire(self, key: Hashable, conversation: _Conversation) -> None:
         with self._lock:
             if conversation.idle_timer is not threading.current_thread():
                 return
             del self._open[key]
-        if conversation.session:
-            conversation.session.close()
+        conversation.end()
 
     @blocking
     def run(self, key: Hashable, code: str, **options: Any) -> Result:
@@ -106,8 +121,7 @@ class Conversations:
             if conversation.idle_timer:
                 conversation.idle_timer.cancel()
                 conversation.idle_timer = None
-        if conversation.session:
-            conversation.session.close()
+        conversation.end()
 
     @blocking
     def close_all(self) -> None:

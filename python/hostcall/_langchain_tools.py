@@ -2,7 +2,6 @@
 callbacks and error handlers all apply."""
 
 import contextlib
-import contextvars
 import dataclasses
 import functools
 import uuid
@@ -18,11 +17,8 @@ from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 from langgraph.runtime import DEFAULT_RUNTIME
 from pydantic import ValidationError
 
+from ._langchain_hook import awaited, tool_runtime
 from ._tools import ToolError, tool
-
-# What `code_tool` knows of the call that a program serves.
-tool_runtime: contextvars.ContextVar[Any] = contextvars.ContextVar("hostcall.runtime", default=None)
-awaited = contextvars.ContextVar("hostcall.awaited", default=False)
 
 _NOTHING: Any = object()
 

@@ -12,6 +12,7 @@ from . import _native
 from ._backend import Backend
 from ._callbacks import Bound
 from ._foreign import Tools
+from ._langchain_hook import programs
 from ._observer import Observer, check_observer
 from ._operations import current
 from ._registry import Judge, Registry
@@ -183,6 +184,9 @@ class Plan:
             "journal": None if journal is None else os.fsencode(journal),
             "journal_payloads": journal_payloads,
         }
+        if program := programs.get(self._operation):
+            times = self._packed["options"]
+            times["timeout"] = program.library_timeout(times["timeout"], times["approval_timeout"])
 
     @contextlib.contextmanager
     def opened(

@@ -8,6 +8,7 @@ from typing import Any
 from . import _native
 from ._backend import Backend
 from ._foreign import Tools
+from ._langchain_hook import resumable
 from ._observer import Observer
 from ._operations import awaitable, blocking
 from ._plan import Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
@@ -20,6 +21,7 @@ from ._terms import Channel, Language, expect
 
 
 @blocking
+@resumable
 def run(
     code: str,
     *,

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from . import errors
 from ._callbacks import Bound, Loop, call_user, log, spare_loop
+from ._langchain_hook import programs
 from ._observer import Observer, Watch
 from ._operations import Operation
 from ._registry import Call, Judge, Registry
@@ -30,8 +31,9 @@ def _message_of(error: BaseException) -> str:
     return str(error).replace("\0", "\\0").encode(errors="backslashreplace").decode()
 
 
-def _loop_for(callers: Loop | None, awaited: bool) -> Loop:
-    return callers if awaited and callers else spare_loop(blocked=callers)
+def _loop_for(operation: Operation) -> Loop:
+    callers = operation.loop
+    return callers if operation.awaited and callers else spare_loop(blocked=callers)
 
 
 class RunContext:
@@ -46,7 +48,10 @@ class RunContext:
         span: Span | None,
     ) -> None:
         self._context = operation.context
-        self._loop = functools.partial(_loop_for, operation.loop, operation.awaited)
+        self._loop = functools.partial(_loop_for, operation)
+        self._program = programs.get(operation)
+        if self._program:
+            self._program.review.check_covers(registry)
         self.watch = Watch(observer, span, operation.context, self._loop)
         self._functions = registry._functions
         self._policy = registry._policy
@@ -59,14 +64,27 @@ class RunContext:
         self, bound: Bound, function: Any, *args: object, call: int | None = None
     ) -> Any:
         context = self.watch.context_of(call)
-        return call_user(functools.partial(function, *args), bound, context, self._loop)
+        work = functools.partial(function, *args)
+        if self._program and call is not None:
+            return self._program.call(
+                lambda lent: call_user(work, bound, lent, self._loop),
+                bound,
+                context,
+                approving=function is self._approver,
+            )
+        return call_user(work, bound, context, self._loop)
 
     def call(
         self, bound: Bound, run_id: str, number: int, name: str, arguments: dict[str, Any]
     ) -> tuple[int, object]:
         tool, function = self._functions[name]
+
+        def apply() -> object:
+            reviewed = self._program.review.of(name, arguments) if self._program else arguments
+            return tool.apply(function, reviewed)
+
         try:
-            return _RETURNED, self._call_user(bound, tool.apply, function, arguments, call=number)
+            return _RETURNED, self._call_user(bound, apply, call=number)
         except ToolError as error:
             return _refusal(error.code, _message_of(error))
         except BaseException as error:

@@ -16,6 +16,7 @@ from . import _native
 from ._backend import Backend
 from ._callbacks import log
 from ._foreign import Tools
+from ._langchain_hook import resumable
 from ._observer import Observer
 from ._operations import Resource, awaitable, blocking, within
 from ._plan import Borrowed, Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
@@ -152,6 +153,7 @@ class Session:
             _thread.start_new_thread(_close, (self._member,))
 
     @blocking
+    @resumable
     def run(
         self,
         code: str,

@@ -11,9 +11,10 @@ from langchain_core.tools import BaseTool, InjectedToolArg
 from langgraph.prebuilt import ToolRuntime
 from pydantic import BaseModel, Field, PrivateAttr
 
-from . import _langchain_tools
-from ._conversations import Conversations
+from . import _langchain_hook
+from ._conversations import IDLE_SECONDS, Conversations
 from ._foreign import Tools
+from ._langchain_interrupts import NotResumedError
 from ._registry import Registry
 from ._result import Result
 
@@ -41,13 +42,13 @@ def _content(result: Result) -> Any:
 
 @contextlib.contextmanager
 def _serving(runtime: Any, *, awaited: bool) -> Iterator[None]:
-    runtime_token = _langchain_tools.tool_runtime.set(runtime)
-    awaited_token = _langchain_tools.awaited.set(awaited)
+    runtime_token = _langchain_hook.tool_runtime.set(runtime)
+    awaited_token = _langchain_hook.awaited.set(awaited)
     try:
         yield
     finally:
-        _langchain_tools.awaited.reset(awaited_token)
-        _langchain_tools.tool_runtime.reset(runtime_token)
+        _langchain_hook.awaited.reset(awaited_token)
+        _langchain_hook.tool_runtime.reset(runtime_token)
 
 
 class CodeTool(BaseTool):
@@ -89,26 +90,36 @@ class CodeTool(BaseTool):
         runtime = runtime if isinstance(runtime, ToolRuntime) else None
         return args, {**kwargs, "runtime": runtime, "call_id": tool_call_id}
 
-    def _answer(self, result: Result, call_id: str | None) -> Any:
+    def _answer(self, content: Any, ok: bool, call_id: str | None) -> Any:
         if call_id is None:
-            return _content(result)
-        status = "success" if result.ok else "error"
-        return ToolMessage(_content(result), tool_call_id=call_id, name=self.name, status=status)
+            return content
+        status = "success" if ok else "error"
+        return ToolMessage(content, tool_call_id=call_id, name=self.name, status=status)
 
     def _run(self, code: str, *, runtime: Any, call_id: str | None) -> Any:
-        with _serving(runtime, awaited=False):
-            return self._answer(self._conversations.run(_thread_id(), code), call_id)
+        try:
+            with _serving(runtime, awaited=False):
+                result = self._conversations.run(_thread_id(), code)
+        except NotResumedError as error:
+            return self._answer(f"[hostcall] {error}", False, call_id)
+        return self._answer(_content(result), result.ok, call_id)
 
     async def _arun(self, code: str, *, runtime: Any, call_id: str | None) -> Any:
-        with _serving(runtime, awaited=True):
-            return self._answer(await self._conversations.arun(_thread_id(), code), call_id)
+        try:
+            with _serving(runtime, awaited=True):
+                result = await self._conversations.arun(_thread_id(), code)
+        except NotResumedError as error:
+            return self._answer(f"[hostcall] {error}", False, call_id)
+        return self._answer(_content(result), result.ok, call_id)
 
 
 def code_tool(tools: Tools | Registry = (), *, name: str = "execute", **options: Any) -> CodeTool:
     """A LangChain tool that runs the model's programs, which can call `tools`. Each `thread_id`
     has a session, until `close` or `idle_timeout`; without one, each program has its own.
     `options` are those of `hostcall.Session`."""
-    conversations = Conversations(tools=tools, **options)
+    options.setdefault("approval_timeout", options.get("idle_timeout", IDLE_SECONDS))
+    # In a shared registry, a plain tool that waits for one person would be busy for everyone.
+    conversations = Conversations(tools=tools, share_registry=False, **options)
     made = CodeTool(name=name, description=conversations.prompt(), args_schema=_Arguments)
     made._conversations = conversations
     return made
