@@ -76,6 +76,7 @@ note_host_mount() {
     *:/run/.containerenv | ro:/run/podman-init | ro:/dev/init | ro:/proc/* | ro:/sys/*) ;;
     ro:/usr | ro:/bin | ro:/sbin | ro:/lib | ro:/lib32 | ro:/lib64 | ro:*/sbin/docker-init) ;;
     ro:/etc/alternatives | ro:/etc/fonts | ro:/etc/ld.so.cache) ;;
+    ro:/etc/matplotlibrc | ro:/etc/mime.types | ro:/etc/localtime) ;;
     ro:/etc/ssl/cert* | ro:/etc/pki/* | ro:/etc/services | ro:/etc/protocols) ;;
     ro:* | "rw:$work_root") shared="$shared $mount_point" ;;
     *) conclude failed "$mount_point is a writable mount from outside the sandbox" ;;

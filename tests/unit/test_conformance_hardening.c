@@ -196,9 +196,8 @@ TEST(bubblewrap_passes_every_probe_and_is_left_as_it_was)
 {
     hc_report *report = examine(bwrap_box, NULL);
     for (size_t i = 0; hc_report_probe(report, i); i++)
-        if (hc_report_outcome(report, i) > HC_PROBE_WEAKER)
+        if (hc_report_outcome(report, i) >= HC_PROBE_WEAKER)
             fail_msg("%s: %s", hc_report_probe(report, i), hc_report_detail(report, i));
-    assert_int_equal(hc_report_count(report, HC_PROBE_WEAKER), 0);
     hc_report_free(report);
     assert_prints("find /workspace /tmp -mindepth 1; grep -l '(sleep)' /proc/[0-9]*/stat", "");
 }

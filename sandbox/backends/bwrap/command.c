@@ -61,7 +61,8 @@ static void add_programs(word_list *words)
 
 static void add_etc(word_list *words, bool network)
 {
-    /* Each is a table that a package ships, and says nothing of this host or its users. */
+    /* Each is a table that a package ships, and says nothing of this host or its users. The
+     * hardening suite has them in note_host_mount too. */
     static const char *const for_programs[] = {
         "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts",    "/etc/matplotlibrc",
         "/etc/mime.types",   "/etc/services",    "/etc/protocols"};
