@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bound.h"
 #include "registry/journal/journal.h"
 
 typedef struct response_task {
@@ -244,6 +245,21 @@ void hc_execution_clear(hc_execution *execution)
     hc_supervisor_clear(&execution->supervisor);
 }
 
+static void explain_timeout(hc_execution *execution, hc_error **error)
+{
+    const char *busy_tool = hc_ledger_awaited_tool(execution->ledger);
+    if (busy_tool)
+        hc_fail(error, HC_ERR_TIMEOUT,
+                "the program did not end within the timeout of %g s; a call was still waiting in "
+                "the queue of tool \"%s\", which takes one call at a time and was busy",
+                execution->config.timeout, busy_tool);
+    else
+        hc_fail(error, HC_ERR_TIMEOUT, "the %s within the timeout of %g s",
+                execution->guest->may_have_started ? "program did not end"
+                                                   : "launch did not finish",
+                execution->config.timeout);
+}
+
 static hc_run_status explain(hc_execution *execution, hc_error **error)
 {
     const hc_supervisor *supervisor = &execution->supervisor;
@@ -251,10 +267,7 @@ static hc_run_status explain(hc_execution *execution, hc_error **error)
     case HC_ENDING_EXIT:
         return HC_RUN_EXITED;
     case HC_ENDING_TIMEOUT:
-        hc_fail(error, HC_ERR_TIMEOUT, "the %s within the timeout of %g s",
-                execution->guest->may_have_started ? "program did not end"
-                                                   : "launch did not finish",
-                execution->config.timeout);
+        explain_timeout(execution, error);
         return HC_RUN_TIMEOUT;
     case HC_ENDING_CANCEL:
         hc_fail(error, HC_ERR_CANCELLED, "the run was cancelled");
@@ -290,11 +303,20 @@ static hc_run_status explain(hc_execution *execution, hc_error **error)
     }
 }
 
+static hc_ledger_counts await_tools(hc_execution *execution, hc_bound patience)
+{
+    hc_bound unhurried = {patience.deadline_ms, execution->config.cancel};
+    if (execution->supervisor.deadline_ms < unhurried.deadline_ms)
+        unhurried.deadline_ms = execution->supervisor.deadline_ms;
+    (void)hc_ledger_drain(execution->ledger, unhurried);
+    return hc_ledger_drain(execution->ledger, hc_bound_at_most(patience, HC_TOOL_GRACE_MS));
+}
+
 void hc_execution_conclude(hc_execution *execution, hc_bound patience)
 {
     assert(execution->supervisor.phase == HC_PHASE_STOPPING);
     hc_outcome *outcome = execution->outcome;
-    outcome->calls = hc_ledger_drain(execution->ledger, patience);
+    outcome->calls = await_tools(execution, patience);
     outcome->failures = hc_ledger_take_failures(execution->ledger);
     if (outcome->output[HC_STDOUT].kept.failed || outcome->output[HC_STDERR].kept.failed)
         execution->supervisor.ending = HC_ENDING_NO_MEMORY;

@@ -11,8 +11,9 @@
 #include "transport/outcome.h"
 #include "transport/supervisor.h"
 
-/* How long after its program has ended an execution waits for tools that still run. */
-enum { HC_UNFINISHED_AFTER_MS = 10000 };
+/* How long after its program has ended an execution waits for tools that still run. Once it is
+ * cancelled or past its deadline, it waits only as long as a tool needs to notice that. */
+enum { HC_UNFINISHED_AFTER_MS = 10000, HC_TOOL_GRACE_MS = 400 };
 
 /* All of it is borrowed until the execution is cleared. */
 typedef struct hc_execution_config {
@@ -68,8 +69,8 @@ void hc_execution_check_time(hc_execution *execution);
 /* Takes `cause`. A failure at the deadline or after cancellation counts as that. */
 void hc_execution_fail(hc_execution *execution, hc_error *cause);
 
-/* Once it has ended: waits until `patience` for tools that still run, and sets the outcome's
- * status from the supervisor's ending. */
+/* Once it has ended: waits for tools that still run, at most until `patience`, and sets the
+ * outcome's status from the supervisor's ending. */
 void hc_execution_conclude(hc_execution *execution, hc_bound patience);
 /* Writes the outcome, which is final by now, to the journal. */
 void hc_execution_record_end(hc_execution *execution);

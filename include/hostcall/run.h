@@ -114,7 +114,7 @@ typedef enum hc_call_count {
     HC_CALLS_TOTAL,
     HC_CALLS_REFUSED,   /* turned away by a gate */
     HC_CALLS_FAILED,    /* the tool ran, and gave no value that could be returned */
-    HC_CALLS_UNFINISHED /* still running 10 s after the program ended */
+    HC_CALLS_UNFINISHED /* still running when the run stopped waiting for them */
 } hc_call_count;
 
 typedef enum hc_stop_signal {

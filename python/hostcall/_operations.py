@@ -5,6 +5,7 @@ import contextlib
 import contextvars
 import functools
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Coroutine, Iterator
@@ -121,6 +122,13 @@ def blocking(function: Callable[P, T]) -> Callable[P, T]:
     return wrapper
 
 
+def shielded_from_anyio() -> contextlib.AbstractContextManager[object]:
+    """anyio cancels a task again on every turn of the loop until it leaves the cancelled scope, so
+    a task that waits there for a cleanup would keep a processor busy."""
+    anyio = sys.modules.get("anyio")
+    return anyio.CancelScope(shield=True) if anyio else contextlib.nullcontext()
+
+
 def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
     """The twin of a blocking function for asyncio."""
 
@@ -141,9 +149,10 @@ def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
             await ended.wait()
         except asyncio.CancelledError:
             _native.cancel_request(operation.cancel)
-            while not ended.is_set():
-                with contextlib.suppress(asyncio.CancelledError):
-                    await ended.wait()
+            with shielded_from_anyio():
+                while not ended.is_set():
+                    with contextlib.suppress(asyncio.CancelledError):
+                        await ended.wait()
             raise
         except BaseException:
             _native.cancel_request(operation.cancel)

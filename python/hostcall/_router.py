@@ -8,7 +8,15 @@ from typing import Any, Protocol
 from . import _native
 from ._backend import Adapter, Home, adapt
 from ._callbacks import Bound
-from ._operations import Resource, awaitable, blocking, current, running_loop, within
+from ._operations import (
+    Resource,
+    awaitable,
+    blocking,
+    current,
+    running_loop,
+    shielded_from_anyio,
+    within,
+)
 from ._sandbox import Sandbox, Settings, advising, pack_options
 from ._terms import (
     Capability,
@@ -234,4 +242,5 @@ class _Scope:
         return self._key
 
     async def __aexit__(self, *exception: object) -> None:
-        await asyncio.shield(self._router.adispose_scope(self._key.scope, self._key.thread))
+        with shielded_from_anyio():
+            await asyncio.shield(self._router.adispose_scope(self._key.scope, self._key.thread))

@@ -60,6 +60,7 @@ struct hc_ledger {
     uint64_t waiting_bytes;
     uint64_t waiting_with_timeout;
     int64_t shortest_timeout_ms; /* of the calls that ever waited */
+    const hc_tool *awaited_tool; /* a busy tool for which a call still waited at the close */
 };
 
 struct hc_call {
@@ -84,7 +85,7 @@ struct hc_call {
     int64_t timeout_at; /* INT64_MAX if the tool has no timeout */
     hc_cancel *cancel;
     LIST_ENTRY(hc_call) in_ledger; /* in `review.open`, `waiting` or `running` */
-    hc_call_queue *queue;          /* where it waits */
+    hc_call_queue *queue;          /* where it waits, or last waited */
     TAILQ_ENTRY(hc_call) in_queue;
 };
 
@@ -95,6 +96,11 @@ void hc_call_free(hc_call *call);
 static inline bool hc_call_is_refused(const hc_call *call)
 {
     return call->request.refusal != HC_REFUSAL_NONE;
+}
+
+static inline bool hc_call_waited_for_tool(const hc_call *call)
+{
+    return call->queue == &call->tool->queue;
 }
 
 void hc_ledger_lock(hc_ledger *ledger);

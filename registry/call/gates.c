@@ -80,7 +80,13 @@ static void check_identity(hc_call *call)
 static void check_run_is_live(hc_call *call)
 {
     const hc_ledger *ledger = call->ledger;
-    if (hc_now_ms() - ledger->review.grace_ms >= ledger->config.deadline_ms)
+    bool late = hc_now_ms() - ledger->review.grace_ms >= ledger->config.deadline_ms;
+    if (late && hc_call_waited_for_tool(call))
+        hc_request_refuse(&call->request, HC_REFUSAL_TIMEOUT,
+                          "the run's deadline passed while the call was waiting in the queue of "
+                          "tool \"%s\", which takes one call at a time, so it was not started",
+                          call->tool->name);
+    else if (late)
         hc_request_refuse(&call->request, HC_REFUSAL_TIMEOUT,
                           "the run's deadline has passed, so the tool was not started");
     else if (ledger->closed)

@@ -94,6 +94,14 @@ hc_ledger_counts hc_ledger_drain(hc_ledger *ledger, hc_bound bound)
     return counts;
 }
 
+const char *hc_ledger_awaited_tool(hc_ledger *ledger)
+{
+    hc_ledger_lock(ledger);
+    const hc_tool *tool = ledger->awaited_tool;
+    hc_ledger_unlock(ledger);
+    return tool ? tool->name : NULL;
+}
+
 hc_failures hc_ledger_take_failures(hc_ledger *ledger)
 {
     hc_ledger_lock(ledger);

@@ -63,6 +63,8 @@ int64_t hc_ledger_deadline(hc_ledger *ledger, int64_t now_ms);
 void hc_ledger_close(hc_ledger *ledger);
 /* After closing: waits for running tools until the bound, and returns the final counts. */
 hc_ledger_counts hc_ledger_drain(hc_ledger *ledger, hc_bound bound);
+/* After closing: the name of a busy tool for which a call was still waiting then, or NULL. */
+const char *hc_ledger_awaited_tool(hc_ledger *ledger);
 /* After closing: moves the record of the calls that failed to the caller. */
 hc_failures hc_ledger_take_failures(hc_ledger *ledger);
 /* Closes it. Tools that still run keep what they need alive. */

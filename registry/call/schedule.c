@@ -132,6 +132,8 @@ void hc_schedule_cancel_all(hc_ledger *ledger, hc_call_queue *dropped)
         hc_cancel_request(call->cancel);
     while (!LIST_EMPTY(&ledger->waiting)) {
         hc_call *call = LIST_FIRST(&ledger->waiting);
+        if (hc_call_waited_for_tool(call))
+            ledger->awaited_tool = call->tool;
         dequeue(call);
         TAILQ_INSERT_HEAD(dropped, call, in_queue);
     }
