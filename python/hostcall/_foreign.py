@@ -48,6 +48,11 @@ def listed(tools: Any) -> list[Any]:
 
 def functions_of(item: Any, closing: contextlib.ExitStack) -> list[Callable[..., Any]]:
     adapter = _adapter_of(item)
+    if adapter is None and "langchain_core" in sys.modules:
+        from ._langchain_functions import wrapped_if_injected
+
+        item = wrapped_if_injected(item)
+        adapter = _adapter_of(item)
     if adapter is None:
         return [item]
     return list(importlib.import_module(adapter, __package__).adapt(item, closing))

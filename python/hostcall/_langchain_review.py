@@ -23,12 +23,9 @@ def _reviewers_in(node: dict[str, Any]) -> list[Any]:
     if module is None:
         return []
     loop = node["__pregel_call"].keywords["schedule_task"].__self__
-    found = []
-    for name, each in loop.nodes.items():
-        if name.endswith(".after_model"):
-            middleware = getattr(each.bound.func or each.bound.afunc, "__self__", None)
-            if isinstance(middleware, module.HumanInTheLoopMiddleware):
-                found.append(middleware)
+    hooks = [each.bound for name, each in loop.nodes.items() if name.endswith(".after_model")]
+    owners = [getattr(getattr(hook, "func", None), "__self__", None) for hook in hooks]
+    found = [owner for owner in owners if isinstance(owner, module.HumanInTheLoopMiddleware)]
     return found[::-1]  # the order in which an agent runs them
 
 

@@ -18,7 +18,7 @@ from langgraph.runtime import DEFAULT_RUNTIME
 from pydantic import ValidationError
 
 from ._langchain_hook import awaited, tool_runtime
-from ._tools import ToolError, tool
+from ._tools import ToolError, _inner_tool, _marked, describe
 
 _NOTHING: Any = object()
 
@@ -175,6 +175,15 @@ class _Invocation:
             raise self._refusal(error) from None
 
 
+def _settings_inside(foreign: BaseTool) -> dict[str, Any]:
+    """Those that `hostcall.tool` gave the tool's function, such as `approve`."""
+    settings: dict[str, Any] = {}
+    for name in "_run", "_arun", "func", "coroutine":
+        if (function := getattr(foreign, name, None)) and (inner := _inner_tool(function)):
+            settings |= inner.settings
+    return settings
+
+
 def adapt(foreign: BaseTool, closing: contextlib.ExitStack) -> list[Callable[..., Any]]:
     injected = _injected_parameters(foreign)
     if hasattr(foreign, "coroutine"):
@@ -191,10 +200,11 @@ def adapt(foreign: BaseTool, closing: contextlib.ExitStack) -> list[Callable[...
                     raise
         return _Invocation(foreign, injected, sent).ainvoke()
 
-    describe = tool(
-        name=foreign.name,
-        description=foreign.description,
-        input_schema=_input_schema(foreign, injected),
-        concurrent=True,  # as in LangChain's own agents
-    )
-    return [describe(call)]
+    settings = {
+        "concurrent": True,  # as in LangChain's own agents
+        **_settings_inside(foreign),
+        "name": foreign.name,
+        "description": foreign.description,
+        "input_schema": _input_schema(foreign, injected),
+    }
+    return [_marked(call, describe(call, settings, {}))]

@@ -3,7 +3,10 @@
 import asyncio
 import base64
 import dataclasses
+import functools
+import re
 import time
+from pathlib import Path
 from typing import Annotated
 
 import pytest
@@ -129,6 +132,54 @@ def test_injected_arguments_are_the_hosts_alone():
         honest, forged = answers(agent.invoke(programs, config, context=Context("ada")))
     assert "['ada', 'acme', 2, True, True, 't']" in honest
     assert "invalid_arguments" in forged
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, hostcall.tool(max_calls=9)])
+def test_a_plain_functions_injected_arguments_are_the_hosts_too(wrap):
+    @wrap
+    def who(user: "Annotated[str, InjectedToolArg]") -> str:
+        return user
+
+    async def where(config: RunnableConfig) -> str:
+        return config["configurable"]["thread_id"]
+
+    def history(runtime: ToolRuntime) -> int:
+        return len(runtime.state["messages"])
+
+    with code_tool([who, where, history]) as execute:
+        programs = ask("[who(), where(), history()]", REFUSAL.format("who(user='x')"))
+        config = {"configurable": {"thread_id": "t", "user": "ada"}}
+        honest, forged = answers(create_agent(Echo(), [execute]).invoke(programs, config))
+    assert "['ada', 't', 2]" in honest
+    assert "invalid_arguments" in forged
+
+
+def test_a_partial_can_supply_an_injected_argument():
+    def who(user: Annotated[str, InjectedToolArg]) -> str:
+        return user
+
+    assert hostcall.run("who()", tools=[functools.partial(who, user="ada")]).value == "ada"
+
+
+def test_our_settings_hold_inside_langchains_decorator():
+    @tool
+    @hostcall.tool(approve=True)
+    def pay() -> str:
+        """Pays."""
+        return "paid"
+
+    assert refusal("pay()", pay).startswith("denied")
+    assert hostcall.run("pay()", tools=[pay], approver=lambda call: True).value == "paid"
+
+
+def test_the_guides_examples_run(capsys):
+    page = (Path(__file__).parents[2] / "docs/guides/frameworks.md").read_text()
+    section = page.split("\n## LangChain and LangGraph\n")[1].split("\n## ")[0]
+    names = {"model": Echo(), "question": ask("price(item='tea') * 2")}
+    exec("".join(re.findall(r"```python\n(.*?)```", section, re.DOTALL)), names)
+    names["execute"].close()
+    assert "'args': {'item': 'tea'}" in capsys.readouterr().out
+    assert "5.0" in answers(names["state"])[0]
 
 
 def test_the_model_sees_our_prompt_and_one_parameter():
