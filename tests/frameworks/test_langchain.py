@@ -5,6 +5,8 @@ import base64
 import dataclasses
 import functools
 import re
+import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -180,6 +182,12 @@ def test_the_guides_examples_run(capsys):
     names["execute"].close()
     assert "'args': {'item': 'tea'}" in capsys.readouterr().out
     assert "5.0" in answers(names["state"])[0]
+
+
+def test_a_host_that_uses_no_framework_imports_none():
+    code = "def f(): ...\nimport hostcall, sys; hostcall.Registry([f]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "hostcall" in loaded and not {"langchain_core", "langgraph"} & set(loaded)
 
 
 def test_the_model_sees_our_prompt_and_one_parameter():
