@@ -68,3 +68,8 @@ bool hc_guest_path_is_below(const char *path, const char *directory)
     size_t size = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
     return strncmp(path, directory, size) == 0 && path[size] == '/' && path[size + 1] != '\0';
 }
+
+bool hc_guest_path_is_within(const char *path, const char *directory)
+{
+    return strcmp(path, directory) == 0 || hc_guest_path_is_below(path, directory);
+}

@@ -14,5 +14,7 @@ hc_status hc_guest_path_resolve(const char *directory, const char *path, hc_buff
                                 hc_error **error);
 /* Whether clean `path` lies strictly below clean `directory`. */
 bool hc_guest_path_is_below(const char *path, const char *directory);
+/* The same, or is `directory` itself. */
+bool hc_guest_path_is_within(const char *path, const char *directory);
 
 #endif

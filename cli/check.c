@@ -65,7 +65,7 @@ static hc_status run_suites(check *run, hc_sandbox *sandbox, hc_error **error)
     const cli_check_settings *chosen = &run->settings->check;
     run->subject = hc_subject_new(sandbox);
     hc_subject_set_egress_urls(run->subject, chosen->allowed_url, chosen->denied_url);
-    hc_subject_set_interpreter(run->subject, chosen->interpreter);
+    hc_subject_set_interpreter(run->subject, run->settings->interpreter);
     if (chosen->timeout > 0)
         hc_subject_set_timeout(run->subject, chosen->timeout);
 

@@ -35,6 +35,12 @@ HANDLER(add_tools_file)
     return HC_OK;
 }
 
+HANDLER(set_interpreter)
+{
+    settings->interpreter = value;
+    return settings_set_run_option(settings, "interpreter", value, error);
+}
+
 HANDLER(set_language)
 {
     settings->language_given = true;
@@ -192,7 +198,7 @@ static const cli_option check[] = {
      FIELD(check.allowed_url)},
     {"--denied-url", "URL", "for egress: a URL off it that would answer 2xx", set_text,
      FIELD(check.denied_url)},
-    {"--interpreter", "PATH", "the guest's Python (python3)", set_text, FIELD(check.interpreter)},
+    {"--interpreter", "PATH", "the guest's Python (python3)", set_text, FIELD(interpreter)},
     {"--timeout", "SECONDS", "each probe (120)", .apply = set_probe_timeout},
     {0},
 };
@@ -203,7 +209,7 @@ static const cli_option stubs[] = {
     {"--lang", "LANGUAGE", "of a prompt or signatures: python (the default), javascript, sh, ...",
      set_text, FIELD(stub_language)},
     {"--interpreter", "PATH", "the guest's interpreter, whose packages a prompt names",
-     .run_option = "interpreter"},
+     .apply = set_interpreter},
     {0},
 };
 
@@ -224,8 +230,8 @@ static const cli_option tools[] = {
 static const cli_option program[] = {
     {"--lang", "LANGUAGE", "python, js, ts, sh or bash (by the extension, else python)",
      .apply = set_language},
-    {"--interpreter", "PATH", "a name on the guest's PATH, or an absolute guest path",
-     .run_option = "interpreter"},
+    {"--interpreter", "PATH", "a name on the guest's PATH, or an absolute path, as of a venv",
+     .apply = set_interpreter},
     {"--channel", "CHANNEL", "how calls travel: auto (default), stream, exchange or poll",
      .run_option = "channel"},
     {"--env", "NAME[=VALUE]", "set a variable, or pass on the host's; may be repeated",

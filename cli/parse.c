@@ -79,6 +79,7 @@ hc_status parse_arguments(const cli_command *command, char **arguments, cli_sett
         else
             status = take_option(command, &cursor, settings, error);
     }
+    settings_show_interpreter(settings);
     return status;
 }
 

@@ -31,6 +31,17 @@ hc_status settings_set_run_option(const cli_settings *settings, const char *name
     return status;
 }
 
+static const char *sandbox_name(const cli_settings *settings)
+{
+    return settings->sandbox_name ? settings->sandbox_name : "bwrap";
+}
+
+void settings_show_interpreter(const cli_settings *settings)
+{
+    if (settings->interpreter && strcmp(sandbox_name(settings), "bwrap") == 0)
+        hc_sandbox_options_set(settings->sandbox, "interpreter", settings->interpreter);
+}
+
 hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
                               hc_registry **registry, hc_error **error)
 {
@@ -63,7 +74,7 @@ hc_status settings_open_journal(const cli_settings *settings, hc_journal **journ
 hc_status settings_open_sandbox(const cli_settings *settings, hc_cancel *cancel,
                                 hc_sandbox **sandbox, hc_error **error)
 {
-    const char *name = settings->sandbox_name ? settings->sandbox_name : "bwrap";
+    const char *name = sandbox_name(settings);
     hc_status status =
         hc_sandbox_open(name, settings->sandbox, hc_within(SETUP_SECONDS, cancel), sandbox, error);
     if (status != HC_ERR_ISOLATION && status != HC_ERR_EGRESS)

@@ -11,7 +11,6 @@ enum { MAX_TOOLS_FILES = 64 };
 typedef struct cli_check_settings {
     uint32_t suites; /* a bit for each index of hc_conformance_suite that was named */
     bool measure;
-    const char *interpreter;
     const char *allowed_url;
     const char *denied_url;
     double timeout;
@@ -23,6 +22,7 @@ typedef struct cli_settings {
     const char *tools_files[MAX_TOOLS_FILES];
     size_t tools_file_count;
     const char *sandbox_name; /* NULL if none is given */
+    const char *interpreter;  /* the same */
     const char *out_dir;      /* NULL if no output is asked for */
     const char *journal;
     const char *setup_file;
@@ -46,6 +46,9 @@ void settings_release(cli_settings *settings);
 /* hc_run_options_set, with text as it was typed. */
 hc_status settings_set_run_option(const cli_settings *settings, const char *name, const char *text,
                                   hc_error **error);
+
+/* Once all options are read: has bwrap show the interpreter. Other sandboxes bring their own. */
+void settings_show_interpreter(const cli_settings *settings);
 
 hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
                               hc_registry **registry, hc_error **error);

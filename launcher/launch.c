@@ -108,9 +108,13 @@ static hc_status read_report(hc_launch *launch, hc_frame_reader *reply, const ch
                                "in the language sh, with no #!/bin/bash line");
             return hc_fail(error, HC_ERR_GUEST,
                            "the sandbox has no interpreter \"%s\"; install it there, or name "
-                           "another interpreter",
+                           "another interpreter%s",
                            given ? given
-                                 : hc_language_lookup(launch->layout->language)->interpreter);
+                                 : hc_language_lookup(launch->layout->language)->interpreter,
+                           given && given[0] == '/'
+                               ? ". bwrap shows one of the host if it is opened with the setting "
+                                 "interpreter=PATH, and the guest's user may read it"
+                               : "");
         } else if (hc_span_is(frame.kind, "failed") && !hc_span_is(frame.words, "launcher")) {
             return hc_fail(error, HC_ERR_GUEST,
                            "cannot make %s in the sandbox (%s); choose a work root that is "

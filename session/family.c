@@ -37,6 +37,19 @@ static uint64_t at_least(uint64_t value, uint64_t least)
     return value > least ? value : least;
 }
 
+static hc_status open_default_sandbox(const char *interpreter, hc_bound bound, hc_sandbox **sandbox,
+                                      hc_error **error)
+{
+    hc_sandbox_options *options = hc_sandbox_options_new();
+    if (!options)
+        return hc_fail_memory(error);
+    if (interpreter)
+        hc_sandbox_options_set(options, "interpreter", interpreter);
+    hc_status status = hc_sandbox_open("bwrap", options, bound, sandbox, error);
+    hc_sandbox_options_free(options);
+    return status;
+}
+
 hc_status hc_family_init(hc_family *family, hc_sandbox *sandbox, hc_registry *registry,
                          const hc_run_options *options, hc_cancel *cancel, hc_error **error)
 {
@@ -52,7 +65,8 @@ hc_status hc_family_init(hc_family *family, hc_sandbox *sandbox, hc_registry *re
     hc_bound bound =
         hc_within(options->timeout > STEP_SECONDS ? options->timeout : STEP_SECONDS, cancel);
     hc_status status =
-        sandbox ? HC_OK : hc_sandbox_open("bwrap", NULL, bound, &family->sandbox, error);
+        sandbox ? HC_OK
+                : open_default_sandbox(options->interpreter, bound, &family->sandbox, error);
     if (status == HC_OK)
         status = hc_guest_run_layout(hc_sandbox_work_root(family->sandbox), HC_SH, NULL,
                                      &family->home, error);

@@ -19,7 +19,7 @@ typedef enum hc_state {
 
 /* Starts an interpreter for the language of `options`, puts their inputs in its working directory,
  * and runs `setup`, which may be NULL. It fails unless that program exits with 0. A NULL `sandbox`
- * opens the default one, which ends with the session.
+ * opens the default one, which shows the guest the interpreter and ends with the session.
  *
  * It borrows `registry` and `options`, which may be NULL, until the session and all its forks are
  * closed. The option "idle_timeout" of hc_run_options_set ends a session that has been unused for

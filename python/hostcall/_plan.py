@@ -230,11 +230,20 @@ class Borrowed(NamedTuple):
     sandbox_handle: object
 
 
+def _showing(interpreter: str, settings: SandboxSettings | None) -> SandboxSettings:
+    """The settings of a bwrap sandbox, with one more interpreter for it to show."""
+    given = dict(pairs("settings", settings))
+    others = given.get("interpreter", [])
+    listed = others if isinstance(others, (list, tuple)) else [str(others)]
+    return given | {"interpreter": [*listed, text("interpreter", interpreter)]}
+
+
 def borrow(
     stack: contextlib.ExitStack,
     tools: Tools | Registry,
     sandbox: str | Sandbox | Backend,
     settings: SandboxSettings | None = None,
+    interpreter: str | None = None,
 ) -> Borrowed:
     """Keeps both in use until `stack` ends, which also closes those that had to be opened here."""
     if settings and isinstance(sandbox, Sandbox):
@@ -242,6 +251,8 @@ def borrow(
     if not isinstance(tools, Registry):
         tools = stack.enter_context(Registry(tools))
     registry_handle = stack.enter_context(tools._use())
+    if sandbox == "bwrap" and interpreter is not None:
+        settings = _showing(interpreter, settings)
     if not isinstance(sandbox, Sandbox):
         sandbox = stack.enter_context(open_sandbox(sandbox, settings=settings))
     return Borrowed(tools, registry_handle, sandbox, stack.enter_context(sandbox._operate()))

@@ -63,7 +63,7 @@ def run(
     options = guest_options(interpreter, env, channel)
     plan = Plan(chosen, inputs, outputs, options, journal, journal_payloads)
     with contextlib.ExitStack() as stack:
-        lent = borrow(stack, tools, sandbox, settings)
+        lent = borrow(stack, tools, sandbox, settings, interpreter)
         return plan.execute(
             lent.registry,
             code,
@@ -97,7 +97,7 @@ def prompt(
     )
     plan = Plan(chosen, None, (), guest_options(interpreter, env, channel))
     with contextlib.ExitStack() as stack:
-        lent = borrow(stack, tools, sandbox, settings)
+        lent = borrow(stack, tools, sandbox, settings, interpreter)
         planned, _ = stack.enter_context(plan.opened(lent.registry))
         return _native.run_prompt(lent.sandbox_handle, lent.registry_handle, planned)
 

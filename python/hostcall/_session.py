@@ -139,7 +139,7 @@ class Session:
         options["idle_timeout"] = float(seconds("idle_timeout", idle_timeout))
         plan = Plan(chosen, inputs, (), options, journal, journal_payloads)
         with contextlib.ExitStack() as stack:
-            lent = borrow(stack, tools, sandbox, settings)
+            lent = borrow(stack, tools, sandbox, settings, interpreter)
             with execution_span(lent.registry, setup) as span:
                 planned, _ = stack.enter_context(plan.opened(lent.registry, span))
                 handle = _native.session_open(

@@ -25,6 +25,7 @@
 
 #include "sandbox/agent/init_files.h"
 #include "sandbox/agent/init_protocol.h"
+#include "sandbox/agent/staging.h"
 #include "sandbox/agent/subreaper.h"
 #include "sandbox/agent/tracker.h"
 #include "sandbox/agent/watchdog.h"
@@ -76,6 +77,8 @@ static int start_bwrap(char **argv)
 {
     /* No namespace hides the host's session keyring. A kernel without keyrings refuses this. */
     syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
+    if (geteuid() == 0)
+        stage_unreachable_sources(argv, NOBODY);
     if ((getuid() == 0 || geteuid() == 0) && !become_nobody() && !root_is_an_ordinary_user())
         return complain("cannot change from root to user 65534");
     umask(022);

@@ -11,11 +11,6 @@
 /* Past any machine, and short of what the kernel would overflow on. */
 #define MAX_BYTES (UINT64_C(1) << 50)
 
-static bool is_within(const char *path, const char *directory)
-{
-    return strcmp(path, directory) == 0 || hc_guest_path_is_below(path, directory);
-}
-
 hc_status hc_setting_work_root(const char *path, hc_buffer *work_root, hc_error **error)
 {
     static const char *const taken[] = {"/usr", "/bin", "/sbin", "/lib",  "/lib32",
@@ -28,7 +23,7 @@ hc_status hc_setting_work_root(const char *path, hc_buffer *work_root, hc_error 
         return hc_fail_memory(error);
     bool usable = work_root->size > 1;
     for (size_t i = 0; usable && i < HC_COUNT(taken); i++)
-        usable = !is_within(work_root->data, taken[i]);
+        usable = !hc_guest_path_is_within(work_root->data, taken[i]);
     if (!usable)
         return hc_fail(error, HC_ERR_INVALID,
                        "the work root %s is among the sandbox's system files; choose a directory "
@@ -77,7 +72,8 @@ hc_status hc_setting_share(const char *backend, const char *path, const char *wo
     if (shares->failed)
         return hc_fail_memory(error);
     const char *share = shares->data + start;
-    if (strcmp(resolved, "/") == 0 || is_within(share, work_root) || is_within(work_root, share))
+    if (strcmp(resolved, "/") == 0 || hc_guest_path_is_within(share, work_root) ||
+        hc_guest_path_is_within(work_root, share))
         return hc_fail(error, HC_ERR_INVALID,
                        "the %s setting share=%s overlaps the work root %s; share another "
                        "directory, or move the work root",

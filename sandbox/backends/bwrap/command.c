@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/guest_path.h"
 #include "sandbox/backends/time_zone.h"
 
 #define SHARED_MEMORY_BYTES (UINT64_C(64) << 20)
@@ -96,6 +97,49 @@ static void add_time_zone(word_list *words)
     }
 }
 
+static bool is_shared(const hc_bwrap_config *config, const char *path)
+{
+    for (size_t at = 0; at < config->shares.size; at += strlen(config->shares.data + at) + 1)
+        if (hc_guest_path_is_within(path, config->shares.data + at))
+            return true;
+    return false;
+}
+
+static void add_needs(word_list *words, const hc_bwrap_config *config)
+{
+    for (size_t i = 0; i < config->needs.count; i++) {
+        const hc_need *need = &config->needs.items[i];
+        if (is_shared(config, need->path))
+            continue;
+        if (need->target)
+            ADD(words, "--symlink", need->target, need->path);
+        else
+            ADD(words, "--ro-bind", need->path, need->path);
+    }
+}
+
+static bool is_behind_needed_link(const hc_bwrap_config *config, const char *path)
+{
+    for (size_t i = 0; i < config->needs.count; i++) {
+        const hc_need *need = &config->needs.items[i];
+        if (need->target && hc_guest_path_is_below(path, need->path) &&
+            !is_shared(config, need->path))
+            return true;
+    }
+    return false;
+}
+
+static void add_shares(word_list *words, const hc_bwrap_config *config)
+{
+    for (size_t at = 0; at < config->shares.size; at += strlen(config->shares.data + at) + 1) {
+        const char *share = config->shares.data + at;
+        /* bwrap cannot mount through a link, so the share goes where the link leads. */
+        char real[PATH_MAX];
+        bool is_moved = is_behind_needed_link(config, share) && realpath(share, real);
+        ADD(words, "--ro-bind", share, is_moved ? real : share);
+    }
+}
+
 static void add_file_system(word_list *words, const hc_bwrap_config *config)
 {
     add_programs(words);
@@ -105,11 +149,8 @@ static void add_file_system(word_list *words, const hc_bwrap_config *config)
     add_tmpfs(words, "/dev/shm", SHARED_MEMORY_BYTES);
     add_tmpfs(words, "/tmp", config->workspace_bytes);
     add_tmpfs(words, config->work_root.data, config->workspace_bytes);
-    for (size_t at = 0; at < config->shares.size;) {
-        const char *share = config->shares.data + at;
-        ADD(words, "--ro-bind", share, share);
-        at += strlen(share) + 1;
-    }
+    add_needs(words, config);
+    add_shares(words, config);
     /* Both are a tmpfs without a bound. */
     ADD(words, "--remount-ro", "/dev", "--remount-ro", "/");
 }

@@ -18,9 +18,11 @@ static hc_status read_setting(const hc_backend_setting *setting, hc_bwrap_config
     if (strcmp(setting->key, "share") == 0)
         return hc_setting_share("bwrap", setting->value, config->work_root.data, &config->shares,
                                 error);
+    if (strcmp(setting->key, "interpreter") == 0)
+        return hc_needs_add_program(&config->needs, setting->value, error);
     return hc_fail(error, HC_ERR_INVALID,
                    "the bwrap sandbox has no setting \"%s\"; it has workspace, memory, processes, "
-                   "cpu-seconds and share",
+                   "cpu-seconds, share and interpreter",
                    setting->key);
 }
 
@@ -44,4 +46,5 @@ void hc_bwrap_config_clear(hc_bwrap_config *config)
 {
     hc_buffer_free(&config->work_root);
     hc_buffer_free(&config->shares);
+    hc_needs_clear(&config->needs);
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "sandbox/backends/builtin.h"
+#include "sandbox/needs.h"
 
 typedef struct hc_bwrap_config {
     bool network;
@@ -13,6 +14,7 @@ typedef struct hc_bwrap_config {
     uint64_t cpu_seconds; /* 0: no limit */
     hc_buffer work_root;
     hc_buffer shares; /* absolute paths, each with its NUL */
+    hc_needs needs;   /* of the interpreters */
 } hc_bwrap_config;
 
 /* Clear `config` afterwards, whatever the status. */

@@ -124,8 +124,8 @@ static const char *remedy_for(const char *message)
         "it needs unprivileged user namespaces: allow them (sysctl user.max_user_namespaces, "
         "kernel.unprivileged_userns_clone, AppArmor, or the enclosing container's profile)";
     static const char make_readable[] =
-        "a share must be readable by the sandbox's user, which is 65534 when the host is root: "
-        "move it or change its permissions";
+        "a share or an interpreter must be readable by the sandbox's user, which is 65534 when the "
+        "host is root: move it or change its permissions";
     static const struct {
         const char *symptom;
         const char *remedy;
