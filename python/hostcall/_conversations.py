@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import threading
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from ._foreign import listed
 from ._langchain_hook import abandon_suspended
@@ -14,6 +14,8 @@ from ._result import Result
 from ._session import Session
 from ._terms import seconds
 from .errors import SandboxGoneError
+
+C = TypeVar("C", bound="ClosesConversations")
 
 IDLE_SECONDS = 1800
 # The library's own idle timer must not end a session just as ours hands it out.
@@ -133,3 +135,30 @@ class Conversations:
     arun = awaitable(run)
     aclose = awaitable(close)
     aclose_all = awaitable(close_all)
+
+
+class ClosesConversations:
+    """What every framework's code tool has for ending its sessions."""
+
+    _conversations: Conversations
+
+    def close(self, conversation: object = None) -> None:
+        """Closes one conversation's session, or all of them. A later program starts afresh."""
+        if conversation is None:
+            self._conversations.close_all()
+        else:
+            self._conversations.close(str(conversation))
+
+    aclose = awaitable(close)
+
+    def __enter__(self: C) -> C:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self: C) -> C:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()

@@ -21,6 +21,10 @@ class Foreign(Protocol):
 ToolLike = Callable[..., Any] | Foreign
 Tools = Iterable[ToolLike] | Foreign
 
+# An adapter may set this attribute of a function that needs approval, to an async function that
+# takes the Call and returns True to let it through without asking.
+APPROVAL_WAIVER = "__hostcall_approval_waiver__"
+
 # A class's module and name, and its adapter. An instance can exist only if its module is loaded.
 _ADAPTERS = (
     ("langchain_core.tools.base", "BaseTool", "._langchain_tools"),

@@ -180,7 +180,6 @@ class Plan:
             "has_sink_function": callable(sink),
             "sink_directory": None if sink is None or callable(sink) else os.fsencode(sink),
             "shows_output": settings.on_output is not None,
-            "has_approver": settings.approver is not None,
             "journal": None if journal is None else os.fsencode(journal),
             "journal_payloads": journal_payloads,
         }
@@ -204,7 +203,11 @@ class Plan:
         )
         watch = context.watch, context.watch.wants_calls, context.watch.wants_values
         handle = _native.plan_new(
-            context=context, watch=watch, cancel=self._operation.cancel, **self._packed
+            context=context,
+            watch=watch,
+            has_approver=context.can_approve,
+            cancel=self._operation.cancel,
+            **self._packed,
         )
         try:
             yield handle, context

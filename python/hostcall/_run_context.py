@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from . import errors
 from ._callbacks import Bound, Loop, call_user, log, spare_loop
+from ._foreign import APPROVAL_WAIVER
 from ._langchain_hook import programs
 from ._observer import Observer, Watch
 from ._operations import Operation
@@ -56,6 +57,9 @@ class RunContext:
         self._functions = registry._functions
         self._policy = registry._policy
         self._approver = approver
+        self.can_approve = approver is not None or any(
+            hasattr(function, APPROVAL_WAIVER) for _, function in self._functions.values()
+        )
         self._on_output = on_output
         self._sink = sink
         self._decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in range(2)]
@@ -100,7 +104,15 @@ class RunContext:
         return self._judge(bound, "policy", self._policy, Call(*call))
 
     def approve(self, bound: Bound, *call: Any) -> tuple[int, str | None]:
-        return self._judge(bound, "approver", self._approver, Call(*call))
+        asked = Call(*call)
+        _, function = self._functions.get(asked.tool, (None, None))
+        if waiver := getattr(function, APPROVAL_WAIVER, None):
+            verdict, reason = self._judge(bound, "tool's needs_approval", waiver, asked)
+            if verdict == _ALLOW or reason:
+                return verdict, reason
+        if self._approver is None:
+            return _DENY, f'tool "{asked.tool}" needs approval, and the host has no approver'
+        return self._judge(bound, "approver", self._approver, asked)
 
     def _judge(
         self, bound: Bound, role: str, judge: Judge | None, call: Call

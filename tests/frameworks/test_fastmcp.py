@@ -1,0 +1,137 @@
+"""A FastMCP server in this process as a program's tools."""
+
+import asyncio
+import contextlib
+import contextvars
+import threading
+from typing import Annotated
+
+import pytest
+
+fastmcp = pytest.importorskip("fastmcp")
+
+import hostcall
+from fastmcp.utilities.types import Image
+from mcp.server import fastmcp as sdk
+from mcp.types import ToolAnnotations
+from pydantic import AfterValidator
+
+PRELUDE = """
+import host_tools
+def attempt(tool, **arguments):
+    try:
+        return getattr(host_tools, tool)(**arguments)
+    except host_tools.HostToolError as error:
+        return error.code
+"""
+
+both = pytest.mark.parametrize("package", [fastmcp, sdk], ids=["fastmcp", "sdk"])
+
+
+def value_of(code, tools, **options):
+    return hostcall.run(PRELUDE + code, tools=tools, **options).check().value
+
+
+def even(n):
+    assert n % 2 == 0
+    return n
+
+
+@both
+def test_values_are_the_functions_own_and_failures_are_refusals(package):
+    server = package.FastMCP("shop")
+
+    @server.tool(name="get-half")
+    def half(n: Annotated[int, AfterValidator(even)]) -> int:
+        return 8 // n
+
+    @server.tool()
+    def outcome() -> dict[str, int]:
+        return {"result": 1}
+
+    @server.tool()
+    def picture():
+        return (sdk.Image if package is sdk else Image)(data=b"\x89PNG", format="png")
+
+    code = """[*(attempt("get_half", n=n) for n in (4, 0, 3, "4")),
+               attempt("outcome"), attempt("picture")[0]["data"] == b"\\x89PNG"]"""
+    bad = "invalid_arguments"
+    assert value_of(code, server) == [2, "failed", bad, bad, {"result": 1}, True]
+
+
+@both
+def test_the_lifespan_lasts_until_the_last_registry_closes_and_context_is_hidden(package):
+    events = []
+
+    @contextlib.asynccontextmanager
+    async def lifespan(server):
+        events.append("start")
+        try:
+            yield {"user": "ann"}
+        finally:
+            events.append("end")
+
+    server = package.FastMCP("shop", lifespan=lifespan)
+
+    @server.tool()
+    async def whose(ctx: package.Context) -> str:
+        return ctx.request_context.lifespan_context["user"]
+
+    first = hostcall.Registry([server])
+    with hostcall.Registry([server]) as second:
+        first.close()
+        assert "ctx" not in second.stubs()
+        assert value_of('attempt("whose")', second) == "ann"
+        assert events == ["start"]
+    assert events == ["start", "end"]
+
+
+def test_the_context_variables_of_the_first_user_do_not_stay_with_the_server():
+    user = contextvars.ContextVar("user", default="nobody")
+    server = fastmcp.FastMCP("shop")
+
+    @server.tool
+    async def who() -> str:
+        return user.get()
+
+    token = user.set("ann")
+    with hostcall.Registry(server) as registry:
+        user.reset(token)
+        assert value_of('attempt("who")', registry) == "nobody"
+
+
+def test_a_destructive_tool_needs_approval():
+    server = fastmcp.FastMCP("shop")
+
+    @server.tool(annotations=ToolAnnotations(destructiveHint=True))
+    def wipe() -> str:
+        return "wiped"
+
+    assert value_of('attempt("wipe")', server) == "denied"
+    assert value_of('attempt("wipe")', server, approver=lambda call: True) == "wiped"
+
+
+@both
+def test_a_cancelled_run_cancels_the_servers_tool_and_the_server_goes_on(package):
+    server = package.FastMCP("shop")
+    started, ended = threading.Event(), threading.Event()
+
+    @server.tool()
+    async def wait(seconds: int) -> int:
+        started.set()
+        try:
+            return await asyncio.sleep(seconds, seconds)
+        finally:
+            ended.set()
+
+    async def cancel(registry):
+        run = hostcall.arun(PRELUDE + 'attempt("wait", seconds=600)', tools=registry)
+        task = asyncio.create_task(run)
+        assert await asyncio.to_thread(started.wait, 30)
+        task.cancel()
+        await asyncio.wait([task])
+
+    with hostcall.Registry(server) as registry:
+        asyncio.run(cancel(registry))
+        assert ended.wait(30)
+        assert value_of('attempt("wait", seconds=0)', registry) == 0
