@@ -89,7 +89,7 @@ def _input_schema(foreign: FunctionTool) -> dict[str, Any]:
 class _Invocation:
     def __init__(self, foreign: FunctionTool, sent: dict[str, Any]) -> None:
         self._tool = foreign
-        self._serving = _serving.get(None) or Serving(None)
+        self._serving = _serving.get(Serving(None))
         self._arguments = _implied_arguments(foreign) | sent
         try:
             text = json.dumps(self._arguments, ensure_ascii=False)

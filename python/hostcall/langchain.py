@@ -12,7 +12,7 @@ from langgraph.prebuilt import ToolRuntime
 from pydantic import BaseModel, Field, PrivateAttr
 
 from . import _langchain_hook
-from ._conversations import IDLE_SECONDS, Conversations
+from ._conversations import IDLE_SECONDS, ClosesConversations, Conversations
 from ._foreign import Tools
 from ._langchain_interrupts import NotResumedError
 from ._registry import Registry
@@ -51,35 +51,10 @@ def _serving(runtime: Any, *, awaited: bool) -> Iterator[None]:
         _langchain_hook.tool_runtime.reset(runtime_token)
 
 
-class CodeTool(BaseTool):
+class CodeTool(BaseTool, ClosesConversations):
     """The tool that `code_tool` makes. As a context manager, it closes its sessions at the end."""
 
     _conversations: Conversations = PrivateAttr()
-
-    def close(self, thread_id: object = None) -> None:
-        """Closes one conversation's session, or all of them. A later program starts afresh."""
-        if thread_id is None:
-            self._conversations.close_all()
-        else:
-            self._conversations.close(str(thread_id))
-
-    async def aclose(self, thread_id: object = None) -> None:
-        if thread_id is None:
-            await self._conversations.aclose_all()
-        else:
-            await self._conversations.aclose(str(thread_id))
-
-    def __enter__(self) -> "CodeTool":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> "CodeTool":
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()
 
     def _to_args_and_kwargs(
         self, tool_input: str | dict[str, Any], tool_call_id: str | None

@@ -64,7 +64,7 @@ class _RunKeys:
         fresh = object()
         key = self._keys.setdefault(id(context.usage), fresh)
         if key is fresh:
-            ending = weakref.finalize(context.usage, self._end, id(context.usage))
+            ending: Any = weakref.finalize(context.usage, self._end, id(context.usage))
             ending.atexit = False
         return key
 

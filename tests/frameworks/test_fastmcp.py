@@ -8,13 +8,15 @@ from typing import Annotated
 
 import pytest
 
-fastmcp = pytest.importorskip("fastmcp")
+pytest.importorskip("fastmcp")
 
+import fastmcp
 import hostcall
 from fastmcp.utilities.types import Image
-from mcp.server import fastmcp as sdk
 from mcp.types import ToolAnnotations
 from pydantic import AfterValidator
+
+from mcp.server import fastmcp as sdk
 
 PRELUDE = """
 import host_tools
