@@ -25,8 +25,9 @@ typedef struct hc_operation {
 
     /* The monitor's thread's own. */
     LIST_ENTRY(hc_operation) link;
-    int64_t give_up_ms;     /* when the guest counts as lost */
-    hc_buffer call_numbers; /* for each call of the execution, the guest's number, as a uint64_t */
+    int64_t give_up_ms;      /* when the guest counts as lost */
+    hc_buffer call_numbers;  /* for each call of the execution, the guest's number, as a uint64_t */
+    uint64_t calls_released; /* how many of the first calls are known to wait no longer */
     bool is_over;
 
     /* Under the monitor's lock. */

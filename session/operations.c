@@ -10,6 +10,8 @@
 enum {
     /* The monitor kills an interpreter within a second. The rest is for a slow backend. */
     INTERRUPT_MS = 20 * 1000,
+    /* After an interrupt. Any sooner, and the program could catch a refusal and go on. */
+    RELEASE_CALLERS_MS = 250,
     /* A fork copies a directory. */
     OTHER_COMMAND_MS = 120 * 1000
 };
@@ -161,7 +163,8 @@ static void deliver(void *user, uint64_t call, hc_response *response)
 static void refuse_unanswered_calls(hc_operation *operation)
 {
     const hc_supervisor *supervisor = &operation->execution->supervisor;
-    for (uint64_t call = 1; call <= operation->call_numbers.size / sizeof call; call++) {
+    while (operation->calls_released < operation->call_numbers.size / sizeof(uint64_t)) {
+        uint64_t call = ++operation->calls_released;
         if (!hc_number_set_has(&supervisor->answered, call))
             hc_monitor_respond(operation->monitor, guests_number(operation, call),
                                "{\"refusal\":\"the execution ended before this call did; the tool "
@@ -178,6 +181,20 @@ static void on_execution_end(void *user)
                      "{\"do\":\"interrupt\",\"interpreter\":%" PRIu64 ",\"token\":\"%s\"}",
                      operation->interpreter, operation->token);
     give_up_after(operation, INTERRUPT_MS);
+    hc_loop_wake_at(&operation->monitor->guest.loop,
+                    operation->execution->ended_ms + RELEASE_CALLERS_MS);
+}
+
+/* An interrupt reaches only the main thread, which may be joining threads that wait for tools. */
+static void release_callers_if_due(hc_operation *operation)
+{
+    if (operation->execution->supervisor.phase != HC_PHASE_STOPPING)
+        return;
+    int64_t due_ms = operation->execution->ended_ms + RELEASE_CALLERS_MS;
+    if (hc_now_ms() >= due_ms)
+        refuse_unanswered_calls(operation);
+    else
+        hc_loop_wake_at(&operation->monitor->guest.loop, due_ms);
 }
 
 hc_execution_hooks hc_operation_hooks(hc_operation *operation)
@@ -276,8 +293,10 @@ static void on_alarm(void *owner)
     LIST_FOREACH(operation, &monitor->operations, link) {
         if (operation->is_over)
             continue;
-        if (operation->execution)
+        if (operation->execution) {
             hc_execution_check_time(operation->execution);
+            release_callers_if_due(operation);
+        }
         hc_loop_wake_at(&monitor->guest.loop, operation->give_up_ms);
         if (hc_now_ms() >= operation->give_up_ms) {
             hc_error *cause = NULL;

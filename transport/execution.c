@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/bound.h"
 #include "registry/journal/journal.h"
 
 typedef struct response_task {
@@ -23,6 +22,7 @@ hc_action hc_execution_step(hc_execution *execution, hc_event event, uint64_t va
 {
     hc_action action = hc_supervisor_step(&execution->supervisor, event, value);
     if (action == HC_ACTION_STOP) {
+        execution->ended_ms = hc_now_ms();
         hc_ledger_close(execution->ledger);
         execution->hooks.on_end(execution->hooks.user);
     }
@@ -309,7 +309,8 @@ static hc_ledger_counts await_tools(hc_execution *execution, hc_bound patience)
     if (execution->supervisor.deadline_ms < unhurried.deadline_ms)
         unhurried.deadline_ms = execution->supervisor.deadline_ms;
     (void)hc_ledger_drain(execution->ledger, unhurried);
-    return hc_ledger_drain(execution->ledger, hc_bound_at_most(patience, HC_TOOL_GRACE_MS));
+    hc_bound grace = {execution->ended_ms + HC_TOOL_GRACE_MS, patience.cancel};
+    return hc_ledger_drain(execution->ledger, grace);
 }
 
 void hc_execution_conclude(hc_execution *execution, hc_bound patience)

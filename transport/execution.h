@@ -45,6 +45,7 @@ typedef struct hc_execution {
     hc_guest *guest;
     hc_supervisor supervisor;
     hc_ledger *ledger;
+    int64_t ended_ms;  /* when its tools were told to stop */
     hc_error *failure; /* what ended it, if that was a failure or the sandbox's limit */
     hc_outcome *outcome;
 } hc_execution;

@@ -105,6 +105,24 @@ def test_a_session_outlives_a_cancelled_call_and_says_when_the_next_timed_out_be
         assert (result.stdout, result.value) == ("late\n", 42)
 
 
+def test_a_cancelled_program_whose_threads_wait_for_a_blocked_tool_keeps_its_variables(blocker):
+    program = """
+import concurrent.futures, host_tools
+before = 42
+with concurrent.futures.ThreadPoolExecutor() as pool:
+    pool.submit(host_tools.block).result()
+"""
+    # On a loaded machine, the second in which it must yield can pass, so it has several tries.
+    with hostcall.Session(tools=[hostcall.tool(concurrent=True)(blocker.block)]) as session:
+
+        def yields():
+            blocker.started.clear()
+            asyncio.run(blocker.cancel(session.arun(program)))
+            return session.run("globals().get('before')").value == 42
+
+        assert any(yields() for _ in range(5))
+
+
 def test_a_timeout_does_not_wait_for_a_blocked_tool(blocker, sandbox):
     def times_out_in_the_tool():
         began = time.monotonic()
