@@ -10,12 +10,12 @@ from typing import Any
 Memo = dict[tuple[int, int], Any]
 Converter = Callable[[Any, Memo], Any]
 
-_NO_BRANCH = object()
+BYTES_SCHEMA = {"type": "string", "contentEncoding": "base64", "x-bytes": True}
 
 
 class Mismatch(Exception):
-    def __init__(self, expected: str) -> None:
-        self.expected = expected
+    def __init__(self, expected: str = "", *, complaint: str = "") -> None:
+        self.complaint = complaint or f"expected {expected}"
         self.path = ""
 
     def under(self, step: str) -> None:
@@ -130,6 +130,32 @@ def record(
     return convert
 
 
+def chain(first: Converter, second: Converter) -> Converter:
+    return lambda value, memo: second(first(value, memo), memo)
+
+
+def or_none(convert: Converter) -> Converter:
+    return lambda value, memo: None if value is None else convert(value, memo)
+
+
+def completed(
+    members: Converter, names: Mapping[str, str], defaults: Mapping[str, Callable[[Any], Any]]
+) -> Converter:
+    """Renames the properties that are aliases, and makes the defaults of those not sent."""
+
+    def convert(value: Any, memo: Memo) -> Any:
+        sent = members(value, memo)
+        if hidden := sent.keys() & (set(names.values()) - names.keys()):
+            raise Mismatch(f'no property "{min(hidden)}"')
+        made = {names.get(name, name): item for name, item in sent.items()}
+        for name, default in defaults.items():
+            if name not in made:
+                made[name] = default(made)
+        return made
+
+    return convert
+
+
 def mapping(key: Converter, item: Converter) -> Converter:
     members = record({}, frozenset(), item)
     return lambda value, memo: {key(name, memo): v for name, v in members(value, memo).items()}
@@ -139,12 +165,14 @@ def union(branches: Sequence[Converter], exact: frozenset[type]) -> Converter:
     """A value whose own type is in `exact` stays as it is; another takes the first that fits."""
 
     def choose(value: Any, memo: Memo) -> Any:
+        mismatches = []
         for branch in branches:
             try:
                 return branch(value, memo)
-            except Mismatch:
-                pass
-        return _NO_BRANCH
+            except Mismatch as mismatch:
+                mismatches.append(mismatch)
+        # The branch that got furthest is the one that the guest most likely meant.
+        return max(mismatches, key=lambda each: (len(each.path), len(each.complaint)))
 
     def convert(value: Any, memo: Memo) -> Any:
         if type(value) in exact:
@@ -152,8 +180,10 @@ def union(branches: Sequence[Converter], exact: frozenset[type]) -> Converter:
         key = id(branches), id(value)
         if key not in memo:
             memo[key] = choose(value, memo)
-        if memo[key] is _NO_BRANCH:
-            raise Mismatch("one of the types of a union")
+        if isinstance(memo[key], Mismatch):
+            mismatch = Mismatch(complaint=memo[key].complaint)  # a copy, since its path will grow
+            mismatch.under(memo[key].path)
+            raise mismatch
         return memo[key]
 
     return convert

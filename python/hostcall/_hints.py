@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import enum
+import functools
 import json
 import sys
 import types
@@ -12,7 +13,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
 from . import _arguments as convert
-from . import _native
+from . import _constraints, _native
+from ._text_types import ALSO_NUMBERS, TEXT_TYPES
+from ._values import is_pydantic, loaded
 
 Schema = dict[str, Any]
 
@@ -29,6 +32,9 @@ class Field(NamedTuple):
     hint: Any
     required: bool
     default: Any = NO_DEFAULT
+    description: str | None = None
+    alias: str | None = None
+    make_default: Callable[[Any], Any] | None = None
 
 
 class Undescribable(Exception):
@@ -42,9 +48,7 @@ _SCALARS: dict[type, Shape] = {
     int: Shape({"type": "integer"}, convert.to_int),
     float: Shape({"type": "number"}, convert.to_float),
     str: Shape({"type": "string"}, convert.exactly(str, "text")),
-    bytes: Shape(
-        {"type": "string", "contentEncoding": "base64", "x-bytes": True}, convert.to_bytes
-    ),
+    bytes: Shape(convert.BYTES_SCHEMA, convert.to_bytes),
 }
 _COLLECTIONS: dict[Any, type] = {
     list: list,
@@ -57,6 +61,7 @@ _COLLECTIONS: dict[Any, type] = {
     abc.Set: frozenset,
     abc.MutableSet: set,
 }
+_ITERATORS = (abc.Iterator, abc.Generator, abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
 _MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)
 # By name, since typing_extensions has its own, and Python 3.10 has only those.
 _QUALIFIERS = ("Required", "NotRequired", "ReadOnly", "Final")
@@ -86,6 +91,73 @@ def _is_required(hint: Any, by_default: bool) -> bool:
 
 def _as_sent(value: object) -> Any:
     return json.loads(_native.to_json(value))
+
+
+def _pydantic_default(info: Any, earlier: dict[str, Any]) -> Any:
+    if getattr(info, "default_factory_takes_validated_data", False):
+        return info.default_factory(earlier)
+    return info.get_default(call_default_factory=True)
+
+
+def _with_pydantic_field(field: Field, *, for_input: bool) -> Field:
+    """Applies each Field(...) that is the default, or is in the hint."""
+    if _constraints.is_any_field(field.default):
+        hint: Any = typing.Annotated[field.hint, field.default]
+        field = field._replace(hint=hint, required=True, default=NO_DEFAULT)
+    if not for_input:
+        return field
+    for info in filter(_constraints.is_field, _constraints.metadata_of(field.hint)):
+        alias = info.validation_alias or info.alias
+        if not isinstance(alias, str | None):
+            raise Undescribable(f"{alias!r} cannot be described; use one name as the alias")
+        field = field._replace(alias=alias or field.alias)
+        if not info.is_required() and field.default is NO_DEFAULT:
+            field = field._replace(
+                required=False,
+                default=NO_DEFAULT if info.default_factory else info.default,
+                make_default=functools.partial(_pydantic_default, info),
+            )
+    return field
+
+
+def _allows_null(schema: Schema) -> bool:
+    if "anyOf" in schema:
+        return any(map(_allows_null, schema["anyOf"]))
+    if "enum" in schema:
+        return None in schema["enum"]
+    return "$ref" not in schema and schema.get("type", "null") == "null"
+
+
+def _nullable(shape: Shape) -> Shape:
+    if _allows_null(shape.schema):
+        return shape
+    inner = dict(shape.schema)
+    outer = {"description": inner.pop("description")} if "description" in inner else {}
+    return Shape({"anyOf": [inner, {"type": "null"}], **outer}, convert.or_none(shape.convert))
+
+
+def _table_schema(kind: type) -> Schema | None:
+    """That of a row, an array or a table, which only a result may hold."""
+    if issubclass(kind, loaded("sqlite3", "Row")):
+        return {"type": "object"}
+    if issubclass(kind, loaded("pandas", "DataFrame")):
+        return {"type": "array", "items": {"type": "object"}}
+    if issubclass(kind, loaded("pandas", "Timestamp", "Timedelta", "Period")):
+        return {"type": "string"}
+    others = (
+        loaded("numpy", "ndarray", "generic")
+        + loaded("pandas", "Series", "Index")
+        + loaded("sqlite3", "Cursor")
+    )
+    return {} if issubclass(kind, others) else None
+
+
+def _is_shown(default: object) -> bool:
+    """Showing an iterator would use it up, and a table is the host's data."""
+    hidden = default is NO_DEFAULT or isinstance(default, abc.Iterator)
+    return not hidden and not (
+        isinstance(default, abc.Sized) and _table_schema(type(default)) is not None
+    )
 
 
 class Describer:
@@ -130,9 +202,9 @@ class Describer:
         if isinstance(hint, str):  # Python 3.10 leaves it in list["Node"]
             return self.shape(self.hints(hint)[hint])
         if origin is typing.Annotated:
-            texts = [part for part in parts[1:] if isinstance(part, str)]
-            schema, converter = self.shape(parts[0])
-            return Shape({**schema, "description": texts[-1]} if texts else schema, converter)
+            text = _constraints.description_in(parts[1:])
+            schema, converter = self._constrained(parts[0], parts[1:])
+            return Shape({**schema, "description": text} if text else schema, converter)
         if _qualifier(hint):
             return self.shape(parts[0])
         if origin is typing.Union or origin is types.UnionType:
@@ -142,15 +214,46 @@ class Describer:
         if hasattr(hint, "__supertype__"):
             return self.shape(hint.__supertype__)
         if type(hint).__name__ == "TypeAliasType":
+            if hint.__module__.startswith("pydantic."):  # JsonValue
+                return self._by_pydantic(hint)
             return self._define(hint, lambda: self.shape(hint.__value__))
         shape = self._of_class(hint, origin, parts) if isinstance(origin, type) else None
         if shape is None:
             name = hint.__qualname__ if type(hint) is type else repr(hint)
             raise Undescribable(
-                f"{name} cannot be described; use JSON's types, bytes, an Enum, a TypedDict or a "
-                "dataclass"
+                f"{name} cannot be described; use JSON's types, bytes, a date, an Enum, a "
+                "TypedDict, a dataclass or a pydantic 2 model"
             )
         return shape
+
+    def _by_pydantic(self, hint: Any) -> Shape:
+        from . import _pydantic
+
+        try:
+            return Shape(*_pydantic.describe(hint, self._definitions, for_input=self._for_input))
+        except Exception as error:  # it raises many kinds, and so may a type's own hooks
+            raise Undescribable(f"pydantic cannot describe it: {error}") from None
+
+    def _constrained(self, hint: Any, metadata: Sequence[Any]) -> Shape:
+        constraints = list(_constraints.constraints_in(metadata))
+        if not constraints:
+            return self.shape(hint)
+        for constraint in constraints:
+            if reason := _constraints.why_unenforceable(constraint, hint):
+                if not self._for_input:  # results are not checked
+                    return self.shape(hint)
+                raise Undescribable(f"{constraint!r} cannot be enforced: {reason}")
+        annotated: Any = typing.Annotated
+        try:
+            return self._by_pydantic(annotated[(self._filled(hint), *constraints)])
+        except Undescribable:
+            if any(map(_constraints.is_field, constraints)):
+                raise
+        # pydantic lacks some of our types, such as typing.TypedDict before Python 3.12. It can
+        # still check the value that we make.
+        schema, make = self.shape(hint)
+        check = self._by_pydantic(annotated[(Any, *constraints)]).convert
+        return Shape(schema, convert.chain(make, check))
 
     def _filled(self, hint: Any) -> Any:
         """`hint` without type variables. One that nothing has set stands for all that it allows."""
@@ -166,6 +269,17 @@ class Describer:
     def _of_class(self, hint: Any, origin: type, parts: tuple[Any, ...]) -> Shape | None:
         if origin in _SCALARS:
             return _SCALARS[origin]
+        if origin in TEXT_TYPES:
+            text_format, converter = TEXT_TYPES[origin]
+            kinds = ["string", "number"] if origin in ALSO_NUMBERS and self._for_input else "string"
+            return Shape({"type": kinds, "format": text_format}, converter)
+        if is_pydantic(origin):
+            return self._by_pydantic(self._filled(hint))
+        if not self._for_input:
+            if origin in _ITERATORS:
+                return self._many(parts[0] if parts else Any, list)
+            if (schema := _table_schema(origin)) is not None:
+                return Shape(schema, convert.unchanged)
         if origin in _COLLECTIONS:
             return self._many(parts[0] if parts else Any, _COLLECTIONS[origin])
         if origin in _MAPPINGS:
@@ -186,15 +300,27 @@ class Describer:
         return None
 
     def record(self, fields: Sequence[Field], others: Shape | None, word: str = "field") -> Shape:
-        properties, converters = {}, {}
+        properties, converters, required, names, defaults = {}, {}, [], {}, {}
         for field in fields:
             with inside(f'{word} "{field.name}"'):
-                schema, converters[field.name] = self.shape(field.hint)
-            if field.default is not NO_DEFAULT and self._for_input:
+                field = _with_pydantic_field(field, for_input=self._for_input)
+                shape = self.shape(field.hint)
+                name = field.alias or field.name
+                if name in properties:
+                    raise Undescribable(f'another {word} is also called "{name}"')
+            schema, converters[name] = _nullable(shape) if field.default is None else shape
+            if field.description and "description" not in schema:
+                schema = {**schema, "description": field.description}
+            if self._for_input and _is_shown(field.default):
                 with contextlib.suppress(TypeError, ValueError):  # such as a sentinel
                     schema = {**schema, "default": _as_sent(field.default)}
-            properties[field.name] = schema
-        required = [field.name for field in fields if field.required]
+            properties[name] = schema
+            if field.required:
+                required.append(name)
+            if field.alias:
+                names[name] = field.name
+            if field.make_default:
+                defaults[field.name] = field.make_default
         schema = {
             "type": "object",
             "properties": properties,
@@ -202,7 +328,10 @@ class Describer:
             "additionalProperties": others.schema if others else False,
         }
         rest = others.convert if others else None
-        return Shape(schema, convert.record(converters, frozenset(required), rest))
+        members = convert.record(converters, frozenset(required), rest)
+        if names or defaults:
+            members = convert.completed(members, names, defaults)
+        return Shape(schema, members)
 
     def _define(self, kind: Any, describe: Callable[[], Shape]) -> Shape:
         if kind not in self._named:
@@ -262,9 +391,12 @@ class Describer:
         schema: Schema = {"type": "object", "additionalProperties": item.schema}
         if "enum" in names and all(isinstance(name, str) for name in names["enum"]):
             schema["propertyNames"] = names
-        elif key is convert.to_int:
-            schema["propertyNames"], key = {"pattern": "^(0|-?[1-9][0-9]*)$"}, convert.to_int_key
-        elif key not in (_SCALARS[str].convert, convert.unchanged):
+        elif names.get("type") == "integer":
+            schema["propertyNames"] = {"pattern": "^(0|-?[1-9][0-9]*)$"}
+            key = convert.chain(convert.to_int_key, key)
+        elif "x-bytes" in names or (
+            key is not convert.unchanged and "string" not in names.get("type", ())
+        ):
             raise Undescribable(f"a key must be text or an int, and not {key_hint!r}")
         return Shape(schema, convert.mapping(key, item.convert))
 
@@ -279,6 +411,11 @@ class Describer:
         return Shape({"enum": [sent for sent, _ in pairs]}, convert.one_of(pairs + as_bytes))
 
     def _union(self, hints: Sequence[Any]) -> Shape:
+        members = [hint for hint in hints if hint is not type(None)]
+        if len(members) > 1 and any(isinstance(h, type) and is_pydantic(h) for h in members):
+            # It takes the model that fits best. The first that fits may ignore what was sent.
+            with contextlib.suppress(Undescribable):
+                return self._by_pydantic(typing.Union[tuple(hints)])  # noqa: UP007
         shapes = [self.shape(hint) for hint in hints]
         branches = [shape.convert for shape in shapes]
         exact = frozenset(kind for kind, scalar in _SCALARS.items() if scalar.convert in branches)

@@ -5,11 +5,12 @@ import dataclasses
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from types import EllipsisType
 from typing import Any, TypeVar, cast, get_origin, overload
 
 from ._arguments import Converter, Mismatch
+from ._docstrings import split_arguments
 from ._hints import NO_DEFAULT, Describer, Field, Schema, Undescribable, inside
 from ._terms import (
     Identity,
@@ -22,6 +23,7 @@ from ._terms import (
     position_or_unset,
     seconds,
 )
+from ._values import drain, drain_async
 from .errors import InvalidError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -66,12 +68,24 @@ class Tool:
             named = self.convert(sent, {})
         except Mismatch as mismatch:
             raise ToolError(
-                f'bad arguments for tool "{self.name}" at ${mismatch.path}: '
-                f"expected {mismatch.expected}",
+                f'bad arguments for tool "{self.name}" at ${mismatch.path}: {mismatch.complaint}',
                 code="invalid_arguments",
             ) from None
         leading = [named.pop(each.name, each.default) for each in self.positional_only]
-        return function(*leading, **named)
+        call = functools.partial(function, *leading, **named)
+        return _await_whole(call) if inspect.iscoroutinefunction(function) else _whole(call())
+
+
+def _whole(value: Any) -> Any:
+    """Runs a generator as part of the call, so that it has the tool's context and may refuse."""
+    if isinstance(value, AsyncIterator):
+        return drain_async(value)
+    return drain(value) if isinstance(value, Iterator) and not inspect.isawaitable(value) else value
+
+
+async def _await_whole(call: Callable[[], Any]) -> Any:
+    value = await call()
+    return await drain_async(value) if isinstance(value, AsyncIterator) else _whole(value)
 
 
 def _underlying(function: Any) -> Any:
@@ -107,14 +121,16 @@ def _describe(
     inputs = Describer(_underlying(function), local_names, for_input=True)
     outputs = Describer(_underlying(function), local_names, for_input=False)
     hints = inputs.hints()
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise Undescribable("a call has one answer, so return a list and do not yield")
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except ValueError:
         raise Undescribable("it has no signature; call it from a function of your own") from None
     needs_instance = bool(parameters) and parameters[0].name in {"self", "cls"} - hints.keys()
     fixed = _fixed_by_host(function)
+    description, documented = inspect.getdoc(_underlying(function)) or "", dict[str, str]()
+    if "input_schema" not in settings:
+        names = {each.name for each in parameters if each.kind is not each.VAR_KEYWORD}
+        description, documented = split_arguments(description, names)
     fields, others = [], None
     for parameter in parameters[needs_instance:]:
         hint = hints.get(parameter.name, Any)
@@ -126,7 +142,9 @@ def _describe(
         elif parameter.name not in fixed:
             required = parameter.default is parameter.empty
             default = NO_DEFAULT if required else parameter.default
-            fields.append(Field(parameter.name, hint, required, default))
+            fields.append(
+                Field(parameter.name, hint, required, default, documented.get(parameter.name))
+            )
     schema, convert = inputs.record(fields, others, "parameter")
     if others and fixed:
         schema["propertyNames"] = {"not": {"enum": fixed}}
@@ -135,7 +153,7 @@ def _describe(
         returned = outputs.shape(hint).schema
     return Tool(
         name=name,
-        description=inspect.getdoc(_underlying(function)) or "",
+        description=description,
         input_schema=inputs.document(schema),
         output_schema=outputs.document(returned) or None,
         convert=convert,
@@ -143,7 +161,10 @@ def _describe(
             each for each in parameters[needs_instance:] if each.kind is each.POSITIONAL_ONLY
         ),
         needs_instance=needs_instance,
-        concurrent=any(map(inspect.iscoroutinefunction, (function, _underlying(function)))),
+        concurrent=any(
+            inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each)
+            for each in (function, _underlying(function))
+        ),
         fixed=frozenset(fixed),
     )
 

@@ -231,8 +231,6 @@ def unknown(value: "Nowhere"): ...  # noqa: F821
 def nested(holders: list[Holder]): ...
 def odd_keys(table: dict[float, int]): ...
 def odd_value() -> complex: ...
-def generator():
-    yield
 
 
 @pytest.mark.parametrize(
@@ -243,7 +241,6 @@ def generator():
         (nested, 'tool "nested": parameter "holders": Holder: field "lock": complex cannot'),
         (odd_keys, "a key must be"),
         (odd_value, "return type: complex"),
-        (generator, "return a list"),
         (max, "no signature"),
         (lambda: None, "has no name"),
         ("name", "a tool is a function"),
