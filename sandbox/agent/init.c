@@ -77,8 +77,8 @@ static int start_bwrap(char **argv)
 {
     /* No namespace hides the host's session keyring. A kernel without keyrings refuses this. */
     syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
-    if (geteuid() == 0)
-        stage_unreachable_sources(argv, NOBODY);
+    if (geteuid() == 0 && !stage_unreachable_sources(argv, NOBODY))
+        return complain("cannot mount a source path that lies in a private directory");
     if ((getuid() == 0 || geteuid() == 0) && !become_nobody() && !root_is_an_ordinary_user())
         return complain("cannot change from root to user 65534");
     umask(022);

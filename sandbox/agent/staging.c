@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* Every system has it, and bwrap takes nothing from it. */
@@ -27,9 +27,48 @@ static bool is_unreachable(const char *path, uid_t user)
     return is_refused;
 }
 
+/* Gives `process` every id that the caller has, as itself. `map` is "uid_map" or "gid_map". */
+static bool map_own_ids(pid_t process, const char *map)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/%s", map);
+    FILE *own = fopen(path, "re");
+    snprintf(path, sizeof path, "/proc/%d/%s", (int)process, map);
+    FILE *theirs = own ? fopen(path, "we") : NULL;
+    /* The kernel takes a map in one write, which fclose makes. */
+    char first[16], count[16];
+    while (theirs && fscanf(own, "%15s %*s %15s", first, count) == 2)
+        fprintf(theirs, "%s %s %s\n", first, first, count);
+    if (own)
+        fclose(own);
+    return theirs && fclose(theirs) == 0;
+}
+
+/* Root in a container may not mount, but may in a user namespace of its own. Only a process that
+ * stays outside can map the ids there. */
+static bool enter_namespaces(void)
+{
+    int entered[2];
+    if (pipe2(entered, O_CLOEXEC) != 0)
+        return false;
+    pid_t self = getpid(), mapper = fork();
+    if (mapper == 0) {
+        char none;
+        close(entered[1]);
+        _exit(read(entered[0], &none, 1) != 0 || !map_own_ids(self, "uid_map") ||
+              !map_own_ids(self, "gid_map"));
+    }
+    bool is_inside = mapper > 0 && unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0;
+    close(entered[0]);
+    close(entered[1]);
+    int status = 0;
+    return mapper > 0 && waitpid(mapper, &status, 0) == mapper && status == 0 && is_inside;
+}
+
 static bool make_stage(void)
 {
-    return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
+    return (unshare(CLONE_NEWNS) == 0 || enter_namespaces()) &&
+           mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
            mount("tmpfs", STAGE, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
 }
 
@@ -46,16 +85,18 @@ static void stage(char **source, size_t number)
         free(place);
 }
 
-void stage_unreachable_sources(char **bwrap_argv, uid_t user)
+bool stage_unreachable_sources(char **bwrap_argv, uid_t user)
 {
+    /* A root that cannot do this cannot become `user` either. */
     if (setgroups(0, NULL) != 0)
-        return;
+        return true;
     size_t count = 0;
     for (char **word = bwrap_argv; word[0] && word[1]; word++) {
         if (strcmp(word[0], "--ro-bind") != 0 || !is_unreachable(word[1], user))
             continue;
         if (count == 0 && !make_stage())
-            return;
+            return false;
         stage(&word[1], count++);
     }
+    return true;
 }

@@ -4,10 +4,11 @@
 #ifndef HC_SANDBOX_AGENT_STAGING_H
 #define HC_SANDBOX_AGENT_STAGING_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* Replaces each source of an --ro-bind that `user` cannot reach. One that cannot be mounted stays
- * as it is, for bwrap to report. */
-void stage_unreachable_sources(char **bwrap_argv, uid_t user);
+ * as it is, for bwrap to report. After false, the process is not fit to go on. */
+bool stage_unreachable_sources(char **bwrap_argv, uid_t user);
 
 #endif

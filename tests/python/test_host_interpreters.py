@@ -1,15 +1,15 @@
-"""An interpreter of a venv or conda environment starts in bwrap, and its surroundings stay hidden."""
+"""A venv's or conda's interpreter starts in bwrap, and its surroundings stay hidden."""
 
+import os
 import shutil
 import subprocess
 import sys
 import venv
 from pathlib import Path
 
+import hostcall
 import pytest
 from harness import BUILD, PATIENCE
-
-import hostcall
 from hostcall.errors import InvalidError
 
 VERSION = f"python{sys.version_info.major}.{sys.version_info.minor}"
@@ -128,6 +128,19 @@ def test_the_command_shows_the_interpreter(home):
     command = [BUILD / "hostcall", "run", "--interpreter", make_venv(home), "-"]
     ran = subprocess.run(command, input=SHOW, capture_output=True, text=True, timeout=PATIENCE)
     assert (ran.returncode, ran.stdout) == (0, f"{home} venv\n")
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root's guest is another user")
+def test_a_root_that_may_not_mount_shows_it_to_a_guest_that_is_not_root(home):
+    python = make_venv(home)
+    [private] = plant(home, f"lib/{VERSION}/private")
+    os.chmod(private, 0o660)
+    command = ["setpriv", "--bounding-set", "-sys_admin", BUILD / "hostcall", "run"]
+    code = f"{SHOW}\nimport os; print(os.access({private!r}, os.R_OK))"
+    ran = subprocess.run(
+        [*command, "--interpreter", python, "-"], input=code, capture_output=True, text=True
+    )
+    assert (ran.stdout, ran.stderr) == (f"{home} venv\nFalse\n", "")
 
 
 def test_a_directory_is_no_interpreter_and_is_not_shown(home):

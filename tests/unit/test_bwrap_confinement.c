@@ -95,7 +95,7 @@ TEST(a_share_is_readable_and_not_writable)
     assert_contains(output, "Read-only");
 }
 
-TEST(a_share_in_a_private_directory_is_shown_or_else_explained)
+TEST(a_share_in_a_private_directory_is_shown)
 {
     if (getuid() != 0)
         skip();
@@ -106,9 +106,7 @@ TEST(a_share_in_a_private_directory_is_shown_or_else_explained)
     assert_int_equal(mkdir(inner, 0755), 0);
     hc_status status = bwrap_reopen_with("share", inner);
     assert_int_equal(rmdir(inner) | rmdir(directory), 0);
-    /* A root that may not mount, as in a container, cannot show it. */
-    if (status != HC_OK)
-        assert_fails(status, HC_ERR_UNSUPPORTED, "change its permissions");
+    assert_int_equal(status, HC_OK);
 }
 
 TEST(bad_settings_are_refused_by_name)
@@ -206,7 +204,7 @@ int main(void)
         BWRAP_TEST(settings_become_hard_limits),
         BWRAP_TEST(a_full_workspace_refuses_the_hosts_writes_too),
         BWRAP_TEST(a_share_is_readable_and_not_writable),
-        BWRAP_TEST(a_share_in_a_private_directory_is_shown_or_else_explained),
+        BWRAP_TEST(a_share_in_a_private_directory_is_shown),
         BWRAP_TEST(bad_settings_are_refused_by_name),
         BWRAP_TEST(the_work_root_can_be_anywhere_but_among_the_system_files),
         BWRAP_TEST(a_missing_bubblewrap_is_explained),
