@@ -139,11 +139,19 @@ def _validator(adapter: Any) -> Converter:
     return convert
 
 
+def _adapter(hint: Any) -> Any:
+    try:
+        # So that a plain dataclass refuses unknown fields here too. Models keep their own setting.
+        return pydantic.TypeAdapter(hint, config={"extra": "forbid"})
+    except pydantic.PydanticUserError:  # the hint is a class, which takes no outer setting
+        return pydantic.TypeAdapter(hint)
+
+
 def describe(
     hint: Any, definitions: dict[str, Schema], *, for_input: bool
 ) -> tuple[Schema, Converter]:
     """Adds the types that the schema names to `definitions`."""
-    adapter = pydantic.TypeAdapter(hint)
+    adapter = _adapter(hint)
     mode, suffix = "validation" if for_input else "serialization", ""
     schema, named = _schemas(adapter, mode)
     while any(definitions.get(name, each) != each for name, each in named.items()):

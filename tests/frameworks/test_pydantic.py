@@ -95,6 +95,8 @@ def taking(hint):
         (Cat | Dog, {"bark": 1}, Dog(bark=1), {"kind": "fox"}),
         (Blob, {"data": ["AP8=", b"\xff"]}, Blob(data=[b"\0\xff", b"\xff"]), {"data": ["?"]}),
         (dict[pydantic.PositiveInt, pydantic.JsonValue], {"1": [2]}, {1: [2]}, {"0": 2}),
+        (Annotated[list[Page], at.MinLen(1)], [{}], [Page(5)], [{"sise": 1}]),
+        (Annotated[list[Cat], at.MinLen(1)], [{"extra": 1}], [Cat()], []),
         (Page, {}, Page(5), {"size": 11}),
     ],
 )
