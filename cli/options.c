@@ -35,12 +35,6 @@ HANDLER(add_tools_file)
     return HC_OK;
 }
 
-HANDLER(set_interpreter)
-{
-    settings->interpreter = value;
-    return settings_set_run_option(settings, "interpreter", value, error);
-}
-
 HANDLER(set_language)
 {
     settings->language_given = true;
@@ -208,8 +202,8 @@ static const cli_option stubs[] = {
      FIELD(stub_format)},
     {"--lang", "LANGUAGE", "of a prompt or signatures: python (the default), javascript, sh, ...",
      set_text, FIELD(stub_language)},
-    {"--interpreter", "PATH", "the guest's interpreter, whose packages a prompt names",
-     .apply = set_interpreter},
+    {"--interpreter", "PATH", "the guest's interpreter, whose packages a prompt names", set_text,
+     FIELD(interpreter)},
     {0},
 };
 
@@ -230,8 +224,8 @@ static const cli_option tools[] = {
 static const cli_option program[] = {
     {"--lang", "LANGUAGE", "python, js, ts, sh or bash (by the extension, else python)",
      .apply = set_language},
-    {"--interpreter", "PATH", "a name on the guest's PATH, or an absolute path, as of a venv",
-     .apply = set_interpreter},
+    {"--interpreter", "PATH", "a name on the guest's PATH, or a path, as of a venv", set_text,
+     FIELD(interpreter)},
     {"--channel", "CHANNEL", "how calls travel: auto (default), stream, exchange or poll",
      .run_option = "channel"},
     {"--env", "NAME[=VALUE]", "set a variable, or pass on the host's; may be repeated",

@@ -79,8 +79,7 @@ hc_status parse_arguments(const cli_command *command, char **arguments, cli_sett
         else
             status = take_option(command, &cursor, settings, error);
     }
-    settings_show_interpreter(settings);
-    return status;
+    return status == HC_OK ? settings_apply_interpreter(settings, error) : status;
 }
 
 bool has_switch(char **arguments, const char *name)

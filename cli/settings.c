@@ -1,5 +1,8 @@
 #include "settings.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "report.h"
@@ -20,6 +23,7 @@ void settings_release(cli_settings *settings)
 {
     hc_sandbox_options_free(settings->sandbox);
     hc_run_options_free(settings->run);
+    free(settings->absolute_interpreter);
 }
 
 hc_status settings_set_run_option(const cli_settings *settings, const char *name, const char *text,
@@ -36,10 +40,43 @@ static const char *sandbox_name(const cli_settings *settings)
     return settings->sandbox_name ? settings->sandbox_name : "bwrap";
 }
 
-void settings_show_interpreter(const cli_settings *settings)
+/* The last part stays as it is: in a venv it is a link that leads out of the environment. */
+static hc_status make_interpreter_absolute(cli_settings *settings, hc_error **error)
 {
-    if (settings->interpreter && strcmp(sandbox_name(settings), "bwrap") == 0)
+    const char *name = strrchr(settings->interpreter, '/');
+    char *given = strndup(settings->interpreter, (size_t)(name - settings->interpreter));
+    char *folder = given ? realpath(given, NULL) : NULL;
+    hc_status status = HC_OK;
+    if (!folder) {
+        status = hc_fail(error, HC_ERR_INVALID, "--interpreter: cannot find %s: %s",
+                         settings->interpreter, strerror(errno));
+    } else if (asprintf(&settings->absolute_interpreter, "%s%s", folder, name) < 0) {
+        settings->absolute_interpreter = NULL;
+        status = fail_memory(error);
+    } else {
+        settings->interpreter = settings->absolute_interpreter;
+    }
+    free(folder);
+    free(given);
+    return status;
+}
+
+hc_status settings_apply_interpreter(cli_settings *settings, hc_error **error)
+{
+    if (!settings->interpreter)
+        return HC_OK;
+    bool in_bwrap = strcmp(sandbox_name(settings), "bwrap") == 0;
+    bool on_host = in_bwrap || strcmp(sandbox_name(settings), "local") == 0;
+    if (on_host && settings->interpreter[0] != '/' && strchr(settings->interpreter, '/')) {
+        hc_status status = make_interpreter_absolute(settings, error);
+        if (status != HC_OK)
+            return status;
+    }
+    if (in_bwrap)
         hc_sandbox_options_set(settings->sandbox, "interpreter", settings->interpreter);
+    if (settings_set_run_option(settings, "interpreter", settings->interpreter, error) != HC_OK)
+        return reword(error, "--interpreter: ", "");
+    return HC_OK;
 }
 
 hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,

@@ -28,6 +28,7 @@ typedef struct cli_settings {
     const char *setup_file;
     const char *stub_format;
     const char *stub_language;
+    char *absolute_interpreter; /* owned; `interpreter` points to it if it was relative */
     hc_sandbox_options *sandbox;
     hc_run_options *run;
     cli_check_settings check;
@@ -47,8 +48,9 @@ void settings_release(cli_settings *settings);
 hc_status settings_set_run_option(const cli_settings *settings, const char *name, const char *text,
                                   hc_error **error);
 
-/* Once all options are read: has bwrap show the interpreter. Other sandboxes bring their own. */
-void settings_show_interpreter(const cli_settings *settings);
+/* Once all options are read: gives the interpreter to the runs, and has bwrap show it. Other
+ * sandboxes bring their own. */
+hc_status settings_apply_interpreter(cli_settings *settings, hc_error **error);
 
 hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
                               hc_registry **registry, hc_error **error);

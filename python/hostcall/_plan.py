@@ -106,6 +106,17 @@ def _pack_outputs(outputs: Iterable[str | Output], has_sink: bool) -> list[tuple
     return [(o.path, o.name, o.media_type, o.optional, o.consume or not has_sink) for o in declared]
 
 
+def locate_interpreter(interpreter: Path | None, sandbox: str | Sandbox | Backend) -> str | None:
+    """Takes a relative path from the working directory, if the sandbox runs the host's programs."""
+    if interpreter is None:
+        return None
+    if isinstance(interpreter, os.PathLike):
+        interpreter = os.fspath(interpreter)
+    if "/" in text("interpreter", interpreter) and sandbox in ("bwrap", "local"):
+        return os.path.abspath(interpreter)  # not realpath, which would lead out of a venv
+    return interpreter
+
+
 def guest_options(
     interpreter: str | None, env: Mapping[str, str] | None, channel: Channel
 ) -> dict[str, object]:

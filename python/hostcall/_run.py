@@ -11,7 +11,17 @@ from ._foreign import Tools
 from ._langchain_hook import resumable
 from ._observer import Observer
 from ._operations import awaitable, blocking
-from ._plan import Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
+from ._plan import (
+    Inputs,
+    Limits,
+    Output,
+    Path,
+    Plan,
+    Settings,
+    borrow,
+    guest_options,
+    locate_interpreter,
+)
 from ._registry import Judge, Registry
 from ._result import Result
 from ._run_context import Deliver, OnOutput
@@ -29,7 +39,7 @@ def run(
     sandbox: str | Sandbox | Backend = "bwrap",
     settings: SandboxSettings | None = None,
     language: Language | None = None,
-    interpreter: str | None = None,
+    interpreter: Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float = 120,
     limits: Limits | None = None,
@@ -60,6 +70,7 @@ def run(
         approver=approver,
         approval_timeout=approval_timeout,
     )
+    interpreter = locate_interpreter(interpreter, sandbox)
     options = guest_options(interpreter, env, channel)
     plan = Plan(chosen, inputs, outputs, options, journal, journal_payloads)
     with contextlib.ExitStack() as stack:
@@ -78,7 +89,7 @@ def prompt(
     sandbox: str | Sandbox | Backend = "bwrap",
     settings: SandboxSettings | None = None,
     language: Language | None = None,
-    interpreter: str | None = None,
+    interpreter: Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float = 120,
     limits: Limits | None = None,
@@ -95,6 +106,7 @@ def prompt(
         approver=None,
         approval_timeout=600,
     )
+    interpreter = locate_interpreter(interpreter, sandbox)
     plan = Plan(chosen, None, (), guest_options(interpreter, env, channel))
     with contextlib.ExitStack() as stack:
         lent = borrow(stack, tools, sandbox, settings, interpreter)

@@ -19,7 +19,18 @@ from ._foreign import Tools
 from ._langchain_hook import resumable
 from ._observer import Observer
 from ._operations import Resource, awaitable, blocking, within
-from ._plan import Borrowed, Inputs, Limits, Output, Path, Plan, Settings, borrow, guest_options
+from ._plan import (
+    Borrowed,
+    Inputs,
+    Limits,
+    Output,
+    Path,
+    Plan,
+    Settings,
+    borrow,
+    guest_options,
+    locate_interpreter,
+)
 from ._registry import Judge, Registry
 from ._result import Result
 from ._run_context import Deliver, OnOutput
@@ -110,7 +121,7 @@ class Session:
         setup: str | None = None,
         idle_timeout: float = 1800,
         language: Language | None = None,
-        interpreter: str | None = None,
+        interpreter: Path | None = None,
         env: Mapping[str, str] | None = None,
         timeout: float = 120,
         limits: Limits | None = None,
@@ -135,6 +146,7 @@ class Session:
             approver=approver,
             approval_timeout=approval_timeout,
         )
+        interpreter = locate_interpreter(interpreter, sandbox)
         options = guest_options(interpreter, env, channel)
         options["idle_timeout"] = float(seconds("idle_timeout", idle_timeout))
         plan = Plan(chosen, inputs, (), options, journal, journal_payloads)

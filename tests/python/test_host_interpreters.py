@@ -153,3 +153,14 @@ def test_an_open_sandbox_names_the_setting_that_it_lacks(home, sandbox):
     assert "setting interpreter=PATH" in result.for_model()
     with pytest.raises(InvalidError, match="open already"):
         hostcall.run("1", sandbox=sandbox, settings={"memory": "1g"})
+
+
+@pytest.mark.parametrize("given", [".venv/bin/python", "./.venv/bin/../bin/python"])
+def test_a_relative_path_is_taken_from_the_working_directory(home, given, monkeypatch):
+    make_venv(home / ".venv")
+    monkeypatch.chdir(home)
+    expected = f"{home}/.venv venv\n"
+    assert printed(SHOW, given) == printed(SHOW, Path(given)) == expected
+    command = [BUILD / "hostcall", "run", "--interpreter", given, "-"]
+    ran = subprocess.run(command, input=SHOW, capture_output=True, text=True, timeout=PATIENCE)
+    assert (ran.returncode, ran.stdout) == (0, expected)
