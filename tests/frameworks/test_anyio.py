@@ -3,10 +3,12 @@
 import asyncio
 import threading
 
-import hostcall
 import pytest
 
-anyio = pytest.importorskip("anyio")
+pytest.importorskip("anyio")
+
+import anyio
+import hostcall
 
 CALL = "import host_tools; host_tools.block()"
 
