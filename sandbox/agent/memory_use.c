@@ -164,18 +164,28 @@ int64_t measure_memory(process_table *table)
     return total;
 }
 
-void free_memory(process_table *table, int64_t excess)
+enum { STOPPED = -1 }; /* in place of charged_bytes */
+
+void stop_largest(process_table *table, int64_t excess)
 {
-    excess -= detached_segment_bytes(true);
+    excess -= detached_segment_bytes(false);
     while (excess > 0 && table->count) {
         process *largest = table->rows;
         for (size_t i = 1; i < table->count; i++)
             if (table->rows[i].charged_bytes > largest->charged_bytes)
                 largest = &table->rows[i];
-        if (!largest->charged_bytes)
+        if (largest->charged_bytes <= 0)
             return;
-        kill(largest->pid, SIGKILL);
+        kill(largest->pid, SIGSTOP);
         excess -= largest->charged_bytes;
-        largest->charged_bytes = 0;
+        largest->charged_bytes = STOPPED;
     }
+}
+
+void free_memory(const process_table *table)
+{
+    detached_segment_bytes(true);
+    for (size_t i = 0; i < table->count; i++)
+        if (table->rows[i].charged_bytes == STOPPED)
+            kill(table->rows[i].pid, SIGKILL);
 }

@@ -11,7 +11,9 @@ int64_t estimate_memory(const process_table *table);
 /* Counts each page once, and sets each row's charged_bytes. Walks every page table. */
 int64_t measure_memory(process_table *table);
 
-/* After measure_memory: frees at least `excess` bytes, by killing the largest processes. */
-void free_memory(process_table *table, int64_t excess);
+/* After measure_memory: stops the largest processes, until their end would free `excess` bytes. */
+void stop_largest(process_table *table, int64_t excess);
+/* Kills those, and removes the shared memory segments that no process has attached. */
+void free_memory(const process_table *table);
 
 #endif

@@ -135,8 +135,11 @@ static void enforce_memory(watchdog *self)
              "the sandbox's processes together held more than its setting `memory` allows "
              "(%" PRId64 " MiB); raise it with --sandbox-opt memory=SIZE",
              self->memory_limit / MIB);
+    /* The host must learn the cause before it sees a process die. It answers with an interrupt,
+     * which a process that is about to be killed must not report that it has survived. */
+    stop_largest(&self->processes, self->memory_used - self->memory_limit);
     self->announce(self->context, message);
-    free_memory(&self->processes, self->memory_used - self->memory_limit);
+    free_memory(&self->processes);
 }
 
 /* The pid that the sandbox gave out last, or 0. */
