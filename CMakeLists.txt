@@ -44,8 +44,9 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HC_DEPS REQUIRED IMPORTED_TARGET libuv libsodium libutf8proc libpcre2-8
                   libseccomp>=2.5)
-# Only its headers: it is loaded on first use, since linking it slows every start.
+# Only their headers: they are loaded on first use, since linking them slows every start.
 pkg_check_modules(HC_CURL REQUIRED libcurl>=7.66)
+pkg_check_modules(HC_MHD REQUIRED libmicrohttpd>=0.9.75)
 pkg_search_module(HC_MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 # Snowball's libstemmer has no pkg-config file.
 find_path(HC_STEMMER_INCLUDE_DIR libstemmer.h PATH_SUFFIXES libstemmer REQUIRED)
@@ -59,6 +60,7 @@ target_link_libraries(hc_internal INTERFACE PkgConfig::HC_DEPS PkgConfig::HC_MSG
                                             ${HC_STEMMER_LIBRARY} Threads::Threads m
                                             ${CMAKE_DL_LIBS})
 target_include_directories(hc_internal SYSTEM INTERFACE ${HC_CURL_INCLUDE_DIRS}
+                                                        ${HC_MHD_INCLUDE_DIRS}
                                                         ${HC_STEMMER_INCLUDE_DIR})
 
 include(cmake/layers.cmake)

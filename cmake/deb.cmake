@@ -18,7 +18,8 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps sees neither a program that is started nor a library that is loaded at run time.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, libcurl4 (>= 7.66) | libcurl3-gnutls (>= 7.66)")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "bubblewrap, libcurl4 (>= 7.66) | libcurl3-gnutls (>= 7.66), libmicrohttpd12 (>= 0.9.75)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS nodejs)
 include(CPack)
