@@ -71,6 +71,25 @@ void hc_rpc_message_free(hc_rpc_message *message)
     *message = (hc_rpc_message){0};
 }
 
+bool hc_rpc_is_batch(const hc_rpc_message *message)
+{
+    return hc_value_type(message->document) == HC_ARRAY && hc_value_count(message->document) > 0;
+}
+
+hc_status hc_rpc_for_each(hc_rpc_message *message, hc_rpc_take_fn take, void *user)
+{
+    if (!hc_rpc_is_batch(message))
+        return take(message, user);
+    hc_status status = HC_OK;
+    for (size_t i = 0; i < hc_value_count(message->document); i++) {
+        hc_rpc_message member = hc_rpc_classify(hc_value_copy(hc_value_at(message->document, i)));
+        hc_status taken = member.document ? take(&member, user) : HC_ERR_NO_MEMORY;
+        status = status == HC_OK ? taken : status;
+        hc_rpc_message_free(&member);
+    }
+    return status;
+}
+
 hc_value *hc_rpc_with(hc_value *object, const char *key, hc_value *item)
 {
     if (hc_value_set(object, key, item) == HC_OK)

@@ -13,6 +13,8 @@
 #define HC_MCP_MODERN_VERSION "2026-07-28"
 /* The last revision that opens with initialize. */
 #define HC_MCP_LEGACY_VERSION "2025-11-25"
+/* The one revision in which a message may be a batch: an array of messages. */
+#define HC_MCP_BATCH_VERSION "2025-03-26"
 #define HC_MCP_META(key) "io.modelcontextprotocol/" key
 
 enum { HC_RPC_MAX_MESSAGE_BYTES = 64 << 20 };
@@ -54,6 +56,13 @@ hc_status hc_rpc_read(const char *text, size_t size, hc_rpc_message *message, hc
 /* Takes `document`. */
 hc_rpc_message hc_rpc_classify(hc_value *document);
 void hc_rpc_message_free(hc_rpc_message *message);
+
+/* A batch is classed as HC_RPC_MALFORMED, and so is an empty array, which is no batch. */
+bool hc_rpc_is_batch(const hc_rpc_message *message);
+/* May keep the message, by moving it out and leaving zeros. */
+typedef hc_status (*hc_rpc_take_fn)(hc_rpc_message *message, void *user);
+/* Passes `take` each member of a batch, or else the message itself. Returns the first failure. */
+hc_status hc_rpc_for_each(hc_rpc_message *message, hc_rpc_take_fn take, void *user);
 
 /* These take their non-const arguments, and return NULL for want of memory. A NULL `params` or
  * `result` counts as that too, so constructors can be nested unchecked. */

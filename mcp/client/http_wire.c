@@ -151,21 +151,27 @@ static bool is_response_to(const exchange *job, const hc_rpc_message *message)
            hc_value_int(message->id, &given) && wanted == given;
 }
 
+static hc_status take_member(hc_rpc_message *message, void *user)
+{
+    exchange *job = user;
+    if (!job->response.document && is_response_to(job, message)) {
+        job->response = *message;
+        *message = (hc_rpc_message){0};
+    } else if (message->kind == HC_RPC_REQUEST &&
+               hc_value_count(job->answers) < MAX_UNSENT_ANSWERS) {
+        job->answers = job->answers ? job->answers : hc_value_new_array();
+        return hc_value_append(job->answers, hc_wire_answer(message));
+    }
+    return HC_OK;
+}
+
 static hc_status take_message(const char *text, size_t size, void *user)
 {
     exchange *job = user;
     hc_rpc_message message = {0};
     hc_status status = job->response.document ? HC_OK : hc_rpc_read(text, size, &message, NULL);
-    if (status != HC_OK || !message.document)
-        return status;
-    if (is_response_to(job, &message)) {
-        job->response = message;
-        return HC_OK;
-    }
-    if (message.kind == HC_RPC_REQUEST && hc_value_count(job->answers) < MAX_UNSENT_ANSWERS) {
-        job->answers = job->answers ? job->answers : hc_value_new_array();
-        status = hc_value_append(job->answers, hc_wire_answer(&message));
-    }
+    if (status == HC_OK)
+        status = hc_rpc_for_each(&message, take_member, job);
     hc_rpc_message_free(&message);
     return status;
 }

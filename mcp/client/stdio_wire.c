@@ -156,8 +156,11 @@ static hc_status post(stdio_wire *self, const hc_value *message, hc_error **erro
     return status;
 }
 
-static void take_message(stdio_wire *self, hc_rpc_message *message)
+static hc_status take_message(hc_rpc_message *message, void *user)
 {
+    stdio_wire *self = user;
+    if (message->kind == HC_RPC_MALFORMED)
+        return HC_ERR_INVALID;
     if (message->kind == HC_RPC_REQUEST) {
         hc_value *answer = hc_wire_answer(message);
         (void)post(self, answer, NULL);
@@ -167,6 +170,7 @@ static void take_message(stdio_wire *self, hc_rpc_message *message)
         hc_pending_answer(self->pending, message);
         pthread_mutex_unlock(&self->lock);
     }
+    return HC_OK;
 }
 
 static void log_output(const stdio_wire *self, const char *bytes, size_t size)
@@ -198,11 +202,13 @@ static void take_line(hc_status status, const char *line, size_t size, void *use
         hc_fail(&error, status, "a message is larger than %d MiB", HC_RPC_MAX_MESSAGE_BYTES >> 20);
     else
         hc_fail_memory(&error);
-    if (status == HC_OK && message.kind == HC_RPC_MALFORMED)
-        status = hc_fail(&error, HC_ERR_INVALID, "it is not a JSON-RPC 2.0 response");
     if (status == HC_OK)
-        take_message(user, &message);
-    else
+        status = hc_rpc_for_each(&message, take_message, user);
+    if (status == HC_ERR_INVALID && !error)
+        hc_fail(&error, status, "it is not a JSON-RPC 2.0 response");
+    else if (status != HC_OK && !error)
+        hc_fail_memory(&error);
+    if (status != HC_OK)
         take_unreadable(user, line, size, error);
     hc_rpc_message_free(&message);
     hc_error_free(error);

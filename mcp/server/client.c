@@ -30,6 +30,8 @@ void hc_client_free(hc_client *client)
 bool hc_client_send(hc_client *client, hc_value *message)
 {
     HC_ASSERT_LOCKED(&client->server->lock);
+    if (client->batch)
+        return hc_value_append(client->batch->responses, message) == HC_OK;
     bool sent = message && client->send(message, client->wire);
     hc_value_free(message);
     return sent;
@@ -51,4 +53,27 @@ void hc_client_refuse(hc_client *client, const hc_value *id, int code, const cha
 {
     if (!hc_client_send(client, hc_rpc_new_error(id, code, message, data)))
         hc_log(HC_LOG_WARNING, "out of memory; a request goes unanswered");
+}
+
+void hc_client_enter_batch(hc_client *client, hc_batch *batch)
+{
+    HC_ASSERT_LOCKED(&client->server->lock);
+    assert(!client->batch);
+    client->batch = batch;
+}
+
+void hc_client_leave_batch(hc_client *client)
+{
+    HC_ASSERT_LOCKED(&client->server->lock);
+    hc_batch *batch = client->batch;
+    client->batch = NULL;
+    if (!batch || --batch->refcount > 0)
+        return;
+    size_t count = hc_value_count(batch->responses);
+    if (count > 0 && !client->send(batch->responses, client->wire))
+        for (size_t i = 0; i < count; i++)
+            hc_client_refuse(client, hc_value_get(hc_value_at(batch->responses, i), "id"),
+                             HC_RPC_INTERNAL_ERROR, "out of memory", NULL);
+    hc_value_free(batch->responses);
+    free(batch);
 }

@@ -16,6 +16,13 @@
  * thread, under the server's lock, so it must neither block nor call the server. */
 typedef bool (*hc_send_fn)(const hc_value *message, void *wire);
 
+/* The responses to a batch, which go out as one array when the last is in. Under the server's lock.
+ */
+typedef struct hc_batch {
+    hc_value *responses;
+    size_t refcount; /* one while its members are read, and one for each job that they started */
+} hc_batch;
+
 typedef struct hc_client {
     hc_server *server;
     hc_send_fn send;
@@ -26,6 +33,8 @@ typedef struct hc_client {
     LIST_HEAD(, hc_job) jobs;
     size_t job_count;
     bool can_elicit; /* as `initialize` declared; a modern request says so itself */
+    bool may_batch;  /* `initialize` chose the revision that has batches */
+    hc_batch *batch; /* while set, what is sent joins it; NULL whenever the lock is free */
 } hc_client;
 
 /* NULL means no memory. */
@@ -40,5 +49,10 @@ void hc_client_reply(hc_client *client, const hc_value *id, bool modern, hc_valu
 /* `id` and `data` may be NULL. */
 void hc_client_refuse(hc_client *client, const hc_value *id, int code, const char *message,
                       hc_value *data);
+
+/* These need the lock too. Between the two, what is sent to the client joins `batch`, which may be
+ * NULL. Leaving drops a reference, and the last one sends the batch and frees it. */
+void hc_client_enter_batch(hc_client *client, hc_batch *batch);
+void hc_client_leave_batch(hc_client *client);
 
 #endif

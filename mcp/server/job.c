@@ -101,10 +101,12 @@ static void run_job(void *argument)
     hc_bound kept = hc_within(RESULT_KEPT_SECONDS, job->cancel);
     while (!job->id && hc_server_wait(server, kept))
         continue;
+    hc_client_enter_batch(client, job->batch);
     if (job->id)
         hc_client_reply(client, job->id, job->modern, result);
     else
         hc_value_free(result);
+    hc_client_leave_batch(client);
     LIST_REMOVE(job, in_client);
     client->job_count--;
     hc_server_unlock(server);
@@ -138,6 +140,9 @@ static hc_status start(hc_client *client, const hc_incoming *request, hc_job_fn 
         free_job(job);
         return status;
     }
+    job->batch = client->batch;
+    if (job->batch)
+        job->batch->refcount++;
     LIST_INSERT_HEAD(&client->jobs, job, in_client);
     client->job_count++;
     return HC_OK;

@@ -34,7 +34,8 @@ struct hc_job {
     _Atomic uint64_t calls_answered;
 
     /* Under the server's lock. */
-    hc_value *id; /* NULL while detached, and once the client has cancelled it */
+    hc_value *id;    /* NULL while detached, and once the client has cancelled it */
+    hc_batch *batch; /* that its request came in, or NULL */
     hc_value *progress_token;
     int64_t progress;
     bool can_elicit;

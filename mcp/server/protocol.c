@@ -1,10 +1,13 @@
 #include "mcp/server/protocol.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "mcp/server/approval.h"
 #include "mcp/server/messages.h"
 #include "mcp/server/tools.h"
+
+enum { MAX_BATCH_MESSAGES = 1000 };
 
 static hc_value *modern_versions(void)
 {
@@ -39,7 +42,13 @@ static void initialize(hc_client *client, const hc_incoming *request)
         refuse_params(client, request, "initialize needs a protocolVersion");
         return;
     }
+    if (client->batch) {
+        hc_client_refuse(client, request->id, HC_RPC_INVALID_REQUEST,
+                         "initialize cannot be part of a batch", NULL);
+        return;
+    }
     const char *version = hc_mcp_is_legacy_version(wanted) ? wanted : HC_MCP_LEGACY_VERSION;
+    client->may_batch = strcmp(version, HC_MCP_BATCH_VERSION) == 0;
     client->can_elicit = has_forms(hc_value_get(request->params, "capabilities"));
     hc_value *result = hc_with_text(introduction(), "protocolVersion", version);
     hc_client_reply(client, request->id, false,
@@ -58,12 +67,15 @@ static void discover(hc_client *client, const hc_incoming *request)
 
 static void ping(hc_client *client, const hc_incoming *request)
 {
-    hc_client_reply(client, request->id, request->modern, hc_value_new_object());
+    hc_client_reply(client, request->id, false, hc_value_new_object());
 }
 
 static void list_tools(hc_client *client, const hc_incoming *request)
 {
-    hc_job_start(client, request, hc_job_list_tools);
+    if (hc_value_type(hc_value_get(request->params, "cursor")) != HC_NULL)
+        refuse_params(client, request, "unknown cursor; the list has only one page");
+    else
+        hc_job_start(client, request, hc_job_list_tools);
 }
 
 static void call_tool(hc_client *client, const hc_incoming *request)
@@ -85,9 +97,10 @@ static void call_tool(hc_client *client, const hc_incoming *request)
 static const struct {
     const char *name;
     void (*handle)(hc_client *client, const hc_incoming *request);
+    bool legacy_only;
 } methods[] = {
-    {"initialize", initialize}, {"server/discover", discover}, {"ping", ping},
-    {"tools/list", list_tools}, {"tools/call", call_tool},
+    {"initialize", initialize, true},  {"server/discover", discover, false}, {"ping", ping, true},
+    {"tools/list", list_tools, false}, {"tools/call", call_tool, false},
 };
 
 /* Returns false after refusing the request. */
@@ -124,7 +137,16 @@ static void take_request(hc_client *client, const char *method, hc_incoming *req
     else if (hc_job_find(client, request->id))
         hc_client_refuse(client, request->id, HC_RPC_INVALID_REQUEST, "this id is still in use",
                          NULL);
-    else if (settle_era(client, request))
+    else if (!settle_era(client, request))
+        return;
+    else if (request->modern && methods[i].legacy_only)
+        hc_client_refuse(client, request->id, HC_RPC_METHOD_NOT_FOUND,
+                         "method not found; " HC_MCP_MODERN_VERSION " has no initialize or ping",
+                         NULL);
+    else if (request->modern && client->batch)
+        hc_client_refuse(client, request->id, HC_RPC_INVALID_REQUEST,
+                         HC_MCP_MODERN_VERSION " has no batches", NULL);
+    else
         methods[i].handle(client, request);
 }
 
@@ -154,13 +176,47 @@ static void take_message(hc_client *client, const hc_rpc_message *message)
         take_cancellation(client, message->params);
 }
 
+static hc_status take_member(hc_rpc_message *message, void *client)
+{
+    take_message(client, message);
+    return HC_OK;
+}
+
+static hc_status take_members(hc_client *client, hc_rpc_message *message)
+{
+    hc_batch *batch = malloc(sizeof *batch);
+    if (!batch)
+        return HC_ERR_NO_MEMORY;
+    *batch = (hc_batch){.responses = hc_value_new_array(), .refcount = 1};
+    hc_client_enter_batch(client, batch);
+    hc_status status =
+        batch->responses ? hc_rpc_for_each(message, take_member, client) : HC_ERR_NO_MEMORY;
+    hc_client_leave_batch(client);
+    return status;
+}
+
+static void take_batch(hc_client *client, hc_rpc_message *message)
+{
+    if (!client->may_batch)
+        hc_client_refuse(client, NULL, HC_RPC_INVALID_REQUEST,
+                         "a batch needs initialize with protocol version " HC_MCP_BATCH_VERSION,
+                         NULL);
+    else if (hc_value_count(message->document) > MAX_BATCH_MESSAGES)
+        hc_client_refuse(client, NULL, HC_RPC_INVALID_REQUEST,
+                         "a batch holds at most 1,000 messages", NULL);
+    else if (take_members(client, message) != HC_OK)
+        hc_client_refuse(client, NULL, HC_RPC_INTERNAL_ERROR, "out of memory", NULL);
+}
+
 void hc_client_receive(hc_client *client, const char *text, size_t size)
 {
     hc_rpc_message message;
     hc_error *cause = NULL;
     hc_status status = hc_rpc_read(text, size, &message, &cause);
     hc_server_lock(client->server);
-    if (status == HC_OK)
+    if (status == HC_OK && hc_rpc_is_batch(&message))
+        take_batch(client, &message);
+    else if (status == HC_OK)
         take_message(client, &message);
     else
         hc_client_refuse(client, NULL,

@@ -7,7 +7,8 @@
 
 enum { HC_CLIENT_MAX_MESSAGE_BYTES = 16 << 20 };
 
-/* `text` is one message, and may be anything. */
+/* `text` is one message or a batch, and may be anything. A batch is answered by one array, or
+ * not at all if it holds no request or all of them are cancelled. */
 void hc_client_receive(hc_client *client, const char *text, size_t size);
 /* Answers a message that the wire could not keep: HC_ERR_LIMIT or HC_ERR_NO_MEMORY. */
 void hc_client_receive_failure(hc_client *client, hc_status status);

@@ -22,7 +22,9 @@ def send(**message):
     if "noisy" in QUIRKS:
         write('ready\n\n{"level": "info", "id": 3}\n[1, 2]\n{oops')
         write('{"jsonrpc": "2.0", "method": "notifications/message"}\r')
-    write(json.dumps({"jsonrpc": "2.0", **message}))
+    message = {"jsonrpc": "2.0", **message}
+    note = {"jsonrpc": "2.0", "method": "notifications/message"}
+    write(json.dumps([note, 1, message] if "batching" in QUIRKS else message))
 
 
 def answer(request, **result):

@@ -18,6 +18,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/mcp"
         self.modern = False
         self.events = False
+        self.batches = False
         self.refusal = None
         self.session = 0
         self.seen = []
@@ -61,7 +62,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def result(self, number, result, **headers):
         message = {"jsonrpc": "2.0", "id": number, "result": result}
-        if self.server.events:
+        if self.server.batches:
+            batch = json.dumps([{"jsonrpc": "2.0", "method": "notifications/message"}, message])
+            if self.server.events:
+                self.reply(200, f"data: {batch}\n\n".encode(), "text/event-stream", **headers)
+            else:
+                self.reply(200, batch.encode(), **headers)
+        elif self.server.events:
             noise = self.event({"method": "notifications/message", "params": {}})
             self.reply(200, noise + self.event(message), "text/event-stream", **headers)
         else:

@@ -38,6 +38,12 @@ def test_a_session_is_named_in_each_request_and_deleted_at_the_end(host, server,
         assert request["headers"]["Authorization"] == f"Bearer {SECRET}"
 
 
+@pytest.mark.parametrize("events", [False, True])
+def test_a_response_is_taken_from_a_batch(host, server, events):
+    server.events, server.batches = events, True
+    assert printed(host, "print(web.echo(n=1))") == {"n": 1}
+
+
 def test_a_modern_call_is_mirrored_in_headers(host, server):
     server.modern = True
     printed(host, "print([len(web.echo(region=r)) for r in ('eu', 'a\\r\\nb', '')])")

@@ -71,7 +71,17 @@ static void withdraw_question(hc_job *asker, hc_span lines)
     hc_cancel_free(asker->answered);
 }
 
-/* Returns the number of responses. */
+static hc_status check_message(hc_rpc_message *message, void *user)
+{
+    (void)user;
+    REQUIRE(message->kind != HC_RPC_MALFORMED && message->kind != HC_RPC_REQUEST);
+    /* Only a batch can hold enough requests to pass the cap on jobs. */
+    REQUIRE(message->error_code != HC_RPC_INTERNAL_ERROR ||
+            strstr(message->error_message, "in progress"));
+    return HC_OK;
+}
+
+/* Returns the number of responses, of which a batch counts as one. */
 static size_t check_outbox(const hc_buffer *outbox)
 {
     size_t count = 0;
@@ -79,8 +89,7 @@ static size_t check_outbox(const hc_buffer *outbox)
         hc_span line = fuzz_cut(&rest, '\n');
         hc_rpc_message message;
         REQUIRE(hc_rpc_read(line.data, line.size, &message, NULL) == HC_OK);
-        REQUIRE(message.kind != HC_RPC_MALFORMED && message.kind != HC_RPC_REQUEST);
-        REQUIRE(message.error_code != HC_RPC_INTERNAL_ERROR);
+        REQUIRE(hc_rpc_for_each(&message, check_message, NULL) == HC_OK);
         count += message.kind != HC_RPC_NOTIFICATION;
         hc_rpc_message_free(&message);
     }
