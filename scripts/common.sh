@@ -118,11 +118,14 @@ need_node_tools() {
     need_npm_packages scripts/eslint
 }
 
-# The official MCP packages need Node 20, and Debian 12 has 18.
-need_mcp_peers() {
-    need_npm_packages tests/mcp || return
-    (($(node -p 'parseInt(process.versions.node)') >= 20)) ||
+# The official MCP conformance suite needs Node 22, and Debian 12 has 18.
+need_mcp_node() {
+    (($(node -p 'parseInt(process.versions.node)') >= 22)) ||
         need_conda_packages "${mcp_node%/bin/node}" nodejs=22
+}
+
+need_mcp_peers() {
+    need_npm_packages tests/mcp && need_mcp_node
 }
 
 # Whether the build directory $1 was configured with the -DNAME=VALUE flags that follow.

@@ -1,0 +1,59 @@
+"""hostcall as the client under test. The suite runs this with its server's address."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HOSTCALL = os.environ["HOSTCALL"]
+SCENARIO = os.environ["MCP_CONFORMANCE_SCENARIO"]
+CONTEXT = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
+
+SAMPLES = {"string": "text", "number": 2, "integer": 3, "object": {}, "array": [], "null": None}
+
+PROGRAM = """
+import json, os, host_tools
+for call in json.loads(os.environ["CALLS"]):
+    print(host_tools.call("suite." + call["name"], **call["arguments"]))
+"""
+
+
+def sample_arguments(schema):
+    types = {key: schema["properties"][key].get("type") for key in schema.get("required", [])}
+    return {key: SAMPLES[kind or "object"] for key, kind in types.items()}
+
+
+def without_nulls(call):
+    """The suite gives null for a boolean, which hostcall refuses. It accepts an omission too."""
+    arguments = {key: value for key, value in call["arguments"].items() if value is not None}
+    return {**call, "arguments": arguments}
+
+
+def choose_calls(tools_file):
+    """Those that the scenario asks for, or else one of each tool that hostcall offers."""
+    if "toolCalls" in CONTEXT:
+        return [without_nulls(call) for call in CONTEXT["toolCalls"]]
+    listing = subprocess.check_output([HOSTCALL, "tools", "--json", "--tools", tools_file])
+    schemas = {
+        tool["name"].removeprefix("suite."): tool.get("inputSchema") or {}
+        for tool in json.loads(listing)["tools"]
+    }
+    if SCENARIO == "json-schema-2020-12-preservation":
+        kept = schemas["json_schema_2020_12_tool"]
+        return [{"name": "json_schema_echo", "arguments": {"schema": kept}}]
+    return [{"name": name, "arguments": sample_arguments(s)} for name, s in schemas.items()]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        tools_file = Path(folder, "tools.json")
+        tools_file.write_text(json.dumps({"mcpServers": {"suite": {"url": sys.argv[-1]}}}))
+        calls = json.dumps(choose_calls(tools_file))
+        command = [HOSTCALL, "run", "-", "--tools", tools_file, "--env", f"CALLS={calls}"]
+        return subprocess.run(command, input=PROGRAM, text=True).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
