@@ -22,7 +22,7 @@ for call in json.loads(os.environ["CALLS"]):
 
 def sample_arguments(schema):
     types = {key: schema["properties"][key].get("type") for key in schema.get("required", [])}
-    return {key: SAMPLES[kind or "object"] for key, kind in types.items()}
+    return {key: SAMPLES[kind or "string"] for key, kind in types.items()}
 
 
 def without_nulls(call):
