@@ -14,6 +14,10 @@ enum { HC_DEFAULT_NESTING = 100, HC_MAX_NESTING = 1000, HC_MAX_INT_DIGITS = 4300
 /* HC_ERR_INVALID for bad text, with line and column; HC_ERR_LIMIT past `max_nesting` containers. */
 hc_status hc_json_read(const char *text, size_t size, unsigned max_nesting, hc_value **value,
                        hc_error **error);
+/* As hc_json_read, but half of a surrogate pair becomes U+FFFD. Of keys that become equal in this
+ * way, the last one's value is kept. */
+hc_status hc_json_read_lossy(const char *text, size_t size, unsigned max_nesting, hc_value **value,
+                             hc_error **error);
 
 typedef struct hc_json_format {
     unsigned max_nesting; /* 0: HC_MAX_NESTING */

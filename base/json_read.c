@@ -11,12 +11,15 @@
 
 enum { FIRST_STACK_CAPACITY = 32, MAX_COPIED_CHILDREN = 4096 };
 
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
 typedef struct reader {
     const char *start;
     const char *at;
     const char *end;
     unsigned depth;
     unsigned max_nesting;
+    bool lossy;
     const hc_value_path *path;
     /* The children of all open containers, which get an exact block when they close. */
     hc_value *stack;
@@ -171,21 +174,39 @@ static hc_status read_unicode_escape(reader *in)
     if (character < 0)
         return refuse_unexpected(in, "four hexadecimal digits after \\u");
     if (character >= 0xd800 && character <= 0xdfff) {
+        const char *second = in->at;
         int32_t low = character < 0xdc00 ? take_unit(in) : -1;
-        if (low < 0xdc00 || low > 0xdfff) {
+        if (low >= 0xdc00 && low <= 0xdfff) {
+            character = 0x10000 + ((character - 0xd800) << 10) + (low - 0xdc00);
+        } else if (in->lossy) {
+            in->at = second;
+            character = 0xfffd;
+        } else {
             in->at = first;
             return refuse(in, "a lone surrogate");
         }
-        character = 0x10000 + ((character - 0xd800) << 10) + (low - 0xdc00);
     }
     utf8proc_uint8_t bytes[4];
     hc_buffer_append(&in->unescaped, bytes, (size_t)utf8proc_encode_char(character, bytes));
     return HC_OK;
 }
 
+/* Some writers do not escape a surrogate, but encode it as if it were a character. */
+static bool is_at_raw_surrogate(const reader *in)
+{
+    const unsigned char *at = (const unsigned char *)in->at;
+    return in->end - in->at >= 3 && at[0] == 0xed && (at[1] & 0xe0) == 0xa0 &&
+           (at[2] & 0xc0) == 0x80;
+}
+
 static hc_status read_escape(reader *in)
 {
     static const char letters[] = HC_JSON_ESCAPE_LETTERS;
+    if (is_at_raw_surrogate(in)) {
+        in->at += 3;
+        hc_buffer_puts(&in->unescaped, REPLACEMENT_CHARACTER);
+        return HC_OK;
+    }
     if (in->end - in->at > 1 && in->at[1] == 'u')
         return read_unicode_escape(in);
     in->at++;
@@ -197,7 +218,7 @@ static hc_status read_escape(reader *in)
     return HC_OK;
 }
 
-/* Stops at a quote or a backslash. */
+/* Stops at a quote, or at something for read_escape. */
 static hc_status skip_literal_text(reader *in)
 {
     for (;;) {
@@ -209,7 +230,7 @@ static hc_status skip_literal_text(reader *in)
         int32_t character;
         size_t width = hc_utf8_decode(in->at, (size_t)(in->end - in->at), &character);
         if (character == HC_UTF8_BAD)
-            return refuse(in, HC_JSON_NOT_UTF8);
+            return in->lossy && is_at_raw_surrogate(in) ? HC_OK : refuse(in, HC_JSON_NOT_UTF8);
         if (character < ' ')
             return refuse(in, "an unescaped control character in a string");
         in->at += width;
@@ -221,10 +242,10 @@ static hc_status read_string(reader *in, hc_value *node)
     const char *text = ++in->at;
     hc_status status = skip_literal_text(in);
     size_t size = (size_t)(in->at - text);
-    if (status == HC_OK && *in->at == '\\') {
+    if (status == HC_OK && *in->at != '"') {
         hc_buffer_truncate(&in->unescaped, 0);
         hc_buffer_append(&in->unescaped, text, size);
-        while (status == HC_OK && *in->at == '\\' && (status = read_escape(in)) == HC_OK) {
+        while (status == HC_OK && *in->at != '"' && (status = read_escape(in)) == HC_OK) {
             text = in->at;
             status = skip_literal_text(in);
             hc_buffer_append(&in->unescaped, text, (size_t)(in->at - text));
@@ -331,6 +352,28 @@ static void seek_member(reader *in, const char *opening, size_t member)
     skip_space(in);
 }
 
+/* Moves the members into a new object, in which the last of equal keys wins. */
+static hc_status merge_keys(reader *in, hc_value *object)
+{
+    hc_value merged = hc_node_of(HC_OBJECT);
+    hc_status status = HC_OK;
+    for (size_t i = 0; status == HC_OK && i < object->size; i++) {
+        hc_value *key = &object->children[2 * i];
+        hc_value *item = hc_value_new_null();
+        if (item) {
+            *item = key[1];
+            key[1] = hc_node_of(HC_NULL);
+        }
+        status = hc_value_set_n(&merged, hc_node_text(key), hc_node_text_size(key), item);
+    }
+    hc_node_clear(object);
+    *object = merged;
+    if (status == HC_OK)
+        return HC_OK;
+    hc_node_clear(object);
+    return hc_fail_memory(in->error);
+}
+
 static hc_status check_keys(reader *in, const char *opening, hc_value *object)
 {
     size_t repeat = hc_node_index_keys(object);
@@ -338,6 +381,8 @@ static hc_status check_keys(reader *in, const char *opening, hc_value *object)
         return HC_OK;
     hc_value_path step = {.parent = in->path};
     step.key = hc_value_key_at(object, repeat, &step.key_size);
+    if (in->lossy && strstr(step.key, REPLACEMENT_CHARACTER))
+        return merge_keys(in, object);
     seek_member(in, opening, repeat);
     in->path = &step;
     hc_status status = refuse(in, "a duplicate key");
@@ -443,14 +488,14 @@ static hc_status read_value(reader *in, hc_value *node)
     }
 }
 
-hc_status hc_json_read(const char *text, size_t size, unsigned max_nesting, hc_value **value,
-                       hc_error **error)
+static hc_status read_document(const char *text, size_t size, unsigned max_nesting, bool lossy,
+                               hc_value **value, hc_error **error)
 {
     *value = NULL;
     hc_value *root = hc_value_new_null();
     if (!root)
         return hc_fail_memory(error);
-    reader in = {.max_nesting = hc_json_nesting_limit(max_nesting), .error = error};
+    reader in = {.max_nesting = hc_json_nesting_limit(max_nesting), .lossy = lossy, .error = error};
     in.start = in.at = text ? text : "";
     in.end = in.start + (text ? size : 0);
     hc_status status = read_value(&in, root);
@@ -466,6 +511,18 @@ hc_status hc_json_read(const char *text, size_t size, unsigned max_nesting, hc_v
     else
         hc_value_free(root);
     return status;
+}
+
+hc_status hc_json_read(const char *text, size_t size, unsigned max_nesting, hc_value **value,
+                       hc_error **error)
+{
+    return read_document(text, size, max_nesting, false, value, error);
+}
+
+hc_status hc_json_read_lossy(const char *text, size_t size, unsigned max_nesting, hc_value **value,
+                             hc_error **error)
+{
+    return read_document(text, size, max_nesting, true, value, error);
 }
 
 hc_status hc_value_from_json(const char *json, size_t size, hc_value **value, hc_error **error)

@@ -19,7 +19,7 @@ static const char shadowed_modules[] =
     " host_tools_names host_tools_await host_tools_exit host_tools_run host_tools_source"
     " host_tools_value maf_host_tools"
     " host_tools_images host_tools_imports host_tools_spawn host_tools_syntax"
-    " host_tools_arguments host_tools_awaitable"
+    " host_tools_arguments host_tools_awaitable host_tools_content"
     /* a session's */
     " host_tools_checkpoint host_tools_descriptors host_tools_fifos host_tools_interpreter"
     " host_tools_link host_tools_member host_tools_monitor host_tools_output host_tools_processes"

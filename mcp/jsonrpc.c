@@ -60,9 +60,36 @@ hc_rpc_message hc_rpc_classify(hc_value *document)
 hc_status hc_rpc_read(const char *text, size_t size, hc_rpc_message *message, hc_error **error)
 {
     hc_value *document = NULL;
-    hc_status status = hc_json_read(text, size, HC_MAX_NESTING, &document, error);
+    hc_status status = hc_json_read_lossy(text, size, HC_MAX_NESTING, &document, error);
     *message = hc_rpc_classify(document);
     return status;
+}
+
+static bool is_escaped(const char *line, size_t at)
+{
+    size_t first = at;
+    while (first > 0 && line[first - 1] == '\\')
+        first--;
+    return (at - first) % 2 == 1;
+}
+
+/* Reads from the end, because the stray text may have brackets and quotes that do not pair. */
+size_t hc_rpc_stray_size(const char *line, size_t size)
+{
+    size_t depth = 0;
+    bool in_string = false;
+    for (size_t at = size; at-- > 0;) {
+        char byte = line[at];
+        if (!in_string && (byte == '}' || byte == ']'))
+            depth++;
+        else if (depth == 0 && byte != ' ' && byte != '\t' && byte != '\r')
+            return 0;
+        else if (byte == '"' && !is_escaped(line, at))
+            in_string = !in_string;
+        else if (!in_string && (byte == '{' || byte == '[') && --depth == 0)
+            return at;
+    }
+    return 0;
 }
 
 void hc_rpc_message_free(hc_rpc_message *message)

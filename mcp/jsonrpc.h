@@ -51,10 +51,13 @@ typedef struct hc_rpc_message {
     const hc_value *error_data;
 } hc_rpc_message;
 
-/* Fails, as hc_json_read does, only if the text is not JSON. */
+/* Fails, as hc_json_read_lossy does, only if the text is not JSON. It is lossy because a peer in
+ * JavaScript makes half a surrogate pair whenever it cuts a string inside an emoji. */
 hc_status hc_rpc_read(const char *text, size_t size, hc_rpc_message *message, hc_error **error);
 /* Takes `document`. */
 hc_rpc_message hc_rpc_classify(hc_value *document);
+/* The size of the text before the object or array that ends `line`; 0 if there is no such text. */
+size_t hc_rpc_stray_size(const char *line, size_t size);
 void hc_rpc_message_free(hc_rpc_message *message);
 
 /* A batch is classed as HC_RPC_MALFORMED, and so is an empty array, which is no batch. */

@@ -35,4 +35,12 @@ const hc_value *hc_tool_output_schema(const hc_tool *tool);
  * log, and no longer fails registration. Accepts NULL. */
 void hc_tool_set_lenient_schema(hc_tool *tool);
 
+/* As hc_call_return, with content blocks that the guest reaches from the value. Takes both. If the
+ * blocks pass a limit, a note takes their place. */
+void hc_call_return_with_content(hc_call *call, hc_value *value, hc_value *content);
+/* As hc_call_fail, with `data` for the guest's error. It may be NULL, and is left out if it passes
+ * a limit. */
+void hc_call_fail_with_data(hc_call *call, hc_refusal refusal, const char *message,
+                            const hc_value *data);
+
 #endif

@@ -42,6 +42,10 @@ void hc_compiler_report(hc_compiler *compiler, const hc_value_path *path, const 
 static void compile_pattern(hc_compiler *compiler, hc_rule *rule, size_t index,
                             const hc_value_path *path)
 {
+    if (compiler->lenient) {
+        rule->unchecked = true;
+        return;
+    }
     size_t size = 0;
     const char *text = rule->keyword->shape == HC_SHAPE_PATTERN
                            ? hc_value_string(rule->value, &size)
@@ -53,7 +57,6 @@ static void compile_pattern(hc_compiler *compiler, hc_rule *rule, size_t index,
     else if (status != HC_OK)
         hc_compiler_report(compiler, path, text, "is not a usable regular expression: %s",
                            hc_error_message(error));
-    rule->unchecked |= status != HC_OK;
     hc_error_free(error);
 }
 
@@ -174,6 +177,8 @@ hc_schema_node *hc_compile_node(hc_compiler *compiler, const hc_value *source,
     node->source = source;
     node->resource = parent ? parent->resource : node;
     node->draft_07 = parent && parent->draft_07;
+    const hc_value *fallback = hc_value_get(source, "default");
+    node->excuses_null = compiler->lenient && fallback && hc_value_type(fallback) == HC_NULL;
     const char *wanted = compiler->depth < MAX_NESTING ? hc_shape_fault(HC_SHAPE_SCHEMA, source)
                                                        : "nested less deeply";
     if (wanted) {

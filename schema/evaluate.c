@@ -32,6 +32,10 @@ static bool passes_rules(const hc_visit *visit)
     if (hc_value_type(node->source) == HC_BOOL && !hc_value_bool(node->source))
         return hc_visit_fail(visit, HC_FAULT_MISMATCH, "no value");
     unsigned types = hc_types_of(visit->value);
+    if (node->excuses_null && types == HC_IS_NULL) {
+        visit->checker->guesses++;
+        return true;
+    }
     for (const hc_rule *rule = node->rules; rule < node->rules + node->rule_count; rule++)
         if (rule->keyword->types & types && !passes_rule(visit, rule))
             return false;

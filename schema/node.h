@@ -76,7 +76,7 @@ struct hc_rule {
     size_t part_count;
     unsigned types;             /* that "type" allows */
     const char *dynamic_anchor; /* of a $dynamicRef whose target may be overridden */
-    bool unchecked;             /* reported by a lenient compilation */
+    bool unchecked;             /* left out by a lenient compilation */
 };
 
 struct hc_schema_node {
@@ -86,6 +86,7 @@ struct hc_schema_node {
     hc_value *anchors;        /* name: index of a node */
     bool draft_07;
     bool tracks;
+    bool excuses_null; /* its default is null, and the compilation was lenient */
     enum { HC_NODE_UNVISITED, HC_NODE_OPEN, HC_NODE_CLOSED } cycle_search;
     size_t rule_count;
     hc_rule rules[]; /* in the order of the keyword table */

@@ -12,7 +12,10 @@
 typedef struct hc_schema hc_schema;
 
 /* `source` must outlive the schema. A keyword that cannot be checked is HC_ERR_INVALID, or with
- * `lenient` a warning in the log that names `tool`; it then refuses nothing. */
+ * `lenient` a warning in the log that names `tool`; it then refuses nothing.
+ *
+ * `lenient` is for the schema of a server, which checks its arguments again. Patterns are left to
+ * it, since their dialect is unknown, and null passes wherever it is the default. */
 hc_status hc_schema_compile(const hc_value *source, const char *tool, bool lenient,
                             hc_schema **schema, hc_error **error);
 void hc_schema_free(hc_schema *schema);

@@ -58,6 +58,7 @@ typedef struct hc_generator {
         const char *first_word; /* where the example starts in its file */
         const char *placeholder;
         const char *advice;
+        const char *content_advice; /* said only if there are tools of servers */
     } prompt;
 
     /* NULL for a language without type declarations. */

@@ -156,6 +156,11 @@ static bool has_call_cap(const hc_tool *tool)
     return tool->max_calls > 0;
 }
 
+static bool is_from_server(const hc_tool *tool)
+{
+    return tool->lenient_schema;
+}
+
 static size_t count_tools(const hc_wrappers *wrappers, bool (*applies)(const hc_tool *))
 {
     size_t count = 0;
@@ -189,6 +194,8 @@ static void write_rule(const hc_wrappers *wrappers, const hc_generator *generato
 
 static void write_rules(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
 {
+    if (count_tools(wrappers, is_from_server) > 0)
+        hc_buffer_puts(out, generator->prompt.content_advice);
     if (wrappers->count > 1 && count_tools(wrappers, is_serial) == wrappers->count)
         hc_buffer_puts(out, "Each tool runs one call at a time.\n");
     else

@@ -72,6 +72,9 @@ static int64_t read_id(const char *at, const char *end)
 bool hc_pending_reject(hc_pending *list, const char *line, size_t size, const hc_error *cause)
 {
     const char *end = line + size;
+    /* A line that was cut has no end from which to tell its message from stray text before it. */
+    const char *brace = hc_error_status(cause) == HC_ERR_LIMIT ? memchr(line, '{', size) : NULL;
+    line = brace ? brace : line;
     bool is_response =
         size > 0 && *line == '{' &&
         (find_member(line, end, "\"result\"") || find_member(line, end, "\"error\""));

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ERROR_BYTES = 4000 };
+#include "registry/catalog.h"
+#include "schema/compare.h"
+
+enum { MAX_ERROR_BYTES = 4000, MAX_COMPARISON_STEPS = 1 << 30 };
 
 static void refuse(hc_call *call, hc_refusal refusal, const char *what, const char *detail)
 {
@@ -41,7 +44,7 @@ void hc_call_end_with_error(hc_call *call, const hc_error *error)
 }
 
 /* Passes on what a server said of its own failure. Frees `text`. */
-static void relay_failure(hc_call *call, hc_refusal refusal, hc_buffer *text)
+static void relay_failure(hc_call *call, hc_refusal refusal, hc_buffer *text, const hc_value *data)
 {
     if (text->size > MAX_ERROR_BYTES) {
         size_t size = MAX_ERROR_BYTES;
@@ -51,7 +54,7 @@ static void relay_failure(hc_call *call, hc_refusal refusal, hc_buffer *text)
         hc_buffer_puts(text, "...");
     }
     if (text->size > 0)
-        hc_call_fail(call, refusal, text->data, NULL);
+        hc_call_fail_with_data(call, refusal, text->data, data);
     else
         refuse(call, refusal, "failed, and its server gave no reason", NULL);
     hc_buffer_free(text);
@@ -77,7 +80,7 @@ static void relay_tool_error(hc_call *call, const hc_value *result)
     }
     if (text.size == 0 && hc_value_type(structured) != HC_NULL)
         (void)hc_json_write(structured, (hc_json_format){0}, &text, NULL);
-    relay_failure(call, HC_REFUSAL_FAILED, &text);
+    relay_failure(call, HC_REFUSAL_FAILED, &text, structured);
 }
 
 /* Replaces the member `key`, if it is a string, with the bytes that it encodes. */
@@ -132,6 +135,47 @@ static void return_blocks(hc_call *call, const hc_value *content)
         hc_call_return(call, NULL);
 }
 
+/* Whether `text` is the string `value`, or `value` as JSON. */
+static bool spells(const hc_value *text, const hc_value *value)
+{
+    hc_meter meter = {.budget.steps = MAX_COMPARISON_STEPS};
+    size_t size = 0;
+    const char *json = hc_value_string(text, &size);
+    if (!json || !value)
+        return false;
+    hc_value *parsed = NULL;
+    bool same = hc_schema_equal(text, value, &meter) ||
+                (hc_json_read_lossy(json, size, HC_MAX_NESTING, &parsed, NULL) == HC_OK &&
+                 hc_schema_equal(parsed, value, &meter));
+    hc_value_free(parsed);
+    return same;
+}
+
+/* Servers repeat structured content as text for older clients. Their SDKs wrap a value that is no
+ * object in one with a single member, and give each item of a list its own block. */
+static bool repeats(const hc_value *text, size_t index, const hc_value *structured)
+{
+    bool is_wrapper = hc_value_type(structured) == HC_OBJECT && hc_value_count(structured) == 1;
+    const hc_value *inner = is_wrapper ? hc_value_at(structured, 0) : NULL;
+    return (hc_value_type(inner) == HC_ARRAY && spells(text, hc_value_at(inner, index))) ||
+           spells(text, structured) || spells(text, inner);
+}
+
+static void return_structured(hc_call *call, const hc_value *structured, const hc_value *content)
+{
+    hc_value *extra = NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && hc_value_type(content) == HC_ARRAY && i < hc_value_count(content);
+         i++) {
+        const hc_value *block = hc_value_at(content, i);
+        if (repeats(text_of(block), i, structured))
+            continue;
+        extra = extra ? extra : hc_value_new_array();
+        ok = hc_value_append(extra, hc_value_copy(block)) == HC_OK;
+    }
+    hc_call_return_with_content(call, ok ? hc_value_copy(structured) : NULL, extra);
+}
+
 static void end_with_result(hc_call *call, const hc_value *result)
 {
     const hc_value *type = hc_value_get(result, "resultType");
@@ -148,7 +192,7 @@ static void end_with_result(hc_call *call, const hc_value *result)
     else if (hc_value_bool(hc_value_get(result, "isError")))
         relay_tool_error(call, result);
     else if (is_structured)
-        hc_call_return(call, hc_value_copy(structured));
+        return_structured(call, structured, content);
     else if (hc_value_type(result) != HC_OBJECT ||
              (hc_value_type(content) != HC_ARRAY && hc_value_type(content) != HC_NULL))
         refuse(call, HC_REFUSAL_FAILED, "ran, but its server's answer is not a tool's result",
@@ -167,6 +211,15 @@ void hc_call_end_with_response(hc_call *call, const hc_rpc_message *response)
     }
     hc_buffer text = {0};
     hc_buffer_puts(&text, response->error_message);
+    /* The message is often generic, and it is all that a traceback or a shell shows. */
+    const hc_value *data = response->error_data;
+    if (text.size > 0 && hc_value_type(data) != HC_NULL)
+        hc_buffer_puts(&text, ": ");
+    if (hc_value_type(data) == HC_STRING)
+        hc_buffer_puts(&text, hc_value_string(data, NULL));
+    else if (hc_value_type(data) != HC_NULL)
+        (void)hc_json_write(data, (hc_json_format){0}, &text, NULL);
     bool bad_arguments = response->error_code == HC_RPC_INVALID_PARAMS;
-    relay_failure(call, bad_arguments ? HC_REFUSAL_INVALID_ARGUMENTS : HC_REFUSAL_FAILED, &text);
+    relay_failure(call, bad_arguments ? HC_REFUSAL_INVALID_ARGUMENTS : HC_REFUSAL_FAILED, &text,
+                  data);
 }

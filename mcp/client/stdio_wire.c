@@ -191,13 +191,42 @@ static void take_unreadable(stdio_wire *self, const char *line, size_t size, con
         log_output(self, line, size < QUOTED_NOISE_BYTES ? size : QUOTED_NOISE_BYTES);
 }
 
+static bool is_our_method(const char *method)
+{
+    static const char *const prefixes[] = {"initialize", "server/", "tools/", "resources/",
+                                           "subscriptions/"};
+    for (size_t i = 0; i < HC_COUNT(prefixes); i++)
+        if (strncmp(method, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+/* A server that prints without a newline puts that text before its next message. */
+static hc_status read_line(stdio_wire *self, const char **line, size_t *size,
+                           hc_rpc_message *message, hc_error **error)
+{
+    hc_status status = hc_rpc_read(*line, *size, message, error);
+    size_t stray = status == HC_ERR_INVALID ? hc_rpc_stray_size(*line, *size) : 0;
+    if (stray == 0)
+        return status;
+    take_unreadable(self, *line, stray, *error);
+    hc_error_clear(error);
+    *line += stray;
+    *size -= stray;
+    status = hc_rpc_read(*line, *size, message, error);
+    /* A server that logs what it receives is not asking us anything. */
+    if (message->kind == HC_RPC_REQUEST && is_our_method(message->method))
+        message->kind = HC_RPC_MALFORMED;
+    return status;
+}
+
 static void take_line(hc_status status, const char *line, size_t size, void *user)
 {
     hc_rpc_message message = {0};
     hc_error *error = NULL;
     line = hc_skip_byte_order_mark(line, &size);
     if (status == HC_OK)
-        status = hc_rpc_read(line, size, &message, &error);
+        status = read_line(user, &line, &size, &message, &error);
     else if (status == HC_ERR_LIMIT)
         hc_fail(&error, status, "a message is larger than %d MiB", HC_RPC_MAX_MESSAGE_BYTES >> 20);
     else

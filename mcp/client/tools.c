@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/bound.h"
+#include "mcp/client/null_defaults.h"
 #include "mcp/client/restrictions.h"
 #include "mcp/client/result.h"
 #include "mcp/client/upstream.h"
@@ -59,7 +60,9 @@ static void call_remote(hc_call *call, void *user)
     const char *server = hc_upstream_config(remote->upstream)->name;
     const char *name = hc_tool_name(remote->tool) + strlen(server) + 1;
     hc_value *params = hc_rpc_with(hc_value_new_object(), "name", hc_value_new_string(name));
-    params = hc_rpc_with(params, "arguments", hc_value_copy(hc_call_arguments(call)));
+    params = hc_rpc_with(
+        params, "arguments",
+        hc_without_null_defaults(hc_tool_input_schema(remote->tool), hc_call_arguments(call)));
     hc_bound bound = hc_call_bound(call);
     hc_rpc_message response = {0};
     hc_error *error = NULL;

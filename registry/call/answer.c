@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "registry/call/response.h"
 #include "registry/call/stages.h"
 #include "registry/journal/journal.h"
@@ -77,16 +78,56 @@ static hc_status spend(hc_ledger *ledger, uint64_t size, hc_error **error)
                    size, left, ledger->config.response_bytes);
 }
 
-void hc_answer_with_value(hc_call *call, const hc_value *value)
+/* Adds a member beside the value or the refusal, if the limits leave room for it. */
+static bool add_member(hc_call *call, hc_response *response, const char *key, const hc_value *value)
+{
+    const hc_ledger_config *config = &call->ledger->config;
+    hc_json_format format = {.max_nesting = config->nesting, .max_size = config->message_bytes};
+    hc_buffer member = {0};
+    hc_buffer_printf(&member, ",\"%s\":", key);
+    bool fits = hc_json_write(value, format, &member, NULL) == HC_OK && !member.failed &&
+                hc_response_size(response) + member.size <= config->message_bytes &&
+                spend(call->ledger, member.size, NULL) == HC_OK &&
+                hc_response_add(response, &member, call->request.wants_whole ? 2 : 1);
+    hc_buffer_free(&member);
+    return fits;
+}
+
+/* The value is worth having without its content, so this never fails the call. */
+static void add_content(hc_call *call, hc_response *response, const hc_value *content)
+{
+    static const char note[] = "[{\"type\":\"text\",\"text\":\"hostcall left this content out, "
+                               "because it passes a limit on responses\"}]";
+    if (add_member(call, response, "content", content))
+        return;
+    hc_value *blocks = NULL;
+    if (hc_value_from_json(note, sizeof note - 1, &blocks, NULL) == HC_OK)
+        (void)add_member(call, response, "content", blocks);
+    hc_value_free(blocks);
+}
+
+void hc_answer_with_error_data(hc_call *call, hc_refusal refusal, const char *reason,
+                               const hc_value *data)
+{
+    hc_response response = hc_response_of_refusal(refusal, reason);
+    if (data && call->request.accepts_bytes)
+        (void)add_member(call, &response, "data", data);
+    hc_journal_outcome(call, NULL, refusal, reason);
+    deliver(call, refusal, reason, response);
+}
+
+void hc_answer_with_value(hc_call *call, const hc_value *value, const hc_value *content)
 {
     hc_response response = {0};
     hc_error *error = NULL;
-    hc_status status = value ? hc_response_of_value(value, call->request.accepts_bytes,
-                                                    &call->ledger->config, &response, &error)
+    hc_status status = value ? hc_response_of_value(value, &call->request, &call->ledger->config,
+                                                    &response, &error)
                              : hc_fail_memory(&error);
     if (status == HC_OK)
         status = spend(call->ledger, hc_response_size(&response), &error);
     if (status == HC_OK) {
+        if (content && (call->request.accepts_bytes || call->request.wants_whole))
+            add_content(call, &response, content);
         hc_journal_outcome(call, value, HC_REFUSAL_NONE, NULL);
         deliver(call, HC_REFUSAL_NONE, NULL, response);
         return;

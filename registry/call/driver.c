@@ -8,6 +8,7 @@
 
 #include "base/workers.h"
 #include "registry/call/stages.h"
+#include "registry/catalog.h"
 #include "registry/journal/journal.h"
 
 /* Questions come and go on other threads, so the time that they take is looked at this often. */
@@ -126,12 +127,27 @@ static void release_and_start_next(hc_call *call)
     hand_to_workers(&starting);
 }
 
-void hc_call_return(hc_call *call, hc_value *value)
+void hc_call_return_with_content(hc_call *call, hc_value *value, hc_value *content)
 {
     call->ended = true;
     if (hc_call_claim_answer(call))
-        hc_answer_with_value(call, value);
+        hc_answer_with_value(call, value, content);
     hc_value_free(value);
+    hc_value_free(content);
+    release_and_start_next(call);
+}
+
+void hc_call_return(hc_call *call, hc_value *value)
+{
+    hc_call_return_with_content(call, value, NULL);
+}
+
+void hc_call_fail_with_data(hc_call *call, hc_refusal refusal, const char *message,
+                            const hc_value *data)
+{
+    call->ended = true;
+    if (hc_call_claim_answer(call))
+        hc_answer_with_error_data(call, refusal, message, data);
     release_and_start_next(call);
 }
 

@@ -84,7 +84,8 @@ static bool has_flag(const hc_request *request, const char *key)
 static void read_call(hc_request *request)
 {
     request->awaits_attachment = has_flag(request, "bytes");
-    request->accepts_bytes = has_flag(request, "accept_bytes");
+    request->wants_whole = has_flag(request, "whole");
+    request->accepts_bytes = has_flag(request, "accept_bytes") && !request->wants_whole;
     const hc_value *arguments = hc_value_get(request->document, "arguments");
     if (hc_value_type(hc_value_get(request->document, "name")) != HC_STRING)
         hc_request_refuse(request, HC_REFUSAL_INVALID_ARGUMENTS,

@@ -12,6 +12,7 @@ typedef struct hc_request {
     bool abandoned;         /* {"abandoned": true}: not a call, and not to be submitted */
     bool awaits_attachment; /* {"bytes": true}, until hc_request_attach */
     bool accepts_bytes;     /* {"accept_bytes": true}: the response may have an attachment */
+    bool wants_whole;       /* {"whole": true}: the value is {"value": ..., "content": ...} */
     hc_refusal refusal;
     char *reason; /* for the guest; NULL if memory ran out */
 } hc_request;

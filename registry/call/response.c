@@ -33,16 +33,19 @@ void hc_response_free(hc_response *response)
     hc_buffer_free(&response->attachment);
 }
 
-hc_status hc_response_of_value(const hc_value *value, bool accepts_bytes,
+hc_status hc_response_of_value(const hc_value *value, const hc_request *request,
                                const hc_ledger_config *config, hc_response *response,
                                hc_error **error)
 {
     *response = (hc_response){0};
     hc_json_format format = {.max_nesting = config->nesting,
                              .max_size = config->message_bytes,
-                             .attachment = accepts_bytes ? &response->attachment : NULL};
-    hc_buffer_puts(&response->json, "{\"value\":");
+                             .attachment = request->accepts_bytes ? &response->attachment : NULL};
+    hc_buffer_puts(&response->json,
+                   request->wants_whole ? "{\"value\":{\"value\":" : "{\"value\":");
     hc_status status = hc_json_write(value, format, &response->json, error);
+    if (request->wants_whole)
+        hc_buffer_putc(&response->json, '}');
     hc_buffer_puts(&response->json, response->attachment.size ? ",\"bytes\":true}" : "}");
     if (status == HC_OK && (response->json.failed || response->attachment.failed))
         status = hc_fail_memory(error);
@@ -53,6 +56,21 @@ hc_status hc_response_of_value(const hc_value *value, bool accepts_bytes,
     if (status != HC_OK)
         hc_response_free(response);
     return status;
+}
+
+bool hc_response_add(hc_response *response, const hc_buffer *member, size_t depth)
+{
+    if (response->json.failed)
+        return false;
+    hc_buffer json = {0};
+    hc_buffer_append(&json, response->json.data, response->json.size - depth);
+    hc_buffer_append(&json, member->data, member->size);
+    hc_buffer_append(&json, response->json.data + response->json.size - depth, depth);
+    bool added = !json.failed;
+    hc_buffer_free(added ? &response->json : &json);
+    if (added)
+        response->json = json;
+    return added;
 }
 
 static hc_value *bounded_text(const char *reason)

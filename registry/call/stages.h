@@ -73,7 +73,10 @@ void hc_schedule_cancel_all(hc_ledger *ledger, hc_call_queue *dropped);
 /* ---- answer.c: without the lock, by whoever has claimed the call's answer ---- */
 
 /* A NULL `value` or `reason` stands for a lack of memory. */
-void hc_answer_with_value(hc_call *call, const hc_value *value);
+/* `content` and `data` may be NULL. */
+void hc_answer_with_value(hc_call *call, const hc_value *value, const hc_value *content);
+void hc_answer_with_error_data(hc_call *call, hc_refusal refusal, const char *reason,
+                               const hc_value *data);
 void hc_answer_with_refusal(hc_call *call, hc_refusal refusal, const char *reason);
 /* As the tool reported it. Without a `message` the guest learns only that the tool failed. */
 void hc_answer_with_failure(hc_call *call, hc_refusal refusal, const char *message);

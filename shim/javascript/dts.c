@@ -25,7 +25,7 @@ void hc_write_dts(const hc_wrappers *wrappers, hc_buffer *out)
     for (size_t i = 0; i < wrappers->count; i++)
         out->failed |= !hc_signature_survey(&types, wrappers->items[i].tool);
     hc_buffer_puts(out, "declare module \"host_tools\" {\n"
-                        "  export class HostToolError extends Error { code: string }\n"
+                        "  export class HostToolError extends Error { code: string; data?: any }\n"
                         "  const tools: {\n"
                         "    HostToolError: typeof HostToolError;\n"
                         "    call(name: string, args?: object): Promise<any>;\n");

@@ -2,7 +2,7 @@
 "use strict";
 
 const { send } = require("./calls.cjs");
-const { encode } = require("./values.cjs");
+const { encode, withContent } = require("./values.cjs");
 
 // From each wrapper's name to its tool's entry, or to such a table for a server. An entry is the
 // tool's exact name, a newline, and its parameters as JSON.
@@ -11,6 +11,7 @@ const TOOLS = JSON.parse("{}");
 const PROBES = new Set(["then", "toJSON", "__esModule", "href"]);
 
 // `code` is unknown_tool, invalid_arguments, limit, denied, failed, timeout or unavailable.
+// `data` is what an MCP server sent with its error, if anything.
 class HostToolError extends Error {
   constructor(message, code = "failed") {
     super(message);
@@ -34,9 +35,10 @@ function start(entry, name, given) {
   const site = {};
   Error.captureStackTrace(site, entry);
   return new Promise((resolve, reject) => {
-    const settle = ({ value, refusal, code }) => {
-      if (refusal === undefined) return resolve(value);
+    const settle = ({ value, content, refusal, code, data }) => {
+      if (refusal === undefined) return resolve(withContent(value, content));
       const error = new HostToolError(refusal, code);
+      if (data !== undefined) error.data = data;
       error.stack = String(site.stack).replace(/.*/, () => String(error));
       return reject(error);
     };

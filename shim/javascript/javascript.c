@@ -110,6 +110,7 @@ const hc_generator hc_javascript_generator = {
                       "`tools` needs no import. Tools take one object and return a promise, so "
                       "calls can run concurrently. "
                       "A refusal rejects with a HostToolError, which says how to mend the call.\n",
+            .content_advice = "A value may have .extraContent: images or text sent beside it.\n",
         },
     .write_declarations = hc_write_dts,
 };

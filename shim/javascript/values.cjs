@@ -164,4 +164,20 @@ function attach(response, attachment) {
   }
 }
 
-module.exports = { attach, decode, encode };
+function decodeMember(holder, key) {
+  if (typeof holder?.[key] !== "string") return;
+  holder[key] = Buffer.from(new Uint8Array(Buffer.from(holder[key], "base64")).buffer);
+}
+
+// Puts the blocks that a server sent beside a value where comparing and printing do not look.
+function withContent(value, blocks) {
+  if (!blocks || typeof value !== "object" || value === null) return value;
+  for (const block of blocks) {
+    decodeMember(block, "data");
+    decodeMember(block?.resource, "blob");
+  }
+  const key = Object.hasOwn(value, "extraContent") ? Symbol.for("extraContent") : "extraContent";
+  return Object.defineProperty(value, key, { value: blocks, writable: true, configurable: true });
+}
+
+module.exports = { attach, decode, encode, withContent };

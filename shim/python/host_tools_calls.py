@@ -20,9 +20,10 @@ _CHECK_SECONDS = 1.0
 
 class HostToolError(Exception):
     """A refused call. `code` is unknown_tool, invalid_arguments, limit, denied, failed, timeout
-    or unavailable."""
+    or unavailable. `data` is what an MCP server sent with its error, or None."""
 
     __module__ = "host_tools"
+    data: Any = None
 
     def __init__(self, message: str, code: str = "failed") -> None:
         super().__init__(message)
@@ -313,7 +314,14 @@ def value_of(response: dict[str, Any]) -> Any:
         message, code = response["refusal"], response.get("code", "failed")
         if code == "invalid_arguments" and "(NaN or Infinity)" in message:
             message += "; send None, as from a DataFrame: df.astype(object).where(df.notna(), None)"
-        raise HostToolError(message, code)
+        error = HostToolError(message, code)
+        if "data" in response:
+            error.data = response["data"]
+        raise error
+    if "content" in response:
+        from host_tools_content import with_content
+
+        return with_content(response["value"], response["content"])
     return response["value"]
 
 

@@ -32,7 +32,7 @@ def _pieces(value: Any, above: tuple[int, ...]) -> Iterator[str]:
         for index, item in enumerate(value):
             yield ", " if index else ""
             yield from _pieces(item, above)
-            if type(value) is dict:
+            if isinstance(value, dict):
                 yield ": "
                 yield from _pieces(value[item], above)
         yield ",)" if type(value) is tuple and len(value) == 1 else brackets[1]

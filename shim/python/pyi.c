@@ -126,7 +126,8 @@ void hc_write_pyi(const hc_wrappers *wrappers, hc_buffer *out)
     hc_types types = {.notation = HC_NOTATION_PYI,
                       .prefix = hc_buffer_text(&prefix),
                       .sharing = HC_SHARING_BY_SHAPE};
-    hc_types_put(&types, &plain, "\nclass HostToolError($Exception):\n    code: $str\n\n");
+    hc_types_put(&types, &plain,
+                 "\nclass HostToolError($Exception):\n    code: $str\n    data: $Any\n\n");
     hc_types_put(&types, &plain, call);
     hc_types_put(&types, &awaited, "\nclass aio:\n    @$staticmethod\n    async ");
     hc_types_put(&types, &awaited, call);

@@ -9,6 +9,7 @@ extern const char hc_embedded_host_tools_arguments_py[];
 extern const char hc_embedded_host_tools_awaitable_py[];
 extern const char hc_embedded_host_tools_bytes_py[];
 extern const char hc_embedded_host_tools_calls_py[];
+extern const char hc_embedded_host_tools_content_py[];
 extern const char hc_embedded_host_tools_extras_py[];
 extern const char hc_embedded_host_tools_json_py[];
 extern const char hc_embedded_host_tools_names_py[];
@@ -111,6 +112,7 @@ static const hc_shim_companion companions[] = {
     {"host_tools_awaitable.py", hc_embedded_host_tools_awaitable_py},
     {"host_tools_bytes.py", hc_embedded_host_tools_bytes_py},
     {"host_tools_calls.py", hc_embedded_host_tools_calls_py},
+    {"host_tools_content.py", hc_embedded_host_tools_content_py},
     {"host_tools_extras.py", hc_embedded_host_tools_extras_py},
     {"host_tools_json.py", hc_embedded_host_tools_json_py},
     {"host_tools_names.py", hc_embedded_host_tools_names_py},
@@ -167,6 +169,7 @@ const hc_generator hc_python_generator = {
                       "A refusal raises HostToolError, which says how to mend the call.\n"
                       "host_tools.aio has the same tools to await, and calls from tasks or threads "
                       "run concurrently.\n",
+            .content_advice = "A value may have .extra_content: images or text sent beside it.\n",
         },
     .write_declarations = hc_write_pyi,
 };

@@ -1,5 +1,5 @@
 #!/bin/sh
-# host_tools NAME [JSON | -]: calls a tool of the host, and prints its value as JSON.
+# host_tools [--whole] NAME [JSON | -]: calls a tool of the host, and prints its value as JSON.
 #
 # A small call on the stream channel uses only built-ins.
 
@@ -43,7 +43,7 @@ is_claimed() { spell "$1" && [ -e "$calls/$id.claim" ]; }
 join_execution() {
     { read -r token lowest <"$HOSTCALL_SESSION"; } 2>/dev/null || lowest=
     [ -n "$lowest" ] || refuse unavailable "no tool runs between a session's executions"
-    members=5 execution="\"execution\":\"$token\","
+    members=$((members + 1)) execution="\"execution\":\"$token\","
 }
 
 # Sets $number and $id. Claims are dense, so doubling and halving find their end.
@@ -191,10 +191,16 @@ call_by_file() {
     finish "$response"
 }
 
+members=4 whole=''
+if [ "${1-}" = --whole ]; then
+    members=5 whole='"whole":true,'
+    shift
+fi
 case $#:${1-} in
 [12]:--help | [12]:-h | [!12]:* | [0-9][0-9]*:*)
     say "usage: host_tools NAME [JSON | -]
-Give the arguments as one quoted JSON object, or - to read them from stdin." >&2
+Give the arguments as one quoted JSON object, or - to read them from stdin.
+With --whole before NAME, it prints the value and any content that came beside it." >&2
     exit 2
     ;;
 esac
@@ -204,12 +210,12 @@ quote "$1"
 case $0 in /*) home=${0%/*} ;; */*) home=./${0%/*} ;; *) home=. ;; esac
 cd -P "$home/.." || refuse unavailable "the run is over"
 { read -r _ channel <.go; } 2>/dev/null || channel=poll
-members=4 execution='' lowest=1
+execution='' lowest=1
 [ -z "${HOSTCALL_SESSION-}" ] || join_execution
 claim
 stem=$calls/$id
 # With the count, the host refuses arguments whose text would add members to the envelope.
-opening="{\"id\":\"$id\",\"members\":$members,$execution\"name\":\"$quoted\",\"arguments\":"
+opening="{\"id\":\"$id\",\"members\":$members,$whole$execution\"name\":\"$quoted\",\"arguments\":"
 
 if [ "$channel" = stream ] && [ "$arguments" != - ] &&
     [ "$((${#opening} + ${#arguments}))" -le "$max_inline" ]; then

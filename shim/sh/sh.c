@@ -32,5 +32,7 @@ const hc_generator hc_sh_generator = {
                 "host_tools takes a tool's name and a JSON object, or - to read that from stdin, "
                 "and prints JSON; `?` marks optional members. A refusal goes to stderr with exit "
                 "status 1, and says how to mend the call.\n",
+            .content_advice =
+                "host_tools --whole NAME also prints images or text sent beside a value.\n",
         },
 };

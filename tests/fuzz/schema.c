@@ -28,7 +28,7 @@ static void check_value(const hc_schema *strict, const hc_schema *lenient, const
     hc_status verdict = judge(lenient, value, STEPS);
     hc_status hurried = judge(lenient, value, FEW_STEPS);
     REQUIRE(hurried == verdict || hurried == HC_ERR_LIMIT);
-    REQUIRE(!strict || judge(strict, value, STEPS) == verdict);
+    REQUIRE(!strict || judge(strict, value, STEPS) != HC_OK || verdict != HC_ERR_INVALID);
 }
 
 void fuzz_one(hc_span input)

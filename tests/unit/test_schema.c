@@ -121,7 +121,6 @@ TEST(what_cannot_be_checked_is_an_error_or_if_lenient_a_warning)
         {"{'type':'int'}", "\"type\""},
         {"{'multipleOf':0}", "above zero"},
         {"{'properties':{'a':'string'}}", "$.properties.a must be a schema"},
-        {"{'patternProperties':{'(':{}},'additionalProperties':false}", "regular expression"},
         {"{'not':{'$ref':'other.json'}}", "never fetched"},
         {"{'$ref':'#/$defs/none','unevaluatedProperties':false}", "#/$defs/none"},
         {"{'allOf':[{'$ref':'#'}]}", "endless"},
@@ -135,6 +134,30 @@ TEST(what_cannot_be_checked_is_an_error_or_if_lenient_a_warning)
         expect(rows[i][0], true, parse("{'a':1}"), HC_OK, "");
         assert_true(log_mentions(rows[i][1]) && log_mentions("tool \"t\""));
     }
+    hc_registry_free(registry);
+}
+
+TEST(patterns_and_null_defaults_are_left_to_a_server)
+{
+    static const char *const rows[][2] = {
+        {"{'pattern':'^[a-z]+$'}", "'Zo\u00eb'"},
+        {"{'not':{'pattern':'a'}}", "'a'"},
+        {"{'propertyNames':{'pattern':'^a'}}", "{'b':1}"},
+        {"{'patternProperties':{'^a':{}},'additionalProperties':false}", "{'b':1}"},
+        {"{'patternProperties':{'^a':{}},'unevaluatedProperties':false}", "{'b':1}"},
+        {"{'properties':{'a':{'enum':['x'],'default':null}}}", "{'a':null}"},
+    };
+    for (size_t i = 0; i < HC_COUNT(rows); i++) {
+        refuses(rows[i][0], rows[i][1], "expected");
+        expect(rows[i][0], true, parse(rows[i][1]), HC_OK, "");
+    }
+    expect("{'type':'string','default':'x'}", true, parse("null"), HC_ERR_INVALID, "string");
+    expect("{'type':'string','default':null}", true, parse("1"), HC_ERR_INVALID, "string");
+    expect("{'oneOf':[{'type':'string','default':null},{'type':'null'}]}", true, parse("null"),
+           HC_OK, "");
+    hc_registry *registry = hc_registry_new();
+    assert_fails(hc_registry_add(registry, tool_with("{'pattern':'('}", NULL), &test_error),
+                 HC_ERR_INVALID, "regular expression");
     hc_registry_free(registry);
 }
 
@@ -187,6 +210,7 @@ int main(void)
         cmocka_unit_test(patterns_follow_ecma_262),
         cmocka_unit_test(bytes_count_as_base64_text),
         cmocka_unit_test(what_cannot_be_checked_is_an_error_or_if_lenient_a_warning),
+        cmocka_unit_test(patterns_and_null_defaults_are_left_to_a_server),
         cmocka_unit_test(a_lenient_tool_still_has_the_rest_of_its_schema_checked),
         cmocka_unit_test(work_is_bounded),
         cmocka_unit_test(a_tool_runs_only_on_arguments_that_fit_however_long_the_check),
