@@ -57,9 +57,7 @@ static void add_header(hc_argv *headers, const char *prefix, const char *name,
     else
         return;
     headers->failed |= encoded.failed;
-    /* libcurl sends an empty header only if a semicolon follows its name. */
-    hc_argv_printf(headers, "%s%s%s%s", prefix, name, encoded.size ? ": " : ";",
-                   hc_buffer_text(&encoded));
+    hc_argv_printf(headers, "%s%s: %s", prefix, name, hc_buffer_text(&encoded));
     hc_buffer_free(&encoded);
 }
 

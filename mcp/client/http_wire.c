@@ -8,8 +8,16 @@
 #include "mcp/client/event_stream.h"
 #include "mcp/client/http_client.h"
 #include "mcp/client/http_headers.h"
+#include "mcp/client/http_status.h"
+#include "mcp/client/secrets.h"
 
-enum { FAREWELL_SECONDS = 2, MAX_UNSENT_ANSWERS = 256, MIN_RESUME_MS = 100, MAX_RESUME_MS = 30000 };
+enum {
+    FAREWELL_SECONDS = 2,
+    MAX_UNSENT_ANSWERS = 256,
+    MIN_RESUME_MS = 100,
+    MAX_RESUME_MS = 30000,
+    QUOTED_BYTES = 500
+};
 
 typedef struct http_wire {
     hc_wire base;
@@ -90,6 +98,12 @@ static hc_status transmit(exchange *job, const hc_wire_request *request, hc_erro
         status = hc_json_write(request->message, (hc_json_format){0}, &body, error);
     if (status == HC_OK)
         status = hc_http_perform(job->wire->client, transfer, job->bound, error);
+    /* A refusal stands even if the server hung up on the rest of the request, or its page is huge.
+     */
+    if (hc_http_is_refusal(transfer->code) && status != HC_ERR_NO_MEMORY) {
+        hc_error_clear(error);
+        status = HC_OK;
+    }
     transfer->headers = NULL;
     transfer->body = NULL;
     hc_buffer_free(&body);
@@ -100,26 +114,13 @@ static hc_status transmit(exchange *job, const hc_wire_request *request, hc_erro
 static hc_status explain_code(const exchange *job, hc_error **error)
 {
     long code = job->transfer.code;
-    if (code >= 300 && code < 400)
-        return hc_fail(error, HC_ERR_BACKEND,
-                       "it answered HTTP %ld, a redirect, which could carry its headers elsewhere; "
-                       "write the final address in \"url\" (check for a trailing slash)",
-                       code);
-    if (code < 400 || code >= 500)
-        return hc_fail(error, HC_ERR_BACKEND, "it answered HTTP %ld; see its own log", code);
     /* Some servers say 400 of a session that they have forgotten. Only 404 promises no effect. */
     if (job->in_session && (code == 404 || code == 400)) {
         job->wire->ended = true;
         return hc_fail(error, code == 404 ? HC_ERR_NOT_FOUND : HC_ERR_BACKEND,
                        "it ended the session (HTTP %ld)", code);
     }
-    const char *remedy = "see its own log";
-    if (code == 401 || code == 403)
-        remedy = "check the credentials in its \"headers\" (hostcall has no OAuth sign-in)";
-    else if (code == 404 || code == 405)
-        remedy = "check that \"url\" is its Streamable HTTP address, which often ends in /mcp (the "
-                 "deprecated SSE transport is not supported)";
-    return hc_fail(error, HC_ERR_UNSUPPORTED, "it answered HTTP %ld; %s", code, remedy);
+    return hc_http_explain_status(&job->transfer, error);
 }
 
 static bool has_code(hc_http_transfer *transfer)
@@ -207,10 +208,29 @@ static bool attend(hc_http_transfer *transfer)
     return job->response.document != NULL;
 }
 
+/* Adds the server's own words, which often name the quota or the size that was passed. */
+static hc_status explain_refusal(exchange *job, hc_error **error)
+{
+    (void)take_message(hc_buffer_text(&job->json), job->json.size, job);
+    char *words = (char *)job->response.error_message; /* in the response's own document */
+    if (!words)
+        return explain_code(job, error);
+    hc_buffer quoted = {0};
+    hc_mask_secrets(job->wire->config, words, strlen(words));
+    hc_buffer_append_printable(&quoted, words, strlen(words), QUOTED_BYTES);
+    hc_status status =
+        hc_error_context(error, explain_code(job, error), "\"%s\"", hc_buffer_text(&quoted));
+    hc_buffer_free(&quoted);
+    return status;
+}
+
 static hc_status conclude(exchange *job, hc_error **error)
 {
     long code = job->transfer.code;
-    if (code == 401 || code == 403 || (code == 404 && job->in_session) || code / 100 == 3)
+    /* What a server says of credentials may quote them. */
+    if (code == 413 || code == 429)
+        return explain_refusal(job, error);
+    if (hc_http_is_refusal(code) || (code == 404 && job->in_session) || code / 100 == 3)
         return explain_code(job, error);
     hc_status status = take_message(hc_buffer_text(&job->json), job->json.size, job);
     if (job->response.document)
@@ -245,9 +265,11 @@ static hc_status resume(exchange *job, hc_error **error)
         hc_bound_sleep(job->bound, delay < MAX_RESUME_MS ? delay : MAX_RESUME_MS, error);
     if (status == HC_OK)
         status = transmit(job, &(hc_wire_request){.version = job->request->version}, error);
-    /* Even after a 404 the call may have run. */
-    if (status == HC_OK && !is_success(job->transfer.code))
+    /* Whatever became of this request, the call may have run. */
+    if (status == HC_ERR_UNSUPPORTED || (status == HC_OK && !is_success(job->transfer.code))) {
+        hc_error_clear(error);
         return hc_fail(error, HC_ERR_BACKEND, "it ended its stream without answering");
+    }
     return status;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "registry/call/call.h"
 #include "registry/catalog.h"
 #include "schema/compare.h"
 
@@ -13,6 +14,14 @@ static void refuse(hc_call *call, hc_refusal refusal, const char *what, const ch
 {
     char *message = hc_format("tool \"%s\" %s", hc_call_tool_name(call), what);
     hc_call_fail(call, refusal, message, detail);
+    free(message);
+}
+
+static void refuse_unstarted(hc_call *call, const char *cause, const char *detail)
+{
+    char *message = hc_format("tool \"%s\" did not run, because of its server: %s",
+                              hc_call_tool_name(call), cause);
+    hc_call_fail_unstarted(call, message, detail);
     free(message);
 }
 
@@ -32,6 +41,12 @@ void hc_call_end_with_error(hc_call *call, const hc_error *error)
         break;
     case HC_ERR_INVALID:
         refuse(call, HC_REFUSAL_FAILED, "ran, but its server's answer cannot be read", detail);
+        break;
+    case HC_ERR_UNSUPPORTED:
+        refuse_unstarted(call, detail, detail);
+        break;
+    case HC_ERR_NOT_FOUND:
+        refuse_unstarted(call, "it is not running; a later call tries it again", detail);
         break;
     case HC_ERR_NO_MEMORY:
         hc_call_fail(call, HC_REFUSAL_FAILED, NULL, detail);

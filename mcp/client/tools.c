@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/bound.h"
+#include "mcp/client/header_annotations.h"
 #include "mcp/client/null_defaults.h"
 #include "mcp/client/restrictions.h"
 #include "mcp/client/result.h"
@@ -36,6 +37,19 @@ static const hc_value *state_to_resume(const hc_value *result)
     return resumes && hc_value_type(state) == HC_STRING ? state : NULL;
 }
 
+/* For a later round of a call. If it is turned away, the tool may have acted in an earlier one. */
+static hc_status ask_again(hc_upstream *upstream, const hc_mcp_request *asked, hc_bound bound,
+                           hc_rpc_message *response, hc_error **error)
+{
+    hc_error *cause = NULL;
+    hc_status status = hc_upstream_ask(upstream, asked, bound, response, &cause);
+    if (status != HC_ERR_UNSUPPORTED && status != HC_ERR_NOT_FOUND)
+        return status == HC_OK ? HC_OK : hc_error_pass(error, cause);
+    status = hc_fail(error, HC_ERR_BACKEND, "%s", hc_error_message(cause));
+    hc_error_free(cause);
+    return status;
+}
+
 static hc_status ask_until_done(const remote_tool *remote, hc_value *params, hc_bound bound,
                                 hc_rpc_message *response, hc_error **error)
 {
@@ -49,7 +63,7 @@ static hc_status ask_until_done(const remote_tool *remote, hc_value *params, hc_
                      ? hc_bound_sleep(bound, ROUND_PAUSE_MS, error)
                      : hc_fail_memory(error);
         if (status == HC_OK)
-            status = hc_upstream_ask(remote->upstream, &asked, bound, response, error);
+            status = ask_again(remote->upstream, &asked, bound, response, error);
     }
     return status;
 }
@@ -154,7 +168,23 @@ static hc_status keep_tool(const char *server, const hc_value *tool, hc_value *l
     return status;
 }
 
-static hc_status keep_page(const char *server, const hc_value *result, hc_value *listed,
+static hc_status keep_if_sendable(const hc_server_config *config, const hc_value *tool,
+                                  hc_value *listed)
+{
+    hc_error *fault = NULL;
+    hc_status status =
+        config->url ? hc_header_annotations_check(schema_of(tool, "inputSchema"), &fault) : HC_OK;
+    const char *name = hc_value_string(hc_value_get(tool, "name"), NULL);
+    if (status == HC_ERR_INVALID)
+        hc_log(HC_LOG_WARNING, "tool \"%s.%.80s\" is left out: %s", config->name, name ? name : "",
+               hc_error_message(fault));
+    hc_error_free(fault);
+    if (status == HC_OK)
+        return keep_tool(config->name, tool, listed);
+    return status == HC_ERR_INVALID ? HC_OK : status;
+}
+
+static hc_status keep_page(const hc_server_config *config, const hc_value *result, hc_value *listed,
                            hc_error **error)
 {
     const hc_value *tools = hc_value_get(result, "tools");
@@ -162,7 +192,7 @@ static hc_status keep_page(const char *server, const hc_value *result, hc_value 
         return hc_fail(error, HC_ERR_BACKEND, "its answer to tools/list has no list of tools");
     hc_status status = HC_OK;
     for (size_t i = 0; status == HC_OK && i < hc_value_count(tools); i++)
-        status = keep_tool(server, hc_value_at(tools, i), listed);
+        status = keep_if_sendable(config, hc_value_at(tools, i), listed);
     return status == HC_OK ? HC_OK : hc_fail_memory(error);
 }
 
@@ -177,7 +207,7 @@ static hc_status list_page(hc_upstream *upstream, hc_value *params, hc_bound bou
     if (status != HC_OK)
         return hc_error_context(error, status, "it cannot list its tools");
     if (response.kind == HC_RPC_RESULT)
-        status = keep_page(server, response.result, listed, error);
+        status = keep_page(hc_upstream_config(upstream), response.result, listed, error);
     else if (response.error_code == HC_RPC_METHOD_NOT_FOUND)
         hc_log(HC_LOG_NOTICE, "server \"%s\" has no tools", server);
     else

@@ -107,6 +107,14 @@ static bool is_starting(const hc_upstream *self)
     return self->started && !hc_cancel_requested(self->started);
 }
 
+/* Either says that the call did not run. Only the first lets a program read why, since other
+ * messages may quote the server's stderr. */
+static hc_status status_of_failed_start(const hc_error *failure)
+{
+    return failure && hc_error_status(failure) == HC_ERR_UNSUPPORTED ? HC_ERR_UNSUPPORTED
+                                                                     : HC_ERR_NOT_FOUND;
+}
+
 static hc_status acquire(hc_upstream *self, hc_bound bound, hc_connection **connection,
                          hc_error **error)
 {
@@ -119,19 +127,20 @@ static hc_status acquire(hc_upstream *self, hc_bound bound, hc_connection **conn
     if (status == HC_OK && self->connection)
         *connection = hc_connection_retain(self->connection);
     else if (status == HC_OK)
-        status = hc_fail(error, HC_ERR_BACKEND, "it cannot start: %s",
+        status = hc_fail(error, status_of_failed_start(self->failure), "it cannot start: %s",
                          self->failure ? hc_error_message(self->failure) : "out of resources");
     pthread_mutex_unlock(&self->lock);
     return status;
 }
 
 static hc_status ask_once(hc_upstream *self, const hc_mcp_request *asked, hc_bound bound,
-                          hc_rpc_message *response, hc_error **error)
+                          hc_rpc_message *response, bool *had_ended, hc_error **error)
 {
     hc_connection *connection = NULL;
     hc_status status = acquire(self, bound, &connection, error);
     if (status == HC_OK)
         status = hc_connection_ask(connection, asked, bound, response, error);
+    *had_ended = connection && status == HC_ERR_NOT_FOUND;
     hc_connection_free(connection);
     return status;
 }
@@ -140,12 +149,13 @@ hc_status hc_upstream_ask(hc_upstream *upstream, const hc_mcp_request *asked, hc
                           hc_rpc_message *response, hc_error **error)
 {
     *response = (hc_rpc_message){0};
-    hc_status status = ask_once(upstream, asked, bound, response, error);
-    if (status != HC_ERR_NOT_FOUND)
+    bool had_ended = false;
+    hc_status status = ask_once(upstream, asked, bound, response, &had_ended, error);
+    if (!had_ended)
         return status;
     /* The server had ended before the request reached it. */
     hc_error_clear(error);
-    return ask_once(upstream, asked, bound, response, error);
+    return ask_once(upstream, asked, bound, response, &had_ended, error);
 }
 
 hc_status hc_upstream_await(hc_upstream *upstream, hc_cancel *cancel, hc_error **error)

@@ -21,9 +21,10 @@ typedef struct hc_wire_ops {
      * Requests from the server get hc_wire_answer meanwhile. Fails with:
      * - HC_ERR_TIMEOUT or HC_ERR_CANCELLED at the bound;
      * - HC_ERR_LIMIT or HC_ERR_INVALID for a response that is too large or cannot be read;
-     * - HC_ERR_UNSUPPORTED if the server turned it down without a JSON-RPC error (HTTP 4xx);
+     * - HC_ERR_UNSUPPORTED if the server turned it away or could not be reached, and so did not
+     *   act. A program may read this message, so it holds no secret and no log;
      * - HC_ERR_NOT_FOUND if the wire had ended, so that the server surely did not act on it;
-     * - HC_ERR_BACKEND if the server is gone or out of reach, and may have acted. */
+     * - HC_ERR_BACKEND if the server is gone, and may have acted. */
     hc_status (*request)(hc_wire *wire, const hc_wire_request *request, hc_bound bound,
                          hc_rpc_message *response, hc_error **error);
     /* Sends a notification. It may drop notifications/cancelled where giving up said as much. */

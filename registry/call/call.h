@@ -91,6 +91,9 @@ struct hc_call {
 
 /* A tool and its timeout race to answer. True for the first to ask, who must then do so. */
 bool hc_call_claim_answer(hc_call *call);
+/* As hc_call_fail, for a tool that only forwards its calls and knows that this one did not run. The
+ * call is refused as `unavailable`, and the journal has it as not started. */
+void hc_call_fail_unstarted(hc_call *call, const char *message, const char *detail);
 void hc_call_free(hc_call *call);
 
 static inline bool hc_call_is_refused(const hc_call *call)

@@ -162,6 +162,12 @@ void hc_call_fail(hc_call *call, hc_refusal refusal, const char *message, const 
     release_and_start_next(call);
 }
 
+void hc_call_fail_unstarted(hc_call *call, const char *message, const char *detail)
+{
+    call->started = false;
+    hc_call_fail(call, HC_REFUSAL_UNAVAILABLE, message, detail);
+}
+
 /* ---- Asking the policy and the approver ---- */
 
 static void release_reviewed(hc_call *call)

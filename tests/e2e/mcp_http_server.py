@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness import PATIENCE
 
-TOOLS = ["echo", "drop", "forget", "ping", "meet", "hang", "flood", "pause"]
+TOOLS = ["echo", "drop", "forget", "ping", "meet", "hang", "flood", "pause", "refuse", "quit"]
 SCHEMA = {"type": "object", "properties": {"region": {"type": "string", "x-mcp-header": "Region"}}}
 
 
@@ -20,6 +20,8 @@ class Server(ThreadingHTTPServer):
         self.events = False
         self.batches = False
         self.refusal = None
+        self.redirects = {}  # from a path to a status and a Location
+        self.more_tools = []
         self.session = 0
         self.seen = []
         self.paused = None
@@ -86,8 +88,10 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         method, number = message.get("method"), message.get("id")
-        self.record(method, port=self.client_address[1])
-        if server.refusal:
+        self.record(method, port=self.client_address[1], path=self.path)
+        if redirect := server.redirects.get(self.path.partition("?")[0]):
+            self.reply(redirect[0], b"<html>", "text/html", Location=redirect[1])
+        elif server.refusal:
             self.reply(server.refusal, b"<html>", "text/html", Location="/elsewhere")
         elif method == "server/discover" and server.modern:
             self.result(
@@ -102,7 +106,10 @@ class Handler(BaseHTTPRequestHandler):
         elif not server.modern and self.headers["Mcp-Session-Id"] != str(server.session):
             self.reply(404)
         elif method == "tools/list":
-            self.result(number, {"tools": [{"name": n, "inputSchema": SCHEMA} for n in TOOLS]})
+            self.result(
+                number,
+                {"tools": [{"name": n, "inputSchema": SCHEMA} for n in TOOLS] + server.more_tools},
+            )
         elif method == "tools/call":
             self.call(number, **message["params"])
         else:
@@ -112,12 +119,31 @@ class Handler(BaseHTTPRequestHandler):
                 server.answered.set()
             self.reply(202)
 
-    def call(self, number, name, arguments, **_):
+    def refuse(self, number, state, code, words=None, second_round=False, **headers):
+        if second_round and not state:
+            self.result(number, {"resultType": "input_required", "requestState": "begun"})
+        elif words:
+            error = {"jsonrpc": "2.0", "id": None, "error": {"code": -32000, "message": words}}
+            self.reply(code, json.dumps(error).encode(), **headers)
+        else:
+            self.reply(code, b"<html>", "text/html", **headers)
+
+    def call(self, number, name, arguments, **more):
         server = self.server
+        if name == "refuse":
+            return self.refuse(number, more.get("requestState"), **arguments)
         self.record(f"ran {name}")
         response = {"id": number, "result": {"content": [], "structuredContent": arguments}}
         if name == "drop":
             self.close_connection = True
+        elif name == "quit":
+            server.shutdown()
+            server.socket.close()
+            self.close_connection = True
+            if arguments["answer"] == "stream":
+                self.reply(200, b"id: 7\nretry: 1\ndata:\n\n", "text/event-stream")
+            elif arguments["answer"]:
+                self.result(number, response["result"], Connection="close")
         elif name == "pause":
             server.paused = response
             self.reply(200, b"id: 7\nretry: 1\ndata:\n\n", "text/event-stream")

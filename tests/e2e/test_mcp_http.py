@@ -1,6 +1,12 @@
 import base64
 import json
+import re
+import socket
+import ssl
+import subprocess
 import threading
+import time
+from email.utils import formatdate
 
 import pytest
 from harness import PATIENCE
@@ -107,7 +113,7 @@ def test_an_endless_response_fails_only_its_call(host, server, kind):
 
 @pytest.mark.parametrize(
     ("code", "words"),
-    [(307, "a redirect"), (401, "credentials"), (405, "/mcp"), (500, "500"), (200, "JSON-RPC")],
+    [(301, "a redirect"), (401, "credentials"), (405, "/mcp"), (500, "500"), (200, "JSON-RPC")],
 )
 def test_a_refusal_is_explained_without_secrets(host, server, code, words):
     server.refusal = code
@@ -115,3 +121,160 @@ def test_a_refusal_is_explained_without_secrets(host, server, code, words):
     assert done.returncode != 0
     assert words in done.stderr.decode() and SECRET not in done.stderr.decode()
     assert len(server.seen) <= 2
+
+
+def failures(host, *calls):
+    """For each call, its error's text and whether the journal has it as started."""
+    code = "import json\nweb = host_tools.web\n"
+    for call in calls:
+        code += f"try: web.{call}; print('ok')\n"
+        code += "except host_tools.HostToolError as error: print(error)\n"
+    journal = host.dir / "journal"
+    done = host.invoke(*host.arguments(code), "--journal", str(journal))
+    assert done.returncode == 0, done.stderr
+    records = map(json.loads, journal.read_text().splitlines())
+    started = [record["started"] for record in records if record["type"] == "outcome"]
+    return list(zip(done.stdout.decode().splitlines(), started, strict=True))
+
+
+def test_a_call_that_is_turned_away_did_not_run(host, server):
+    date = formatdate(time.time() + 100_000, usegmt=True)
+    expected = {
+        "code=401": "HTTP 401.*credentials",
+        "code=403": "HTTP 403.*permission",
+        "code=413": "HTTP 413.*smaller",
+        "code=429": "HTTP 429.*wait before",
+        "code=429, Retry_After='17'": "retry after 17 s",
+        f"code=429, Retry_After='{date}'": r"retry after (99\d\d\d|100000) s",
+        "code=429, Retry_After='soon'": "wait before",
+        f"code=429, words='daily quota of {SECRET}'": r"daily quota of \*+.*HTTP 429",
+    }
+    found = failures(host, *(f"refuse({arguments})" for arguments in expected))
+    for (text, started), pattern in zip(found, expected.values(), strict=True):
+        assert re.search(f"did not run.*{pattern}", text) and not started
+
+
+def test_a_call_that_the_server_got_may_have_acted(host, server):
+    calls = ["refuse(code=502)", "refuse(code=303)", "refuse(code=429, second_round=True)"]
+    for text, started in failures(host, *calls):
+        assert "may have acted" in text and started
+
+
+@pytest.mark.parametrize("answer", [True, False, "stream"])
+def test_a_refused_connection_is_told_from_one_that_broke(host, server, answer):
+    last, refused = failures(host, f"quit(answer={answer!r})", "echo()")
+    assert ("ok" if answer is True else "may have acted") in last[0] and last[1]
+    assert re.search("did not run.*Connection refused.*retry", refused[0]) and not refused[1]
+
+
+@pytest.mark.parametrize(("code", "location"), [(307, "{origin}/mcp/?a=b"), (308, "mcp/?a=b")])
+def test_a_redirect_within_the_origin_is_followed(host, server, code, location):
+    server.redirects["/mcp"] = code, location.format(origin=server.url.removesuffix("/mcp"))
+    assert printed(host, "print(len(web.echo(text='x' * 10**6)['text']))") == 10**6
+    redirected, followed = server.requests("tools/call")
+    assert followed["path"] == "/mcp/?a=b" and len(server.requests("ran echo")) == 1
+    assert followed["headers"].items() == redirected["headers"].items()
+
+
+def listing(host):
+    done = host.invoke("tools", "--tools", host.tools_file())
+    return done.stdout.decode(), done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    "location",
+    ["http://127.0.0.1:{other}/x", "//localhost:{own}/x", "https://127.0.0.1:{own}/x", "http://["],
+)
+def test_a_redirect_to_another_origin_is_not_followed(host, server, location):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        ports = {"own": server.server_port, "other": other.getsockname()[1]}
+        server.redirects["/mcp"] = 307, location.format(**ports)
+        assert "HTTP 307, a redirect" in listing(host)[1]
+        other.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            other.accept()
+    assert all(request["path"].startswith("/mcp") for request in server.seen)
+
+
+def test_a_loop_of_redirects_ends(host, server):
+    server.redirects["/mcp"] = 308, "/mcp"
+    assert "redirected more than 5 times" in listing(host)[1]
+
+
+def test_an_empty_header_is_sent(host, server):
+    host.config["mcpServers"]["web"]["headers"] = {"X-Empty": "", "X-Blank": " "}
+    printed(host, "print(web.echo())")
+    headers = server.requests("tools/call")[0]["headers"]
+    assert (headers["X-Empty"], headers["X-Blank"]) == ("", "")
+
+
+def test_a_tool_with_an_invalid_header_annotation_is_left_out(host, server):
+    def marked(kind="string", name="A"):
+        return {"type": kind, "x-mcp-header": name}
+
+    valid = {
+        "nested": {"a": {"properties": {"b": marked("integer")}}, "c": marked("boolean", "C")},
+        "optional": {"a": marked(["string", "null"])},
+        "either": {"a": {"anyOf": [{"type": "string"}, {"type": "null"}], "x-mcp-header": "A"}},
+        "named_so": {"x-mcp-header": {"type": "object", "default": {"x-mcp-header": ""}}},
+    }
+    invalid = {
+        "empty": {"a": marked(name="")},
+        "spaced": {"a": marked(name="A B")},
+        "nul": {"a": marked(name="A\0")},
+        "no_text": {"a": marked(name=1)},
+        "number": {"a": marked("number")},
+        "null": {"a": marked("null")},
+        "untyped": {"a": {"x-mcp-header": "A"}},
+        "twice": {"a": marked(), "b": {"properties": {"c": marked(name="a")}}},
+        "in_items": {"a": {"items": {"properties": {"default": marked()}}}},
+        "in_any_of": {"a": {"anyOf": [marked()]}},
+    }
+    server.modern = True
+    server.more_tools = [
+        {"name": name, "inputSchema": {"type": "object", "properties": properties}}
+        for name, properties in (valid | invalid).items()
+    ]
+    offered, log = listing(host)
+    assert [name for name in valid | invalid if f"web.{name}:" in offered] == list(valid)
+    assert re.findall(r'"web.(\w+)" is left out: .*x-mcp-header', log) == list(invalid)
+    printed(host, "print([web.optional(a=None), web.optional(a='b')] and 0)")
+    assert [each["headers"]["Mcp-Param-A"] for each in server.requests("tools/call")] == [None, "b"]
+
+
+def make_certificate(folder, name, *options):
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+    files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
+    command = ["openssl", "req", "-x509", *key, *files, "-subj", f"/CN={name}", *options]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("trusted", "name", "words"),
+    [
+        ("authority", "IP:127.0.0.1", None),
+        ("stranger", "IP:127.0.0.1", "is not trusted"),
+        (None, "IP:127.0.0.1", "is not trusted"),
+        ("authority", "DNS:other.invalid", "for another host name"),
+        ("missing", "IP:127.0.0.1", "authorities cannot be read"),
+    ],
+)
+def test_https_needs_a_trusted_certificate_for_the_name(host, trusted, name, words):
+    make_certificate(host.dir, "authority")
+    make_certificate(host.dir, "stranger")
+    signed = ["-CA", "authority.pem", "-CAkey", "authority.key"]
+    make_certificate(host.dir, "server", *signed, "-addext", f"subjectAltName={name}")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(host.dir / "server.pem", host.dir / "server.key")
+    host.env["SSL_CERT_FILE"] = str(host.dir / f"{trusted}.pem") if trusted else ""
+    with Server() as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        host.config = {"mcpServers": {"web": {"url": server.url.replace("http", "https")}}}
+        try:
+            if words:
+                assert words in listing(host)[1] and not server.seen
+            else:
+                assert printed(host, "print(web.echo(n=1))") == {"n": 1}
+        finally:
+            server.shutdown()

@@ -40,6 +40,8 @@ def choose_calls(tools_file):
         tool["name"].removeprefix("suite."): tool.get("inputSchema") or {}
         for tool in json.loads(listing)["tools"]
     }
+    if SCENARIO == "json-schema-ref-no-deref":
+        return []  # its server lists a tool, but takes no call
     if SCENARIO == "json-schema-2020-12-preservation":
         kept = schemas["json_schema_2020_12_tool"]
         return [{"name": "json_schema_echo", "arguments": {"schema": kept}}]
