@@ -46,6 +46,7 @@ hc_execution_config hc_execution_config_of(const hc_dispatch *dispatch)
         .approver_data = options->approver_data,
         .context = options->context,
         .context_data = options->context_data,
+        .tenant = options->tenant,
         .watcher = options->watcher,
         .watcher_user = options->watcher_user,
     };

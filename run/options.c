@@ -91,6 +91,8 @@ static void inherit_callbacks(const hc_run_options *inherited, hc_run_options *m
         merged->sink = inherited->sink;
     if (!merged->journal)
         merged->journal = inherited->journal;
+    if (!merged->tenant)
+        merged->tenant = inherited->tenant;
 }
 
 void hc_run_options_inherit(const hc_run_options *inherited, const hc_run_options *own,

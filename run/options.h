@@ -41,6 +41,7 @@ struct hc_run_options {
     hc_outputs outputs;
     const hc_sink *sink;
     hc_journal *journal;
+    const char *tenant; /* as in hc_ledger_config */
     /* For hc_run_code: a guest directory that exists and outlasts the run, in place of work/. */
     const char *work_dir;
     /* As in hc_ledger_config. */

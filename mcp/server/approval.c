@@ -71,7 +71,7 @@ static bool require_input(hc_job *job, hc_value *form)
 static bool send_request(hc_job *job, hc_value *form)
 {
     hc_value *request = hc_with_text(hc_rpc_new_notification(method, form), "id", job->question_id);
-    return hc_client_send(job->client, request);
+    return hc_job_send(job, request);
 }
 
 /* Returns why the question cannot be put, or NULL. */
@@ -103,7 +103,7 @@ static hc_answer await_answer(hc_job *job, hc_bound bound)
      * to find the job, though its answer comes too late. */
     if (!job->modern && job->question_id[0]) {
         hc_value *params = hc_pair("requestId", hc_value_new_string(job->question_id));
-        hc_client_send(job->client, hc_rpc_new_notification("notifications/cancelled", params));
+        hc_job_send(job, hc_rpc_new_notification("notifications/cancelled", params));
         job->question_id[0] = '\0';
     }
     hc_answer answer = job->answer;

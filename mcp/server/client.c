@@ -4,13 +4,12 @@
 
 #include "mcp/server/messages.h"
 
-hc_client *hc_client_new(hc_server *server, hc_send_fn send, void *wire)
+hc_client *hc_client_new(hc_tenant *tenant, hc_send_fn send, void *wire)
 {
     hc_client *client = malloc(sizeof *client);
     if (!client)
         return NULL;
-    *client = (hc_client){.server = server, .send = send, .wire = wire};
-    hc_workspaces_init(&client->workspaces, server);
+    *client = (hc_client){.server = tenant->server, .tenant = tenant, .send = send, .wire = wire};
     return client;
 }
 
@@ -23,7 +22,6 @@ void hc_client_free(hc_client *client)
         hc_server_wait(client->server, (hc_bound){INT64_MAX, NULL});
     assert(LIST_EMPTY(&client->jobs));
     hc_server_unlock(client->server);
-    hc_workspaces_destroy(&client->workspaces);
     free(client);
 }
 

@@ -1,5 +1,5 @@
-/* One client of the server: its requests in progress, its workspaces and the way back to it. No
- * client can name another's request, question or workspace, since each is looked up here.
+/* One client of the server: its requests in progress and the way back to it. No
+ * client can name another's request or question, since each is looked up here.
  *
  * A wire makes a client, passes its messages to hc_client_receive (protocol.h), and calls
  * hc_jobs_report_progress (job.h) once a second. At the end it calls hc_jobs_cancel and frees it.
@@ -9,8 +9,7 @@
 
 #include <sys/queue.h>
 
-#include "mcp/server/server.h"
-#include "mcp/server/workspace.h"
+#include "mcp/server/tenant.h"
 
 /* Queues a message for the client, whole or not at all; false means no memory. It is called on any
  * thread, under the server's lock, so it must neither block nor call the server. */
@@ -25,21 +24,22 @@ typedef struct hc_batch {
 
 typedef struct hc_client {
     hc_server *server;
+    hc_tenant *tenant;
     hc_send_fn send;
     void *wire;
-    hc_workspaces workspaces;
 
     /* Under the server's lock. */
     LIST_HEAD(, hc_job) jobs;
     size_t job_count;
-    bool can_elicit; /* as `initialize` declared; a modern request says so itself */
-    bool may_batch;  /* `initialize` chose the revision that has batches */
+    const hc_value *related_id; /* during a send: the request that it concerns, or NULL */
+    bool can_elicit;            /* as `initialize` declared; a modern request says so itself */
+    bool may_batch;             /* `initialize` chose the revision that has batches */
     hc_batch *batch; /* while set, what is sent joins it; NULL whenever the lock is free */
 } hc_client;
 
 /* NULL means no memory. */
-hc_client *hc_client_new(hc_server *server, hc_send_fn send, void *wire);
-/* Waits for its jobs, which may still send, and removes its workspaces. */
+hc_client *hc_client_new(hc_tenant *tenant, hc_send_fn send, void *wire);
+/* Waits for its jobs, which may still send. */
 void hc_client_free(hc_client *client);
 
 /* These need the lock. They take the values that are not const, and treat a NULL message or result

@@ -29,7 +29,7 @@ static void write_packages(hc_job *job, const hc_run_options *options, hc_buffer
         return;
     }
     hc_pooled *pooled =
-        hc_pool_take_spare(server, hc_within(SANDBOX_PATIENCE_SECONDS, job->cancel));
+        hc_pool_take_spare(job->client->tenant, hc_within(SANDBOX_PATIENCE_SECONDS, job->cancel));
     if (!pooled)
         return;
     hc_buffer line = {0};

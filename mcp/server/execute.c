@@ -49,7 +49,7 @@ static hc_status declare_outputs(hc_run_options *options, const hc_value *names,
 static hc_status choose_options(code_job *self, hc_language language, hc_error **error)
 {
     hc_run_options *options = &self->options;
-    *options = hc_server_options(self->job->server, language);
+    *options = hc_tenant_options(self->job->client->tenant, language);
     options->watcher = count_call;
     options->watcher_user = self;
     options->approver = hc_job_approve;
@@ -135,7 +135,7 @@ static hc_status run_in_fork(code_job *self, hc_pooled *pooled, hc_error **error
 static hc_status run_after_setup(code_job *self, const hc_pooled *pooled, hc_error **error)
 {
     hc_server *server = pooled->server;
-    const hc_run_options *options = &server->session_options;
+    const hc_run_options *options = &pooled->tenant->session_options;
     hc_session *session = NULL;
     hc_status status =
         hc_session_open(pooled->sandbox, server->registry, options->setup, options->setup_size,
@@ -152,7 +152,8 @@ static hc_status run_alone(code_job *self, hc_error **error)
 {
     bool forks = self->options.language == HC_PYTHON;
     hc_pooled *pooled = NULL;
-    hc_status status = hc_pool_take(self->job->server, forks, self->job->cancel, &pooled, error);
+    hc_status status =
+        hc_pool_take(self->job->client->tenant, forks, self->job->cancel, &pooled, error);
     if (status != HC_OK)
         return status;
     if (forks)
@@ -168,8 +169,8 @@ static hc_status run_alone(code_job *self, hc_error **error)
 static hc_status run_in_workspace(code_job *self, const hc_value *handle, hc_error **error)
 {
     hc_job *job = self->job;
-    hc_status status =
-        hc_workspace_enter(&job->client->workspaces, handle, job->cancel, &self->workspace, error);
+    hc_status status = hc_workspace_enter(&job->client->tenant->workspaces, handle, job->cancel,
+                                          &self->workspace, error);
     if (status != HC_OK)
         return status;
     hc_workspace *workspace = self->workspace;
@@ -199,14 +200,14 @@ static hc_status run(code_job *self, hc_error **error)
 static hc_status run_within_cap(code_job *self, hc_error **error)
 {
     hc_job *job = self->job;
-    hc_status status = hc_server_begin_execution(job->server, job->cancel, error);
+    hc_status status = hc_tenant_begin_execution(job->client->tenant, job->cancel, error);
     if (status != HC_OK)
         return status;
     hc_server_lock(job->server);
     hc_job_report_progress(job);
     hc_server_unlock(job->server);
     status = run(self, error);
-    hc_server_end_execution(job->server);
+    hc_tenant_end_execution(job->client->tenant);
     return status;
 }
 
@@ -233,7 +234,7 @@ hc_value *hc_job_execute_code(hc_job *job)
                hc_server_await_tools(server, (hc_bound){INT64_MAX, job->cancel}, &cause) == HC_OK &&
                run_within_cap(&self, &cause) == HC_OK;
     hc_value *result = ran ? report(&self) : hc_tool_failure(cause);
-    hc_workspace_leave(&job->client->workspaces, self.workspace);
+    hc_workspace_leave(&job->client->tenant->workspaces, self.workspace);
     hc_result_free(self.result);
     hc_outputs_clear(&self.options.outputs);
     return result;

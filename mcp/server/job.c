@@ -7,7 +7,7 @@
 
 #include "mcp/server/messages.h"
 
-enum { MAX_JOBS = 128, RESULT_KEPT_SECONDS = 600 };
+enum { MAX_JOBS = 128, MAX_TENANT_JOBS = 512, RESULT_KEPT_SECONDS = 600 };
 
 void hc_job_detach(hc_job *job)
 {
@@ -29,7 +29,7 @@ bool hc_job_attach(hc_job *job, const hc_incoming *request)
     return job->id != NULL;
 }
 
-static bool is_same_id(const hc_value *own, const hc_value *other)
+bool hc_is_same_id(const hc_value *own, const hc_value *other)
 {
     int64_t numbers[2];
     size_t sizes[2];
@@ -45,9 +45,17 @@ hc_job *hc_job_find(hc_client *client, const hc_value *id)
 {
     HC_ASSERT_LOCKED(&client->server->lock);
     hc_job *job = LIST_FIRST(&client->jobs);
-    while (job && !is_same_id(job->id, id))
+    while (job && !hc_is_same_id(job->id, id))
         job = LIST_NEXT(job, in_client);
     return job;
+}
+
+bool hc_job_send(hc_job *job, hc_value *message)
+{
+    job->client->related_id = job->id;
+    bool sent = hc_client_send(job->client, message);
+    job->client->related_id = NULL;
+    return sent;
 }
 
 void hc_job_report_progress(hc_job *job)
@@ -61,7 +69,7 @@ void hc_job_report_progress(hc_job *job)
     hc_value *params = hc_pair("progressToken", hc_value_copy(job->progress_token));
     params = hc_rpc_with(params, "progress", hc_value_new_int(++job->progress));
     params = hc_with_text(params, "message", message);
-    hc_client_send(job->client, hc_rpc_new_notification("notifications/progress", params));
+    hc_job_send(job, hc_rpc_new_notification("notifications/progress", params));
 }
 
 void hc_jobs_report_progress(hc_client *client)
@@ -109,6 +117,7 @@ static void run_job(void *argument)
     hc_client_leave_batch(client);
     LIST_REMOVE(job, in_client);
     client->job_count--;
+    client->tenant->job_count--;
     hc_server_unlock(server);
     /* From here on the client may have been freed. */
     free_job(job);
@@ -118,9 +127,9 @@ static void run_job(void *argument)
 static hc_status start(hc_client *client, const hc_incoming *request, hc_job_fn work,
                        hc_error **error)
 {
-    if (client->job_count == MAX_JOBS)
-        return hc_fail(error, HC_ERR_LIMIT, "%d requests are in progress; wait for one to end",
-                       MAX_JOBS);
+    if (client->job_count == MAX_JOBS || client->tenant->job_count == MAX_TENANT_JOBS)
+        return hc_fail(error, HC_ERR_LIMIT, "%zu requests are in progress; wait for one to end",
+                       client->tenant->job_count);
     hc_job *job = malloc(sizeof *job);
     if (!job)
         return hc_fail_memory(error);
@@ -145,6 +154,7 @@ static hc_status start(hc_client *client, const hc_incoming *request, hc_job_fn 
         job->batch->refcount++;
     LIST_INSERT_HEAD(&client->jobs, job, in_client);
     client->job_count++;
+    client->tenant->job_count++;
     return HC_OK;
 }
 

@@ -53,6 +53,9 @@ void hc_job_start(hc_client *client, const hc_incoming *request, hc_job_fn work)
 bool hc_job_attach(hc_job *job, const hc_incoming *request);
 void hc_job_detach(hc_job *job);
 hc_job *hc_job_find(hc_client *client, const hc_value *id);
+/* As hc_client_send, for a message that concerns the job's request. */
+bool hc_job_send(hc_job *job, hc_value *message);
+bool hc_is_same_id(const hc_value *own, const hc_value *other);
 /* Does nothing unless the request asked for progress. */
 void hc_job_report_progress(hc_job *job);
 

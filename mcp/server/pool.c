@@ -1,6 +1,8 @@
 #include "mcp/server/pool.h"
 
-enum { MAX_SPARES = 4 };
+#include "mcp/server/tenant.h"
+
+enum { MAX_SPARES = 4 /* of a tenant */, MAX_ALL_SPARES = 32 };
 
 /* ---- The workers ---- */
 
@@ -28,18 +30,18 @@ static void close_pooled(void *argument)
 
 /* ---- The spares. These need the lock. ---- */
 
-static size_t count_spares(const hc_pool *pool)
+static size_t count_spares(const hc_tenant *tenant)
 {
     size_t count = 0;
-    for (const hc_pooled *spare = pool->spares; spare; spare = spare->next)
-        count += !spare->awaited;
+    for (const hc_pooled *spare = tenant->server->pool.spares; spare; spare = spare->next)
+        count += spare->tenant == tenant && !spare->awaited;
     return count;
 }
 
 static bool add_spare(hc_pooled *pooled)
 {
     hc_pool *pool = &pooled->server->pool;
-    if (count_spares(pool) >= MAX_SPARES ||
+    if (count_spares(pooled->tenant) >= MAX_SPARES ||
         hc_server_spawn(pooled->server, prepare_spare, pooled, NULL) != HC_OK)
         return false;
     pooled->preparing = true;
@@ -48,9 +50,9 @@ static bool add_spare(hc_pooled *pooled)
     return true;
 }
 
-static void add_new_spare(hc_server *server)
+static void add_new_spare(hc_tenant *tenant)
 {
-    hc_pooled *pooled = hc_pooled_new(server);
+    hc_pooled *pooled = hc_pooled_new(tenant);
     if (pooled && !add_spare(pooled))
         hc_pooled_free(pooled);
 }
@@ -64,11 +66,11 @@ static int readiness(const hc_pooled *spare)
 }
 
 /* Waiting for one that is being prepared beats opening another. Of those, the last began first. */
-static hc_pooled *choose_spare(const hc_pool *pool)
+static hc_pooled *choose_spare(const hc_tenant *tenant)
 {
     hc_pooled *chosen = NULL;
-    for (hc_pooled *spare = pool->spares; spare; spare = spare->next)
-        if (!spare->awaited &&
+    for (hc_pooled *spare = tenant->server->pool.spares; spare; spare = spare->next)
+        if (spare->tenant == tenant && !spare->awaited &&
             (!chosen || (chosen->preparing && readiness(spare) <= readiness(chosen))))
             chosen = spare;
     return chosen;
@@ -90,28 +92,44 @@ static bool await_spare(hc_pooled *spare, hc_bound bound)
     return true;
 }
 
-/* ---- The pool ---- */
-
-void hc_pool_warm(hc_server *server)
+/* With many tenants, the spare that has been unused for longest makes way. */
+static hc_pooled *take_surplus(hc_pool *pool)
 {
-    hc_server_lock(server);
-    if (count_spares(&server->pool) == 0)
-        add_new_spare(server);
-    hc_server_unlock(server);
+    size_t count = 0;
+    hc_pooled *oldest = NULL;
+    for (hc_pooled *spare = pool->spares; spare; spare = spare->next)
+        if (++count > MAX_ALL_SPARES && !spare->preparing && !spare->awaited)
+            oldest = spare;
+    if (oldest)
+        await_spare(oldest, (hc_bound){INT64_MAX, NULL});
+    return oldest;
 }
 
-hc_status hc_pool_take(hc_server *server, bool for_fork, hc_cancel *cancel, hc_pooled **pooled,
+/* ---- The pool ---- */
+
+void hc_pool_warm(hc_tenant *tenant)
+{
+    hc_server *server = tenant->server;
+    hc_server_lock(server);
+    if (count_spares(tenant) == 0)
+        add_new_spare(tenant);
+    hc_pooled *surplus = take_surplus(&server->pool);
+    hc_server_unlock(server);
+    hc_pool_discard(surplus);
+}
+
+hc_status hc_pool_take(hc_tenant *tenant, bool for_fork, hc_cancel *cancel, hc_pooled **pooled,
                        hc_error **error)
 {
+    hc_server *server = tenant->server;
     hc_server_lock(server);
-    hc_pooled *spare = choose_spare(&server->pool);
+    hc_pooled *spare = choose_spare(tenant);
     bool lay_idle = spare && !spare->preparing;
     /* Executions come faster than one sandbox is cleaned, so two take turns. */
-    if (for_fork && spare && spare->preparing && spare->was_used &&
-        count_spares(&server->pool) == 1)
-        add_new_spare(server);
+    if (for_fork && spare && spare->preparing && spare->was_used && count_spares(tenant) == 1)
+        add_new_spare(tenant);
     bool cancelled = spare && !await_spare(spare, (hc_bound){INT64_MAX, cancel});
-    hc_pooled *taken = spare ? spare : hc_pooled_new(server);
+    hc_pooled *taken = spare ? spare : hc_pooled_new(tenant);
     hc_server_unlock(server);
     if (cancelled)
         return hc_fail(error, HC_ERR_CANCELLED, "cancelled before it started");
@@ -127,10 +145,11 @@ hc_status hc_pool_take(hc_server *server, bool for_fork, hc_cancel *cancel, hc_p
     return status;
 }
 
-hc_pooled *hc_pool_take_spare(hc_server *server, hc_bound bound)
+hc_pooled *hc_pool_take_spare(hc_tenant *tenant, hc_bound bound)
 {
+    hc_server *server = tenant->server;
     hc_server_lock(server);
-    hc_pooled *spare = choose_spare(&server->pool);
+    hc_pooled *spare = choose_spare(tenant);
     bool taken = spare && await_spare(spare, bound);
     hc_server_unlock(server);
     return taken ? spare : NULL;
@@ -142,7 +161,9 @@ void hc_pool_return(hc_pooled *pooled)
     hc_server_lock(server);
     pooled->was_used = true;
     bool kept = add_spare(pooled);
+    hc_pooled *surplus = take_surplus(&server->pool);
     hc_server_unlock(server);
+    hc_pool_discard(surplus);
     if (!kept)
         hc_pool_discard(pooled);
 }
@@ -167,7 +188,7 @@ void hc_pool_drain(hc_server *server)
     hc_server_stop(server);
     for (;;) {
         hc_server_lock(server);
-        hc_pooled *spare = choose_spare(&server->pool);
+        hc_pooled *spare = server->pool.spares;
         if (spare)
             await_spare(spare, (hc_bound){INT64_MAX, NULL});
         hc_server_unlock(server);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bound.h"
+#include "mcp/server/tenant.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/scratch.h"
 #include "session/session.h"
@@ -117,8 +118,8 @@ hc_status hc_pooled_reset(hc_pooled *pooled, hc_cancel *cancel, hc_error **error
 
 hc_status hc_pooled_open_template(hc_pooled *pooled, hc_cancel *cancel, hc_error **error)
 {
-    hc_server *server = pooled->server;
-    hc_status status = hc_template_open(&pooled->template, server, pooled->sandbox, cancel, error);
+    hc_status status =
+        hc_template_open(&pooled->template, pooled->tenant, pooled->sandbox, cancel, error);
     hc_buffer_free(&pooled->template_files);
     pooled->setup_left_files =
         status == HC_OK && pooled->is_private &&
@@ -135,7 +136,7 @@ hc_status hc_pooled_open_template(hc_pooled *pooled, hc_cancel *cancel, hc_error
 hc_status hc_pooled_open_workspace(hc_pooled *pooled, hc_cancel *cancel, hc_error **error)
 {
     hc_server *server = pooled->server;
-    const hc_run_options *options = &server->session_options;
+    const hc_run_options *options = &pooled->tenant->session_options;
     hc_template *template = &pooled->template;
     /* A template is just what a new workspace would be, and has already started. */
     if (options->language == HC_PYTHON && hc_template_is_ready(template)) {
@@ -169,7 +170,7 @@ void hc_pooled_prepare(hc_pooled *pooled)
         return;
     hc_error *cause = NULL;
     status = hc_pooled_open_template(pooled, server->stopping, &cause);
-    if (status != HC_OK && server->template_options.setup)
+    if (status != HC_OK && pooled->tenant->template_options.setup)
         hc_server_explain(server, status, HC_SETUP_FAILED, &cause);
     hc_error_free(cause);
     if (status != HC_OK)
@@ -178,12 +179,13 @@ void hc_pooled_prepare(hc_pooled *pooled)
 
 /* ---- Its life ---- */
 
-hc_pooled *hc_pooled_new(hc_server *server)
+hc_pooled *hc_pooled_new(hc_tenant *tenant)
 {
     hc_pooled *pooled = malloc(sizeof *pooled);
     if (pooled)
-        *pooled = (hc_pooled){.server = server,
-                              .wants_template = server->host.options->language == HC_PYTHON};
+        *pooled = (hc_pooled){.server = tenant->server,
+                              .tenant = tenant,
+                              .wants_template = tenant->session_options.language == HC_PYTHON};
     return pooled;
 }
 

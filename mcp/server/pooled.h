@@ -7,6 +7,7 @@
 
 typedef struct hc_pooled {
     hc_server *server;
+    hc_tenant *tenant;
     hc_sandbox *sandbox;
     bool is_private; /* see hc_scratch_is_private */
     hc_template template;
@@ -23,7 +24,7 @@ typedef struct hc_pooled {
 } hc_pooled;
 
 /* It has no sandbox yet. NULL means no memory. */
-hc_pooled *hc_pooled_new(hc_server *server);
+hc_pooled *hc_pooled_new(hc_tenant *tenant);
 /* Ends its sessions and its sandbox. */
 void hc_pooled_free(hc_pooled *pooled);
 

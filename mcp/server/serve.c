@@ -33,6 +33,7 @@ typedef struct stream {
 } stream;
 
 typedef struct stdio_wire {
+    hc_tenant tenant;
     hc_client *client;
     hc_loop loop;
     uv_async_t outbox_grew;
@@ -203,7 +204,7 @@ static void on_alarm(void *wire)
     int64_t now = hc_now_ms();
     if (!self->closing) {
         hc_jobs_report_progress(self->client);
-        hc_workspaces_expire(&self->client->workspaces);
+        hc_workspaces_expire(&self->tenant.workspaces);
         hc_loop_wake_at(&self->loop, now + PROGRESS_MS);
     } else if (now < self->last_write_ms) {
         hc_loop_wake_at(&self->loop, self->last_write_ms);
@@ -243,6 +244,7 @@ static hc_status open_wire(stdio_wire *self, hc_cancel *cancel, hc_error **error
 static void close_wire(stdio_wire *self)
 {
     hc_client_free(self->client);
+    hc_tenant_close(&self->tenant);
     hc_loop_close(&self->loop);
     hc_descriptor_close(&self->input.proxy);
     hc_descriptor_close(&self->output.proxy);
@@ -254,10 +256,11 @@ static void close_wire(stdio_wire *self)
 
 static hc_status serve_client(stdio_wire *self, hc_server *server, hc_error **error)
 {
-    self->client = hc_client_new(server, queue_message, self);
+    hc_tenant_init(&self->tenant, server, NULL, 1);
+    self->client = hc_client_new(&self->tenant, queue_message, self);
     if (!self->client)
         return hc_fail_memory(error);
-    hc_pool_warm(server);
+    hc_pool_warm(&self->tenant);
     pthread_t thread;
     hc_status status = hc_thread_start(run_loop, self, &thread, error);
     if (status != HC_OK)

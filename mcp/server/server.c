@@ -8,8 +8,6 @@
 #include "mcp/server/schemas.h"
 #include "shim/language.h"
 
-enum { MAX_EXECUTIONS = 16 };
-
 /* ---- The lock and the workers ---- */
 
 void hc_server_lock(hc_server *server)
@@ -100,29 +98,6 @@ hc_status hc_server_await_tools(hc_server *server, hc_bound bound, hc_error **er
     return cause ? hc_fail(error, hc_error_status(cause), "%s", hc_error_message(cause)) : HC_OK;
 }
 
-/* ---- The cap on executions ---- */
-
-hc_status hc_server_begin_execution(hc_server *server, hc_cancel *cancel, hc_error **error)
-{
-    hc_server_lock(server);
-    while (server->execution_count == MAX_EXECUTIONS &&
-           hc_server_wait(server, (hc_bound){INT64_MAX, cancel}))
-        continue;
-    bool cancelled = hc_cancel_requested(cancel);
-    server->execution_count += !cancelled;
-    assert(server->execution_count <= MAX_EXECUTIONS);
-    hc_server_unlock(server);
-    return cancelled ? hc_fail(error, HC_ERR_CANCELLED, "cancelled before it started") : HC_OK;
-}
-
-void hc_server_end_execution(hc_server *server)
-{
-    hc_server_lock(server);
-    assert(server->execution_count > 0);
-    server->execution_count--;
-    hc_server_unlock(server);
-}
-
 /* ---- The server's life ---- */
 
 hc_run_options hc_server_options(const hc_server *server, hc_language language)
@@ -155,8 +130,6 @@ static hc_server *new_server(hc_server_host host)
                           .schemas = hc_server_schemas_new(),
                           .stopping = hc_cancel_new(),
                           .lock = PTHREAD_MUTEX_INITIALIZER};
-    server->session_options = hc_server_options(server, host.options->language);
-    server->template_options = hc_server_options(server, HC_PYTHON);
     /* The clock of a bound's deadline. */
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
@@ -202,7 +175,6 @@ void hc_server_free(hc_server *server)
     hc_server_lock(server);
     while (server->worker_count)
         hc_server_wait(server, (hc_bound){INT64_MAX, NULL});
-    assert(server->execution_count == 0);
     hc_server_unlock(server);
     hc_registry_free(server->registry);
     hc_error_free(server->tools_error);

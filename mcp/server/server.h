@@ -8,11 +8,12 @@
  *   approval.c   asks the client's user about a tool call
  *   job.c        a request that may block, on a worker of its own
  *   client.c     what belongs to one client, and sending to it
+ *   tenant.c     what one tenant's clients share: workspaces and the cap on executions
  *   workspace.c  sessions that outlast an execution
  *   pool.c       a sandbox for each execution or workspace, and the spare ones
  *   pooled.c     opening and cleaning one of those sandboxes
  *   template.c   the session whose forks are clean interpreters
- *   server.c     what all clients share: the tools, the options and the cap on executions
+ *   server.c     what all clients share: the tools and the options
  *
  * One lock, the server's, guards the server, its clients and their jobs. Nothing blocks under it.
  */
@@ -39,6 +40,8 @@ typedef struct hc_server_host {
     const hc_run_options *options;
 } hc_server_host;
 
+typedef struct hc_tenant hc_tenant;
+
 /* The state of pool.c. */
 typedef struct hc_pool {
     struct hc_pooled *spares; /* the most recently returned first */
@@ -49,15 +52,11 @@ typedef struct hc_pool {
 typedef struct hc_server {
     hc_server_host host; /* its options are never NULL */
     hc_value *schemas;   /* of our own tools' arguments, by name */
-    /* These borrow from the host's. */
-    hc_run_options session_options;
-    hc_run_options template_options;
     hc_cancel *stopping;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     size_t worker_count;
-    size_t execution_count;
     hc_pool pool;
     char *packages;     /* the listing's line about them; set once, and NULL until then */
     bool tools_settled; /* the next two are then fixed, and may be read without the lock */
@@ -95,8 +94,5 @@ hc_run_options hc_server_options(const hc_server *server, hc_language language);
 
 /* After success the server's registry may be used. */
 hc_status hc_server_await_tools(hc_server *server, hc_bound bound, hc_error **error);
-/* Waits until fewer than the cap of executions run. Success must be paired with the other. */
-hc_status hc_server_begin_execution(hc_server *server, hc_cancel *cancel, hc_error **error);
-void hc_server_end_execution(hc_server *server);
 
 #endif

@@ -1,5 +1,6 @@
 #include "mcp/server/template.h"
 
+#include "mcp/server/tenant.h"
 #include "session/session.h"
 
 enum { FORK_SECONDS = 60 };
@@ -26,14 +27,15 @@ hc_status hc_template_fork(hc_template *self, hc_cancel *cancel, hc_error **erro
     return hc_session_fork(self->session, hc_within(FORK_SECONDS, cancel), &self->fork, error);
 }
 
-hc_status hc_template_open(hc_template *self, hc_server *server, hc_sandbox *sandbox,
+hc_status hc_template_open(hc_template *self, hc_tenant *tenant, hc_sandbox *sandbox,
                            hc_cancel *cancel, hc_error **error)
 {
     assert(!self->session && !self->fork);
+    hc_server *server = tenant->server;
     hc_status status = hc_server_await_tools(server, (hc_bound){INT64_MAX, cancel}, error);
     if (status != HC_OK)
         return status;
-    const hc_run_options *options = &server->template_options;
+    const hc_run_options *options = &tenant->template_options;
     return hc_session_open(sandbox, server->registry, options->setup, options->setup_size, options,
                            cancel, &self->session, error);
 }

@@ -19,7 +19,7 @@ bool hc_template_is_ready(const hc_template *self);
 /* It has a session and no fork. This fails if the session has expired or died. */
 hc_status hc_template_fork(hc_template *self, hc_cancel *cancel, hc_error **error);
 /* Makes the session, once the server's tools have loaded. It must be empty. */
-hc_status hc_template_open(hc_template *self, hc_server *server, hc_sandbox *sandbox,
+hc_status hc_template_open(hc_template *self, hc_tenant *tenant, hc_sandbox *sandbox,
                            hc_cancel *cancel, hc_error **error);
 void hc_template_close(hc_template *self);
 

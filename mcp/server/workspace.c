@@ -9,7 +9,7 @@
 
 extern const char hc_embedded_workspace_sh[];
 
-enum { MAX_WORKSPACES = 32, STEP_SECONDS = 60, EXIT_FULL = 28 /* of workspace.sh */ };
+enum { STEP_SECONDS = 60, EXIT_FULL = 28 /* of workspace.sh */ };
 
 static void remove_workspace(hc_workspace *workspace)
 {
@@ -49,7 +49,7 @@ static hc_workspace *evict_one(hc_workspaces *set)
         count++;
         idle = at->users ? idle : at;
     }
-    if (count <= MAX_WORKSPACES || !idle)
+    if (count <= set->most || !idle)
         return NULL;
     LIST_REMOVE(idle, in_set);
     return idle;
@@ -62,7 +62,7 @@ static hc_status create(hc_workspaces *set, hc_cancel *cancel, hc_workspace **wo
     if (!made)
         return hc_fail_memory(error);
     made->working_language = HC_NO_LANGUAGE;
-    hc_status status = hc_pool_take(set->server, false, cancel, &made->pooled, error);
+    hc_status status = hc_pool_take(set->tenant, false, cancel, &made->pooled, error);
     if (status == HC_OK)
         status = hc_pooled_open_workspace(made->pooled, cancel, error);
     if (status != HC_OK) {
@@ -76,7 +76,7 @@ static hc_status create(hc_workspaces *set, hc_cancel *cancel, hc_workspace **wo
     hc_workspace *evicted = evict_one(set);
     hc_server_unlock(set->server);
     remove_workspace(evicted);
-    hc_pool_warm(set->server);
+    hc_pool_warm(set->tenant);
     *workspace = made;
     return HC_OK;
 }
@@ -130,8 +130,8 @@ hc_status hc_workspace_enter(hc_workspaces *set, const hc_value *handle, hc_canc
     if (!found)
         return hc_fail(error, HC_ERR_NOT_FOUND,
                        "unknown workspace; pass a handle that this server returned, or \"new\". "
-                       "Only the %d most recently used are kept, and none outlasts the server",
-                       MAX_WORKSPACES);
+                       "Only the %zu most recently used are kept, and none outlasts the server",
+                       set->most);
     if (has_expired(found)) {
         hc_workspace_leave(set, found);
         return hc_fail(error, HC_ERR_NOT_FOUND,
@@ -152,9 +152,9 @@ void hc_workspace_leave(hc_workspaces *set, hc_workspace *workspace)
     hc_server_unlock(set->server);
 }
 
-void hc_workspaces_init(hc_workspaces *set, hc_server *server)
+void hc_workspaces_init(hc_workspaces *set, hc_server *server, hc_tenant *tenant, size_t most)
 {
-    set->server = server;
+    *set = (hc_workspaces){.server = server, .tenant = tenant, .most = most};
     LIST_INIT(&set->list);
 }
 

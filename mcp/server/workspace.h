@@ -26,10 +26,12 @@ typedef struct hc_workspace {
 /* A handle is good only in the set that made it. */
 typedef struct hc_workspaces {
     hc_server *server;
+    hc_tenant *tenant;
+    size_t most;
     LIST_HEAD(, hc_workspace) list; /* under the server's lock; the most recently used first */
 } hc_workspaces;
 
-void hc_workspaces_init(hc_workspaces *set, hc_server *server);
+void hc_workspaces_init(hc_workspaces *set, hc_server *server, hc_tenant *tenant, size_t most);
 /* Removes each, with its sandbox. None may be in use. */
 void hc_workspaces_destroy(hc_workspaces *set);
 /* Closes the sandboxes of those that have been idle too long. It does not wait for that. */

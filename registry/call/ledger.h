@@ -29,6 +29,7 @@ typedef struct hc_ledger_config {
     /* May be NULL. Sees each answered call just before hc_response_fn, and under its rules. */
     void (*watcher)(const hc_call *call, void *user);
     void *watcher_user;
+    const char *tenant; /* on whose behalf a server runs it, for the journal; may be NULL */
 } hc_ledger_config;
 
 typedef struct hc_ledger_counts {

@@ -75,6 +75,8 @@ hc_status hc_journal_start_run(hc_journal *journal, hc_ledger *ledger, hc_error 
     ledger->journal = hc_journal_retain(journal);
     ledger->journal_began_us = microseconds(CLOCK_MONOTONIC);
     hc_buffer record = begin_record(ledger, "start");
+    if (ledger->config.tenant)
+        add_text(&record, "tenant", ledger->config.tenant, strlen(ledger->config.tenant));
     return hc_journal_append(journal, &record, error);
 }
 

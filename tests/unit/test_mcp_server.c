@@ -20,6 +20,7 @@ typedef struct fixture {
     hc_fake *fake;
     hc_cancel *may_load; /* until it is requested, every search stays in progress */
     hc_server *server;
+    hc_tenant tenant;
     hc_client *clients[2];
     hc_buffer received[2];
 } fixture;
@@ -49,8 +50,9 @@ static void start(fixture *test)
     *test = (fixture){.fake = hc_fake_new(), .may_load = hc_cancel_new()};
     hc_server_host host = {load_tools, open_sandbox, test, NULL};
     assert_int_equal(hc_server_start(host, &test->server, NULL), HC_OK);
+    hc_tenant_init(&test->tenant, test->server, NULL, 1);
     for (size_t i = 0; i < 2; i++) {
-        test->clients[i] = hc_client_new(test->server, keep_message, &test->received[i]);
+        test->clients[i] = hc_client_new(&test->tenant, keep_message, &test->received[i]);
         hc_client_receive(test->clients[i], SEARCH, strlen(SEARCH));
     }
 }
@@ -71,6 +73,7 @@ static void finish(fixture *test, const char *first, const char *second)
         }
         hc_buffer_free(&test->received[i]);
     }
+    hc_tenant_close(&test->tenant);
     hc_server_free(test->server);
     hc_cancel_free(test->may_load);
     hc_fake_free(test->fake);

@@ -121,7 +121,9 @@ void check_mcp_server(hc_span lines)
     REQUIRE(hc_server_start(host, &server, NULL) == HC_OK);
     fuzz_do_work();
     hc_buffer outbox = {0};
-    hc_client *client = hc_client_new(server, keep_message, &outbox);
+    hc_tenant tenant;
+    hc_tenant_init(&tenant, server, NULL, 1);
+    hc_client *client = hc_client_new(&tenant, keep_message, &outbox);
     REQUIRE(client);
     hc_job askers[2];
     put_question(client, &askers[0], false);
@@ -130,6 +132,7 @@ void check_mcp_server(hc_span lines)
     withdraw_question(&askers[0], lines);
     withdraw_question(&askers[1], lines);
     hc_client_free(client);
+    hc_tenant_close(&tenant);
     hc_server_free(server);
     hc_fake_free(host.user);
     hc_buffer_free(&outbox);

@@ -3,9 +3,9 @@
 #include "mcp/server/pool.h"
 #include "tests/fuzz/peers/peers.h"
 
-hc_status take_new(hc_server *server, bool for_fork, hc_cancel *cancel, hc_pooled **pooled,
+hc_status take_new(hc_tenant *tenant, bool for_fork, hc_cancel *cancel, hc_pooled **pooled,
                    hc_error **error) STANDS_IN_FOR(hc_pool_take);
-void keep_no_spare(hc_server *server) STANDS_IN_FOR(hc_pool_warm);
+void keep_no_spare(hc_tenant *tenant) STANDS_IN_FOR(hc_pool_warm);
 void free_returned(hc_pooled *pooled) STANDS_IN_FOR(hc_pool_return);
 void free_discarded(hc_pooled *pooled) STANDS_IN_FOR(hc_pool_discard);
 hc_status refuse_template(hc_pooled *pooled, hc_cancel *cancel, hc_error **error)
@@ -17,18 +17,18 @@ hc_status run_plainly(hc_session *session, const char *code, size_t size,
                       const hc_run_options *options, bool final, hc_cancel *cancel,
                       hc_result **result, hc_error **error) STANDS_IN_FOR(hc_session_execute);
 
-hc_status take_new(hc_server *server, bool for_fork, hc_cancel *cancel, hc_pooled **pooled,
+hc_status take_new(hc_tenant *tenant, bool for_fork, hc_cancel *cancel, hc_pooled **pooled,
                    hc_error **error)
 {
     (void)for_fork, (void)cancel, (void)error;
-    *pooled = hc_pooled_new(server);
+    *pooled = hc_pooled_new(tenant);
     REQUIRE(*pooled && hc_pooled_open(*pooled, false, NULL, NULL) == HC_OK);
     return HC_OK;
 }
 
-void keep_no_spare(hc_server *server)
+void keep_no_spare(hc_tenant *tenant)
 {
-    (void)server;
+    (void)tenant;
 }
 
 void free_returned(hc_pooled *pooled)
