@@ -35,6 +35,14 @@ HANDLER(add_tools_file)
     return HC_OK;
 }
 
+HANDLER(add_server_name)
+{
+    if (settings->server_name_count == MAX_SERVER_NAMES)
+        return hc_fail(error, HC_ERR_INVALID, "give at most %d names", MAX_SERVER_NAMES);
+    settings->server_names[settings->server_name_count++] = value;
+    return HC_OK;
+}
+
 HANDLER(set_language)
 {
     settings->language_given = true;
@@ -241,6 +249,16 @@ static const cli_option sessions[] = {
     {0},
 };
 
+static const cli_option http[] = {
+    {"--listen", "HOST:PORT", "serve Streamable HTTP at /mcp there, in place of stdio", set_text,
+     FIELD(listen)},
+    {"--token-file", "FILE", "a bearer token and its tenant on each line (else one is printed)",
+     set_text, FIELD(token_file)},
+    {"--server-name", "NAME", "a DNS name by which clients reach the server; may be repeated",
+     .apply = add_server_name},
+    {0},
+};
+
 static const cli_option journal[] = {
     {"--journal", "FILE", "append a record of the run and its calls; see 'hostcall trace'",
      set_text, FIELD(journal)},
@@ -315,6 +333,7 @@ const cli_option_group option_groups[] = {
     {OPTIONS_TOOLS, "Tools", tools},
     {OPTIONS_PROGRAM, "Program", program},
     {OPTIONS_SESSIONS, "Sessions", sessions},
+    {OPTIONS_HTTP, "HTTP", http},
     {OPTIONS_FILES, "Files", files},
     {OPTIONS_JOURNAL, "Journal", journal},
     {OPTIONS_CHECK, "Suites", check},

@@ -14,6 +14,7 @@ enum {
     OPTIONS_RESULT = 1 << 4,
     OPTIONS_GENERAL = 1 << 5,
     OPTIONS_FILES = 1 << 6,
+    OPTIONS_HTTP = 1 << 13,
     OPTIONS_JOURNAL = 1 << 14,
     OPTIONS_CHECK = 1 << 7,
     OPTIONS_GC = 1 << 8,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "console.h"
 #include "options.h"
 #include "program.h"
 #include "report.h"
@@ -59,18 +60,38 @@ static hc_status read_setup(const cli_settings *settings, hc_error **error)
     return status == HC_OK ? HC_OK : reword(error, "--setup: ", "");
 }
 
+static void announce(const char *url, const char *token, void *user)
+{
+    (void)user;
+    console_note("listening at %s", url);
+    if (token)
+        console_note("until this server stops, its token is %s", token);
+}
+
+static hc_status serve(serving *self, hc_cancel *cancel, hc_error **error)
+{
+    const cli_settings *settings = self->settings;
+    if (settings->listen)
+        return hc_mcp_listen(settings->listen, settings->token_file, settings->server_names,
+                             announce, load_tools, open_sandbox, self, settings->run, cancel,
+                             error);
+    if (settings->token_file || settings->server_name_count)
+        return hc_fail(error, HC_ERR_INVALID, "%s is for HTTP; also give --listen HOST:PORT",
+                       settings->token_file ? "--token-file" : "--server-name");
+    return hc_mcp_serve(STDIN_FILENO, STDOUT_FILENO, load_tools, open_sandbox, self, settings->run,
+                        cancel, error);
+}
+
 static int execute(const cli_settings *settings)
 {
     hc_cancel *cancel = NULL;
     hc_journal *journal = NULL;
     hc_error *error = NULL;
     serving self = {.settings = settings};
-    bool served = read_setup(settings, &error) == HC_OK &&
-                  cancel_on_signals(&cancel, &error) == HC_OK &&
-                  settings_open_journal(settings, &journal, &error) == HC_OK &&
-                  preload_if_nested(&self, cancel, &error) == HC_OK &&
-                  hc_mcp_serve(STDIN_FILENO, STDOUT_FILENO, load_tools, open_sandbox, &self,
-                               settings->run, cancel, &error) == HC_OK;
+    bool served =
+        read_setup(settings, &error) == HC_OK && cancel_on_signals(&cancel, &error) == HC_OK &&
+        settings_open_journal(settings, &journal, &error) == HC_OK &&
+        preload_if_nested(&self, cancel, &error) == HC_OK && serve(&self, cancel, &error) == HC_OK;
     int status = served ? 0 : report_error(error, false);
     hc_error_free(error);
     hc_registry_free(self.preloaded);
@@ -80,13 +101,13 @@ static int execute(const cli_settings *settings)
 
 const cli_command serve_command = {
     .name = "serve",
-    .summary = "Be an MCP server on stdio that runs such programs",
+    .summary = "Be an MCP server that runs such programs",
     .details = "The server offers execute_code and search_tools. In an MCP client's settings:\n"
                "  {\"mcpServers\": {\"hostcall\": {\"command\": \"hostcall\",\n"
                "    \"args\": [\"serve\", \"--tools\", \"/path/to/tools.json\"]}}}\n"
                "\n"
                "Exit status: 0 when stdin ends or on a signal, 125 when hostcall cannot serve.\n",
-    .option_groups = OPTIONS_TOOLS | OPTIONS_PROGRAM | OPTIONS_SESSIONS | OPTIONS_JOURNAL |
-                     OPTIONS_SANDBOX | OPTIONS_LIMITS | OPTIONS_GENERAL,
+    .option_groups = OPTIONS_TOOLS | OPTIONS_PROGRAM | OPTIONS_SESSIONS | OPTIONS_HTTP |
+                     OPTIONS_JOURNAL | OPTIONS_SANDBOX | OPTIONS_LIMITS | OPTIONS_GENERAL,
     .execute = execute,
 };

@@ -6,7 +6,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { MAX_TOOLS_FILES = 64 };
+enum { MAX_TOOLS_FILES = 64, MAX_SERVER_NAMES = 64 };
 
 typedef struct cli_check_settings {
     uint32_t suites; /* a bit for each index of hc_conformance_suite that was named */
@@ -26,6 +26,10 @@ typedef struct cli_settings {
     const char *out_dir;      /* NULL if no output is asked for */
     const char *journal;
     const char *setup_file;
+    const char *listen;
+    const char *token_file;
+    const char *server_names[MAX_SERVER_NAMES + 1]; /* ends with NULL */
+    size_t server_name_count;
     const char *stub_format;
     const char *stub_language;
     char *absolute_interpreter; /* owned; `interpreter` points to it if it was relative */

@@ -28,6 +28,24 @@ HC_API hc_status hc_mcp_serve(int input, int output, hc_load_tools_fn load_tools
                               hc_open_sandbox_fn open_sandbox, void *user,
                               const hc_run_options *options, hc_cancel *cancel, hc_error **error);
 
+/* Called once, when clients can connect to `url`. `token` is NULL if there is a token file. */
+typedef void (*hc_listening_fn)(const char *url, const char *token, void *user);
+
+/* As hc_mcp_serve, but for many clients, by Streamable HTTP at `address` (HOST:PORT; with port 0
+ * the system chooses one), until `cancel` is requested. It needs libmicrohttpd at run time.
+ *
+ * Each line of `token_file` is a bearer token and the name of its tenant. A tenant has its own
+ * sandboxes, workspaces and share of the limits, and all tenants call the same tools. If the file
+ * is NULL, one token is made and given to `on_listening`, which may otherwise be NULL.
+ *
+ * `server_names` lists the DNS names by which clients reach the server, besides localhost and the
+ * one in `address`. It ends with NULL, and may be NULL. */
+HC_API hc_status hc_mcp_listen(const char *address, const char *token_file,
+                               const char *const *server_names, hc_listening_fn on_listening,
+                               hc_load_tools_fn load_tools, hc_open_sandbox_fn open_sandbox,
+                               void *user, const hc_run_options *options, hc_cancel *cancel,
+                               hc_error **error);
+
 HC_END_DECLS
 
 #endif

@@ -1,7 +1,8 @@
 /* The MCP server gives a model two tools in place of many: search_tools to find the host's tools,
  * and execute_code to run a program that calls them. Each file uses only those below it:
  *
- *   serve.c      the stdio wire: the only file that reads or writes a descriptor
+ *   serve.c, http/
+ *                the stdio and HTTP wires, which alone read or write a descriptor
  *   protocol.c   takes a client's message, and answers it or starts a job
  *   describe.c, search.c, execute.c
  *                the work of a job: tools/list and the two tools
