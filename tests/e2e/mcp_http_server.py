@@ -20,6 +20,7 @@ class Server(ThreadingHTTPServer):
         self.events = False
         self.batches = False
         self.refusal = None
+        self.refusal_of_long = None  # sent without reading the body
         self.redirects = {}  # from a path to a status and a Location
         self.more_tools = []
         self.session = 0
@@ -86,6 +87,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server
+        if server.refusal_of_long and int(self.headers["Content-Length"]) > 2**20:
+            return self.reply(server.refusal_of_long, None)
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         method, number = message.get("method"), message.get("id")
         self.record(method, port=self.client_address[1], path=self.path)

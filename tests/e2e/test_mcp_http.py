@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import re
 import socket
 import ssl
@@ -9,7 +10,7 @@ import time
 from email.utils import formatdate
 
 import pytest
-from harness import PATIENCE
+from harness import COMMAND, PATIENCE
 from mcp_http_server import Server
 
 SECRET = "s3cret-token"
@@ -154,6 +155,20 @@ def test_a_call_that_is_turned_away_did_not_run(host, server):
         assert re.search(f"did not run.*{pattern}", text) and not started
 
 
+def test_a_long_call_that_is_cut_off_did_not_run(host, server):
+    server.refusal_of_long = 413
+    (text, started), after = failures(host, "echo(text='x' * 7 * 10**6)", "echo()")
+    assert "did not run" in text and not started and after == ("ok", True)
+
+
+def test_an_unknown_host_name_is_explained(host):
+    host.config = {"mcpServers": {"web": {"url": "http://server.invalid/mcp"}}}
+    offline = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", COMMAND]
+    command = [*offline, "tools", "--tools", host.tools_file()]
+    done = subprocess.run(command, env={"PATH": os.environ["PATH"]}, capture_output=True)
+    assert b"host name cannot be resolved" in done.stderr
+
+
 def test_a_call_that_the_server_got_may_have_acted(host, server):
     calls = ["refuse(code=502)", "refuse(code=303)", "refuse(code=429, second_round=True)"]
     for text, started in failures(host, *calls):
@@ -240,6 +255,16 @@ def test_a_tool_with_an_invalid_header_annotation_is_left_out(host, server):
     assert re.findall(r'"web.(\w+)" is left out: .*x-mcp-header', log) == list(invalid)
     printed(host, "print([web.optional(a=None), web.optional(a='b')] and 0)")
     assert [each["headers"]["Mcp-Param-A"] for each in server.requests("tools/call")] == [None, "b"]
+
+
+@pytest.mark.full
+@pytest.mark.skipif("HOSTCALL_OLDER_LIBCURL" not in os.environ, reason="needs scripts/test --full")
+def test_a_libcurl_older_than_its_headers_works(host, server):
+    folder = os.environ["HOSTCALL_OLDER_LIBCURL"] + "/lib"
+    host.env.update(LD_LIBRARY_PATH=folder, LD_DEBUG="libs")
+    server.redirects["/mcp"] = 307, "/mcp/"
+    offered, log = listing(host)
+    assert f"calling init: {folder}/libcurl.so.4" in log and "web.echo" in offered
 
 
 def make_certificate(folder, name, *options):
