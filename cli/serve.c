@@ -19,7 +19,7 @@ static hc_status load_tools(hc_cancel *cancel, void *user, hc_registry **registr
 {
     serving *self = user;
     if (!self->preloaded)
-        return settings_load_tools(self->settings, cancel, registry, error);
+        return settings_load_tools_to_serve(self->settings, cancel, registry, error);
     *registry = self->preloaded;
     self->preloaded = NULL;
     return HC_OK;

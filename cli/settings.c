@@ -79,8 +79,8 @@ hc_status settings_apply_interpreter(cli_settings *settings, hc_error **error)
     return HC_OK;
 }
 
-hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
-                              hc_registry **registry, hc_error **error)
+static hc_status load_tools(const cli_settings *settings, bool to_serve, hc_cancel *cancel,
+                            hc_registry **registry, hc_error **error)
 {
     hc_registry *loaded = hc_registry_new();
     hc_status status = loaded ? HC_OK : fail_memory(error);
@@ -88,12 +88,25 @@ hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
         status = hc_registry_require_declared(loaded, error);
     hc_bound bound = hc_within(SETUP_SECONDS, cancel);
     for (size_t i = 0; status == HC_OK && i < settings->tools_file_count; i++)
-        status = hc_registry_load(loaded, settings->tools_files[i], bound, error);
+        status = (to_serve ? hc_registry_load_to_serve
+                           : hc_registry_load)(loaded, settings->tools_files[i], bound, error);
     if (status == HC_OK)
         *registry = loaded;
     else
         hc_registry_free(loaded);
     return status;
+}
+
+hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
+                              hc_registry **registry, hc_error **error)
+{
+    return load_tools(settings, false, cancel, registry, error);
+}
+
+hc_status settings_load_tools_to_serve(const cli_settings *settings, hc_cancel *cancel,
+                                       hc_registry **registry, hc_error **error)
+{
+    return load_tools(settings, true, cancel, registry, error);
 }
 
 hc_status settings_open_journal(const cli_settings *settings, hc_journal **journal,

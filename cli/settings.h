@@ -58,6 +58,8 @@ hc_status settings_apply_interpreter(cli_settings *settings, hc_error **error);
 
 hc_status settings_load_tools(const cli_settings *settings, hc_cancel *cancel,
                               hc_registry **registry, hc_error **error);
+hc_status settings_load_tools_to_serve(const cli_settings *settings, hc_cancel *cancel,
+                                       hc_registry **registry, hc_error **error);
 /* Also sets it for the runs. *journal stays NULL if none is asked for. */
 hc_status settings_open_journal(const cli_settings *settings, hc_journal **journal,
                                 hc_error **error);

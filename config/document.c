@@ -92,7 +92,7 @@ static hc_position position_of(const hc_config *config, const hc_value *value)
     return hc_config_locate(hc_buffer_text(&config->text), ordinal);
 }
 
-hc_status hc_config_close(hc_config *config, hc_status status)
+hc_status hc_config_place_error(hc_config *config, hc_status status)
 {
     if (status != HC_OK && config->blamed) {
         hc_position at = position_of(config, config->blamed);
@@ -101,6 +101,13 @@ hc_status hc_config_close(hc_config *config, hc_status status)
     }
     if (status != HC_OK)
         status = hc_error_context(config->error, status, "tools file %s", config->path);
+    config->blamed = NULL;
+    return status;
+}
+
+hc_status hc_config_close(hc_config *config, hc_status status)
+{
+    status = hc_config_place_error(config, status);
     free(config->folder);
     hc_buffer_free(&config->lineage);
     hc_buffer_free(&config->text);

@@ -23,6 +23,7 @@ typedef struct hc_config {
     const char *path;
     hc_bound bound;
     hc_error **error;
+    bool defers;       /* a server that cannot be reached as it is written is left unresolved */
     char *folder;      /* absolute */
     hc_buffer lineage; /* the value of HC_LINEAGE_VARIABLE for this file's servers */
     hc_buffer text;
@@ -32,6 +33,8 @@ typedef struct hc_config {
 } hc_config;
 
 hc_status hc_config_open(hc_config *config);
+/* Puts the file's name and the blamed place before an error. Returns `status`. */
+hc_status hc_config_place_error(hc_config *config, hc_status status);
 /* Frees it, and puts the file's name and the blamed place before an error. Returns `status`. */
 hc_status hc_config_close(hc_config *config, hc_status status);
 

@@ -335,6 +335,62 @@ static hc_status read_restrictions(reader *in)
     return status == HC_OK ? hc_config_read_policy(in->config, in->entry, &server->policy) : status;
 }
 
+/* All that is needed to read an entry's transport again, once the file has been closed. The file is
+ * not read again, so nothing that is written to it later can start a program. */
+typedef struct deferred_entry {
+    hc_unresolved base;
+    hc_config config; /* only its path, folder, lineage and root, which is the entry */
+} deferred_entry;
+
+static void release_deferred(hc_unresolved *base)
+{
+    deferred_entry *self = (deferred_entry *)base;
+    free((void *)self->config.path);
+    (void)hc_config_close(&self->config, HC_OK);
+    free(self);
+}
+
+static hc_status resolve_deferred(hc_server_config *server, hc_bound bound, hc_error **error)
+{
+    hc_config *config = &((deferred_entry *)server->unresolved)->config;
+    config->bound = bound;
+    config->error = error;
+    hc_server_config_forget_transport(server);
+    reader in = {.config = config,
+                 .entry = config->root,
+                 .server = server,
+                 .variables = hc_value_new_object()};
+    hc_status status = in.variables ? read_transport(&in) : hc_fail_memory(error);
+    hc_value_free(in.variables);
+    hc_buffer_free(&in.text);
+    if (status != HC_OK)
+        return hc_error_context(error, status, "tools file %s", config->path);
+    release_deferred(server->unresolved);
+    server->unresolved = NULL;
+    return HC_OK;
+}
+
+static hc_status read_or_defer_transport(reader *in)
+{
+    hc_config *config = in->config;
+    hc_status status = read_transport(in);
+    if (status == HC_OK || status == HC_ERR_NO_MEMORY || !config->defers)
+        return status;
+    hc_error_clear(config->error);
+    config->blamed = NULL;
+    deferred_entry *deferred = malloc(sizeof *deferred);
+    if (!deferred)
+        return hc_fail_memory(config->error);
+    *deferred = (deferred_entry){{resolve_deferred, release_deferred},
+                                 {.path = strdup(config->path),
+                                  .folder = strdup(config->folder),
+                                  .root = hc_value_copy(in->entry)}};
+    in->server->unresolved = &deferred->base;
+    hc_config *kept = &deferred->config;
+    hc_buffer_puts(&kept->lineage, hc_buffer_text(&config->lineage));
+    return check_memory(in, kept->path && kept->folder && kept->root && !kept->lineage.failed);
+}
+
 static hc_status read_entry(reader *in, const char *name)
 {
     static const char *const known[] = {"command",      "args",           "env",      "envFile",
@@ -363,7 +419,7 @@ static hc_status read_entry(reader *in, const char *name)
     status = check_memory(in, in->server->name && in->variables);
     if (status == HC_OK)
         status = read_restrictions(in);
-    return status == HC_OK ? read_transport(in) : status;
+    return status == HC_OK ? read_or_defer_transport(in) : status;
 }
 
 hc_status hc_server_from_entry(hc_config *config, const hc_value *entries, size_t index,

@@ -1,5 +1,6 @@
 /* Loading a tools file. The whole file is read and checked before any server starts, so a typing
- * mistake costs no wait, and its tools enter the registry together or not at all. */
+ * mistake costs no wait, and its tools enter the registry together or not at all. A file
+ * that is loaded to be served is the exception: there a bad entry costs only itself. */
 #include <hostcall/tools_file.h>
 
 #include <stdlib.h>
@@ -7,18 +8,33 @@
 
 #include "config/server_entry.h"
 #include "config/tool_entry.h"
+#include "mcp/client/roster.h"
 #include "registry/catalog.h"
 #include "registry/source_files.h"
 
 static const char *const server_blocks[] = {"mcpServers", "servers", "mcp.servers"};
 
 typedef struct contents {
+    hc_registry *served; /* if it is loaded to be served, the registry; else NULL */
     bool require_declared;
     hc_tool **tools;
     size_t tool_count;
     hc_server_config *servers;
     size_t server_count;
 } contents;
+
+/* Turns the failure of one entry into a notice, if the file is to be served. */
+static hc_status spare_the_rest(hc_config *config, const contents *file, hc_status status)
+{
+    if (status == HC_OK || status == HC_ERR_NO_MEMORY || !file->served)
+        return status;
+    (void)hc_config_place_error(config, status);
+    hc_error *cause = *config->error;
+    *config->error = NULL;
+    status = hc_roster_leave_out(file->served, hc_error_message(cause), config->error);
+    hc_error_free(cause);
+    return status;
+}
 
 static hc_status find_block(hc_config *config, const hc_value *parent, const char *key,
                             const hc_value **block)
@@ -39,8 +55,13 @@ static hc_status read_tools(hc_config *config, contents *file)
     file->tools = calloc(hc_value_count(entries) + 1, sizeof(hc_tool *));
     if (!file->tools)
         return hc_fail_memory(config->error);
-    for (size_t i = 0; status == HC_OK && i < hc_value_count(entries); i++)
-        status = hc_tool_from_entry(config, entries, i, &file->tools[file->tool_count++]);
+    for (size_t i = 0; status == HC_OK && i < hc_value_count(entries); i++) {
+        hc_tool *tool = NULL;
+        status = hc_tool_from_entry(config, entries, i, &tool);
+        if (status == HC_OK)
+            file->tools[file->tool_count++] = tool;
+        status = spare_the_rest(config, file, status);
+    }
     return status;
 }
 
@@ -73,12 +94,15 @@ static hc_status read_servers(hc_config *config, const hc_value *parent, const c
     file->servers = servers;
     for (size_t i = 0; status == HC_OK && i < count; i++) {
         hc_server_config server = {0};
-        status = hc_server_from_entry(config, entries, i, &server);
+        status = spare_the_rest(config, file, hc_server_from_entry(config, entries, i, &server));
         if (!server.name)
             continue;
         servers[file->server_count++] = server;
         status =
             hc_config_name_entry(config, check_last_server(config, file), "server", entries, i);
+        if (status != HC_OK)
+            hc_server_config_free(&servers[--file->server_count]);
+        status = spare_the_rest(config, file, status);
     }
     return status;
 }
@@ -146,6 +170,20 @@ static hc_status register_tools(hc_registry *registry, hc_config *config, conten
     return status;
 }
 
+static hc_status register_each(hc_config *config, contents *file)
+{
+    hc_status status =
+        file->require_declared ? hc_registry_require_declared(file->served, config->error) : HC_OK;
+    for (size_t i = 0; status == HC_OK && i < file->tool_count; i++) {
+        contents one = {.tools = &file->tools[i], .tool_count = 1};
+        status = spare_the_rest(config, file, register_tools(file->served, config, &one));
+        file->tools[i] = NULL;
+    }
+    for (size_t i = 0; status == HC_OK && i < file->server_count; i++)
+        status = hc_roster_add(file->served, &file->servers[i], config->error);
+    return status;
+}
+
 static void free_contents(contents *file)
 {
     for (size_t i = 0; i < file->tool_count; i++)
@@ -156,11 +194,11 @@ static void free_contents(contents *file)
     free(file->servers);
 }
 
-hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bound,
-                           hc_error **error)
+static hc_status load(hc_registry *registry, const char *path, bool to_serve, hc_bound bound,
+                      hc_error **error)
 {
-    hc_config config = {.path = path, .bound = bound, .error = error};
-    contents file = {0};
+    hc_config config = {.path = path, .bound = bound, .error = error, .defers = to_serve};
+    contents file = {.served = to_serve ? registry : NULL};
     hc_status status = hc_config_open(&config);
     if (status == HC_OK)
         status = read_contents(&config, &file);
@@ -168,11 +206,28 @@ hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bou
         status = hc_registry_add_source_file(registry, path, error);
     if (status == HC_OK)
         hc_config_give_notice(&config);
-    if (status == HC_OK && file.server_count > 0)
+    if (status == HC_OK && !to_serve && file.server_count > 0)
         status = hc_servers_start(file.servers, file.server_count, bound, &file.tools,
                                   &file.tool_count, error);
     if (status == HC_OK)
-        status = register_tools(registry, &config, &file);
+        status =
+            to_serve ? register_each(&config, &file) : register_tools(registry, &config, &file);
     free_contents(&file);
     return hc_config_close(&config, status);
+}
+
+hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bound,
+                           hc_error **error)
+{
+    return load(registry, path, false, bound, error);
+}
+
+hc_status hc_registry_load_to_serve(hc_registry *registry, const char *path, hc_bound bound,
+                                    hc_error **error)
+{
+    if (!registry)
+        return hc_fail_memory(error);
+    /* The reasons for leaving entries out are needed even if the caller wants no error. */
+    hc_error *cause = NULL;
+    return load(registry, path, true, bound, &cause) == HC_OK ? HC_OK : hc_error_pass(error, cause);
 }

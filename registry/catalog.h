@@ -14,6 +14,17 @@ hc_status hc_registry_add_all(hc_registry *registry, hc_tool *const *tools, size
 hc_status hc_tool_check(const hc_tool *tool, hc_error **error);
 hc_status hc_tool_compile_schema(hc_tool *tool, hc_error **error);
 
+/* These add a reference, to be dropped with hc_registry_free or hc_tool_free. */
+hc_registry *hc_registry_retain(hc_registry *registry);
+hc_tool *hc_tool_retain(hc_tool *tool);
+/* A new registry with the tools, hooks and requirements of the sealed `base`, to which more tools
+ * can be added. Only registries with one base may share a tool. NULL means no memory. */
+hc_registry *hc_registry_extend(hc_registry *base);
+/* Has an object of a higher layer travel with the registry, which releases it when it is freed.
+ * One that was attached before is the caller's again. */
+void hc_registry_attach(hc_registry *registry, void *object, hc_release_fn release);
+void *hc_registry_attachment(const hc_registry *registry);
+
 /* Seals the registry and finds a tool by its exact name. A NULL name gives NULL. */
 hc_status hc_registry_choose(hc_registry *registry, const char *name, const hc_tool **tool,
                              hc_error **error);

@@ -31,6 +31,7 @@ hc_registry *hc_registry_new(void)
     if (!registry)
         return NULL;
     atomic_init(&registry->refcount, 1);
+    registry->base = registry;
     pthread_mutex_init(&registry->lock, NULL);
     hc_fork_hook_add(&registry->fork_hook, forget_calls, registry);
     return registry;
@@ -51,6 +52,9 @@ void hc_registry_free(hc_registry *registry)
         hc_tool_free(registry->tools[i]);
     release_hook(registry->policy);
     release_hook(registry->observer);
+    release_hook(registry->attachment);
+    if (registry->base != registry)
+        hc_registry_free(registry->base);
     hc_source_files_free(registry->source_files);
     free((void *)registry->tools);
     free((void *)registry->by_name);
@@ -69,8 +73,7 @@ const hc_tool *hc_registry_at(const hc_registry *registry, size_t index)
     return index < registry->count ? registry->tools[index] : NULL;
 }
 
-/* Where `name` is, or belongs, in by_name. */
-static size_t rank_of(const hc_registry *registry, const char *name)
+size_t hc_registry_rank(const hc_registry *registry, const char *name)
 {
     size_t low = 0;
     size_t high = registry->count;
@@ -86,7 +89,7 @@ static size_t rank_of(const hc_registry *registry, const char *name)
 
 hc_tool *hc_registry_find(const hc_registry *registry, const char *name)
 {
-    size_t rank = rank_of(registry, name);
+    size_t rank = hc_registry_rank(registry, name);
     bool found = rank < registry->count && strcmp(registry->by_name[rank]->name, name) == 0;
     return found ? registry->by_name[rank] : NULL;
 }
@@ -158,18 +161,17 @@ static hc_status insert(hc_registry *registry, hc_tool *tool, hc_error **error)
     if (hc_registry_find(registry, tool->name))
         return hc_fail(error, HC_ERR_EXISTS,
                        "a tool named \"%s\" is registered already; rename one of them", tool->name);
-    size_t rank = rank_of(registry, tool->name);
+    size_t rank = hc_registry_rank(registry, tool->name);
     hc_tool **place = registry->by_name + rank;
     memmove(place + 1, place, (registry->count - rank) * sizeof(hc_tool *));
     *place = tool;
-    tool->index = registry->count;
     registry->tools[registry->count++] = tool;
     return HC_OK;
 }
 
 static void remove_last(hc_registry *registry)
 {
-    size_t rank = rank_of(registry, registry->tools[registry->count - 1]->name);
+    size_t rank = hc_registry_rank(registry, registry->tools[registry->count - 1]->name);
     hc_tool **place = registry->by_name + rank;
     registry->count--;
     memmove(place, place + 1, (registry->count - rank) * sizeof(hc_tool *));
@@ -229,6 +231,38 @@ hc_status hc_registry_add_all(hc_registry *registry, hc_tool *const *tools, size
 hc_status hc_registry_add(hc_registry *registry, hc_tool *tool, hc_error **error)
 {
     return hc_registry_add_all(registry, &tool, 1, false, NULL, error);
+}
+
+hc_registry *hc_registry_extend(hc_registry *base)
+{
+    assert(base->sealed && base->base == base);
+    hc_registry *registry = hc_registry_new();
+    if (!registry || reserve(registry, base->count, NULL) != HC_OK) {
+        hc_registry_free(registry);
+        return NULL;
+    }
+    for (size_t i = 0; i < base->count; i++) {
+        registry->tools[i] = hc_tool_retain(base->tools[i]);
+        registry->by_name[i] = base->by_name[i];
+    }
+    registry->count = base->count;
+    registry->base = hc_registry_retain(base);
+    registry->require_declared = base->require_declared;
+    registry->barred_identities = base->barred_identities;
+    registry->policy = base->policy;
+    registry->observer = base->observer;
+    registry->policy.release = registry->observer.release = NULL;
+    return registry;
+}
+
+void hc_registry_attach(hc_registry *registry, void *object, hc_release_fn release)
+{
+    registry->attachment = (hc_hook){.user = object, .release = release};
+}
+
+void *hc_registry_attachment(const hc_registry *registry)
+{
+    return registry->attachment.user;
 }
 
 hc_status hc_registry_require_declared(hc_registry *registry, hc_error **error)

@@ -52,6 +52,7 @@ static bool is_source(const hc_source_file *source, const struct stat *file)
 
 bool hc_registry_has_source_file(hc_registry *registry, const struct stat *file)
 {
+    registry = registry->base;
     pthread_mutex_lock(&registry->lock);
     const hc_source_file *source = registry->source_files;
     pthread_mutex_unlock(&registry->lock);

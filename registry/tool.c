@@ -40,9 +40,15 @@ hc_tool *hc_tool_new(const char *name, hc_tool_fn body, void *user)
     return tool;
 }
 
+hc_tool *hc_tool_retain(hc_tool *tool)
+{
+    tool->sharers++;
+    return tool;
+}
+
 void hc_tool_free(hc_tool *tool)
 {
-    if (!tool)
+    if (!tool || tool->sharers-- > 0)
         return;
     if (tool->release)
         tool->release(tool->user);

@@ -14,10 +14,12 @@
 #include <hostcall/registry.h>
 
 #include "base/fork.h"
+#include "registry/catalog.h"
 
 typedef TAILQ_HEAD(hc_call_queue, hc_call) hc_call_queue;
 
 struct hc_tool {
+    atomic_int sharers; /* its owners besides the first: registries that extend the same one */
     char *name;
     char *description;
     hc_value *input_schema;
@@ -32,7 +34,6 @@ struct hc_tool {
     bool concurrent;
     int64_t timeout_ms; /* 0: only the run's deadline */
     uint64_t max_calls; /* 0: only the run's cap */
-    size_t index;       /* in its registry */
     bool needs_approval;
     bool declared;
     hc_source source;
@@ -68,7 +69,7 @@ typedef struct hc_hook {
 /* Once it is sealed, only a tool's `busy` and `queue` change, so the rest needs no lock. */
 struct hc_registry {
     atomic_int refcount; /* the host, and whatever may still call a tool; zero frees the tools */
-    /* It also guards every ledger of the registry, because runs share the tools' queues. */
+    /* The base's also guards every ledger of the registry, because runs share the tools' queues. */
     pthread_mutex_t lock;
     hc_fork_hook fork_hook;
     bool sealed;
@@ -82,13 +83,15 @@ struct hc_registry {
     hc_hook policy;
     struct hc_source_file *source_files;
     unsigned barred_identities; /* a bit for each */
+    hc_registry *base;          /* the one that it extends, or else itself */
+    hc_hook attachment;
 };
 
 /* A copy of `text`, which may be NULL. The tool remembers a lack of memory. */
 char *hc_tool_copy_text(hc_tool *tool, const char *text);
 
-/* Adds a reference, to be dropped with hc_registry_free. */
-hc_registry *hc_registry_retain(hc_registry *registry);
+/* Where `name` is, or belongs, in by_name. */
+size_t hc_registry_rank(const hc_registry *registry, const char *name);
 hc_tool *hc_registry_find(const hc_registry *registry, const char *name);
 
 #endif

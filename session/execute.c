@@ -113,6 +113,21 @@ static void read_done(const hc_value *done, hc_execution *execution)
 
 /* ---- In an interpreter ---- */
 
+/* The shim in the guest has the wrappers of the family's registry. The table of another goes with
+ * every program, since an interpreter may have been taken back or replaced since the last. */
+static hc_value *other_wrappers(const program *self)
+{
+    if (!self->session->registry)
+        return hc_value_new_null();
+    hc_buffer json = {0};
+    hc_value *table = hc_shim_table(self->session->registry,
+                                    hc_language_base(self->options->language), &json, NULL) == HC_OK
+                          ? hc_value_new_string(hc_buffer_text(&json))
+                          : NULL;
+    hc_buffer_free(&json);
+    return table;
+}
+
 static hc_value *command_of(const program *self)
 {
     const uint64_t *limits = self->options->limits;
@@ -123,6 +138,7 @@ static hc_value *command_of(const program *self)
     const hc_member members[] = {
         {"code", hc_value_new_string_n(hc_buffer_text(&self->code), self->code.size)},
         {"language", hc_value_new_string(hc_language_name(self->options->language))},
+        {"tools", other_wrappers(self)},
         {"number", hc_value_new_int((int64_t)++self->session->execution_count)},
         {"directory", hc_value_new_string(self->session->directory)},
         {"start", hc_value_new_bool(!interpreter_of(self)->has_started)},
@@ -255,7 +271,8 @@ static hc_status prepare(program *self, const char *code, size_t size, hc_error 
     self->layout = *family->home;
     self->layout.work_dir = self->session->directory;
     self->dispatch = (hc_dispatch){.sandbox = family->sandbox,
-                                   .registry = family->registry,
+                                   .registry = self->session->registry ? self->session->registry
+                                                                       : family->registry,
                                    .layout = &self->layout,
                                    .options = self->options,
                                    .cancel = self->cancel};
@@ -387,8 +404,8 @@ static hc_status run_when_ready(program *self, hc_result **result, hc_error **er
 /* ---- The interface ---- */
 
 hc_status hc_session_execute(hc_session *session, const char *code, size_t size,
-                             const hc_run_options *options, bool final, hc_cancel *cancel,
-                             hc_result **result, hc_error **error)
+                             const hc_run_options *options, hc_registry *registry, bool final,
+                             hc_cancel *cancel, hc_result **result, hc_error **error)
 {
     *result = NULL;
     hc_caller caller;
@@ -399,12 +416,14 @@ hc_status hc_session_execute(hc_session *session, const char *code, size_t size,
     if (status != HC_OK)
         return report_not_run(cause, status == HC_ERR_CANCELLED ? HC_STATE_KEPT : HC_STATE_LOST,
                               result, error);
+    session->registry = registry == session->members->family.registry ? NULL : registry;
     hc_run_options settled = *options;
     program self = {.session = session, .options = &settled, .final = final, .cancel = cancel};
     status = prepare(&self, code, size, error);
     if (status == HC_OK)
         status = run_when_ready(&self, result, error);
     hc_buffer_free(&self.code);
+    session->registry = NULL;
     hc_session_leave(session, &caller);
     return status;
 }
@@ -425,7 +444,7 @@ hc_status hc_session_run(hc_session *session, const char *code, size_t size,
                        "session; set them when it is opened");
     hc_run_options merged;
     hc_run_options_inherit(sessions, own, &merged);
-    return hc_session_execute(session, code, size, &merged, false, cancel, result, error);
+    return hc_session_execute(session, code, size, &merged, NULL, false, cancel, result, error);
 }
 
 hc_status hc_session_open(hc_sandbox *sandbox, hc_registry *registry, const char *setup,

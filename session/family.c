@@ -1,6 +1,7 @@
 #include "session/family.h"
 
 #include "base/json.h"
+#include "registry/catalog.h"
 #include "run/dispatch.h"
 #include "sandbox/tracking.h"
 
@@ -55,7 +56,7 @@ hc_status hc_family_init(hc_family *family, hc_sandbox *sandbox, hc_registry *re
 {
     *family = (hc_family){
         .sandbox = hc_sandbox_retain(sandbox),
-        .registry = registry,
+        .registry = registry ? hc_registry_retain(registry) : NULL,
         .options = options,
         .message_bytes = at_least(options->limits[HC_LIMIT_MESSAGE_BYTES], LEAST_MESSAGE_BYTES),
         .nesting = (unsigned)at_least(options->limits[HC_LIMIT_NESTING], HC_DEFAULT_NESTING),
@@ -194,6 +195,7 @@ void hc_family_clear(hc_family *family)
 {
     hc_family_end(family, NULL);
     hc_layout_free(family->home);
+    hc_registry_free(family->registry);
     pthread_mutex_destroy(&family->starting);
     pthread_mutex_destroy(&family->lock);
 }

@@ -25,7 +25,7 @@ typedef struct hc_family {
     hc_monitor *monitors[HC_LANGUAGE_COUNT]; /* changed under both */
 } hc_family;
 
-/* Borrows `registry` and `options`. Clear the family whatever the status. */
+/* Retains `registry`, and borrows `options`. Clear the family whatever the status. */
 hc_status hc_family_init(hc_family *family, hc_sandbox *sandbox, hc_registry *registry,
                          const hc_run_options *options, hc_cancel *cancel, hc_error **error);
 /* Stops all its processes and removes its files, unless that has been done. Nothing else may be

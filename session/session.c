@@ -303,6 +303,11 @@ hc_status hc_session_open_lazily(hc_sandbox *sandbox, hc_registry *registry, con
     return status;
 }
 
+const hc_registry *hc_session_registry(const hc_session *session)
+{
+    return session->members->family.registry;
+}
+
 const char *hc_session_home(const hc_session *session)
 {
     return session->members->family.home->run_dir;

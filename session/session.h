@@ -23,10 +23,13 @@ hc_status hc_session_open_lazily(hc_sandbox *sandbox, hc_registry *registry, con
                                  hc_cancel *cancel, hc_session **session, hc_error **error);
 /* As hc_session_run, but `options` are complete and inherit nothing. With `final` the interpreter
  * ends as a plain program would, with all that it started, and the state is HC_STATE_NONE. Only
- * hc_session_close may then follow. */
+ * hc_session_close may then follow. A `registry` that is not NULL takes the place of the session's
+ * for this execution. */
 hc_status hc_session_execute(hc_session *session, const char *code, size_t size,
-                             const hc_run_options *options, bool final, hc_cancel *cancel,
-                             hc_result **result, hc_error **error);
+                             const hc_run_options *options, hc_registry *registry, bool final,
+                             hc_cancel *cancel, hc_result **result, hc_error **error);
+/* The one that it was opened with. */
+const hc_registry *hc_session_registry(const hc_session *session);
 /* Whether it has been ended for being idle. */
 bool hc_session_has_expired(hc_session *session);
 /* The directory under the work root that holds all of the family, its guests included. */
@@ -68,6 +71,7 @@ struct hc_session {
 
     /* These belong to whoever is first in the queue. */
     hc_interpreter interpreters[HC_LANGUAGE_COUNT];
+    hc_registry *registry; /* of this execution, where it is not the family's */
     bool is_set_up;
     uint64_t execution_count;
 

@@ -39,17 +39,14 @@ static hc_value *make_table(const hc_generator *generator, const hc_registry *re
     return table;
 }
 
-static hc_status append_table(const hc_registry *registry, const hc_generator *generator,
-                              hc_buffer *source, hc_error **error)
+hc_status hc_shim_table(const hc_registry *registry, hc_language language, hc_buffer *json,
+                        hc_error **error)
 {
+    const hc_generator *generator = hc_language_lookup(language)->generator;
     hc_value *wrappers = hc_names_of_wrappers(registry, generator->syntax);
     hc_value *table = wrappers ? make_table(generator, registry, wrappers) : NULL;
-    hc_buffer json = {0};
-    hc_status status = table ? hc_json_write(table, (hc_json_format){.ascii = true}, &json, error)
+    hc_status status = table ? hc_json_write(table, (hc_json_format){.ascii = true}, json, error)
                              : hc_fail_memory(error);
-    if (status == HC_OK)
-        generator->shim.embed(source, &json);
-    hc_buffer_free(&json);
     hc_value_free(table);
     hc_value_free(wrappers);
     return status;
@@ -71,7 +68,11 @@ hc_status hc_host_tool_shim(hc_registry *registry, hc_language language, char **
     if (generator->shim.placeholder) {
         const char *slot = strstr(rest, generator->shim.placeholder);
         hc_buffer_append(&text, rest, (size_t)(slot - rest));
-        status = append_table(registry, generator, &text, error);
+        hc_buffer json = {0};
+        status = hc_shim_table(registry, language, &json, error);
+        if (status == HC_OK)
+            generator->shim.embed(&text, &json);
+        hc_buffer_free(&json);
         rest = slot + strlen(generator->shim.placeholder);
     }
     hc_buffer_puts(&text, rest);

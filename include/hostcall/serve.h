@@ -8,7 +8,8 @@
 HC_BEGIN_DECLS
 
 /* Both run on a worker thread, may block until `cancel`, and hand over what they make. A failure
- * is logged and shown to the model. Tools are loaded once. A sandbox is opened for each workspace
+ * is logged and shown to the model. Tools are loaded once; see hc_registry_load_to_serve for
+ * those that may change. A sandbox is opened for each workspace
  * and for each execution that finds no spare one, on up to four threads at once. */
 typedef hc_status (*hc_load_tools_fn)(hc_cancel *cancel, void *user, hc_registry **registry,
                                       hc_error **error);

@@ -6,12 +6,15 @@
 #include <string.h>
 
 #include "base/bound.h"
+#include "base/workers.h"
 #include "mcp/client/secrets.h"
 
 enum {
     FIRST_PROBE_MS = 2000,
     PATIENT_PROBE_MS = 10000,
     CANCEL_NOTICE_SECONDS = 1,
+    FIRST_RESUBSCRIBE_MS = 500,
+    LONGEST_RESUBSCRIBE_MS = 30000,
     QUOTED_BYTES = 500
 };
 
@@ -21,6 +24,9 @@ struct hc_connection {
     char *legacy_version; /* NULL in the modern era */
     atomic_int owners;
     _Atomic int64_t last_id;
+    hc_value *greeting;     /* the result of initialize or server/discover */
+    hc_cancel *unsubscribe; /* ends `subscriber`; NULL if there is none */
+    pthread_t subscriber;
 };
 
 /* What a probe showed. */
@@ -129,6 +135,13 @@ static hc_status read_probe(const hc_rpc_message *response, era *found, hc_error
     return HC_OK;
 }
 
+static hc_status keep_greeting(hc_connection *self, const hc_value *result, hc_error **error)
+{
+    hc_value_free(self->greeting);
+    self->greeting = result ? hc_value_copy(result) : NULL;
+    return result && !self->greeting ? hc_fail_memory(error) : HC_OK;
+}
+
 /* A probe without an answer is no failure: initialize will meet the same fault, if it is one. */
 static hc_status probe(hc_connection *self, hc_bound bound, era *found, hc_error **error)
 {
@@ -141,6 +154,8 @@ static hc_status probe(hc_connection *self, hc_bound bound, era *found, hc_error
     if (status != HC_OK)
         return status == HC_ERR_NO_MEMORY ? hc_fail_memory(error) : HC_OK;
     status = read_probe(&response, found, error);
+    if (status == HC_OK)
+        status = keep_greeting(self, response.result, error);
     hc_rpc_message_free(&response);
     return status;
 }
@@ -170,6 +185,8 @@ static hc_status initialize(hc_connection *self, era found, hc_bound bound, hc_e
         return status;
     if (response.kind == HC_RPC_RESULT) {
         status = accept_legacy(self, response.result, bound, error);
+        if (status == HC_OK)
+            status = keep_greeting(self, response.result, error);
     } else {
         /* A modern server that was still starting during the first probe is awake now. */
         if (found == ERA_UNKNOWN)
@@ -237,6 +254,11 @@ void hc_connection_free(hc_connection *connection)
 {
     if (!connection || --connection->owners > 0)
         return;
+    hc_cancel_request(connection->unsubscribe);
+    if (connection->unsubscribe)
+        pthread_join(connection->subscriber, NULL);
+    hc_cancel_free(connection->unsubscribe);
+    hc_value_free(connection->greeting);
     disconnect(connection);
     free(connection);
 }
@@ -266,5 +288,69 @@ hc_status hc_connection_ask(hc_connection *connection, const hc_mcp_request *ask
         (void)notify(connection, "notifications/cancelled",
                      hc_rpc_with(hc_value_new_object(), "requestId", hc_value_new_int(id)),
                      hc_within(CANCEL_NOTICE_SECONDS, NULL), NULL);
+    return status;
+}
+
+const char *hc_connection_instructions(const hc_connection *connection)
+{
+    return hc_value_string(hc_value_get(connection->greeting, "instructions"), NULL);
+}
+
+uint32_t hc_connection_tool_changes(const hc_connection *connection)
+{
+    return connection->wire->tool_changes;
+}
+
+/* Returns when the stream ends, and says whether another is worth opening. */
+static bool listen_once(hc_connection *self, hc_bound bound)
+{
+    if (self->legacy_version)
+        return self->wire->ops->listen &&
+               self->wire->ops->listen(self->wire, self->legacy_version, bound);
+    hc_value *filter =
+        hc_rpc_with(hc_value_new_object(), "toolsListChanged", hc_value_new_bool(true));
+    hc_value *params = hc_rpc_with(hc_value_new_object(), "notifications", filter);
+    hc_mcp_request asked = {.method = "subscriptions/listen", .params = params};
+    hc_rpc_message response = {0};
+    if (params)
+        (void)hc_connection_ask(self, &asked, bound, &response, NULL);
+    bool is_unknown = response.error_code == HC_RPC_METHOD_NOT_FOUND;
+    hc_rpc_message_free(&response);
+    hc_value_free(params);
+    return !is_unknown;
+}
+
+static void *stay_subscribed(void *argument)
+{
+    hc_connection *self = argument;
+    hc_bound bound = {INT64_MAX, self->unsubscribe};
+    for (int64_t pause_ms = FIRST_RESUBSCRIBE_MS;; pause_ms *= 2) {
+        int64_t opened_ms = hc_now_ms();
+        bool goes_on = listen_once(self, bound);
+        if (hc_now_ms() - opened_ms > pause_ms)
+            pause_ms = FIRST_RESUBSCRIBE_MS;
+        pause_ms = pause_ms < LONGEST_RESUBSCRIBE_MS ? pause_ms : LONGEST_RESUBSCRIBE_MS;
+        /* Until the next stream is open, a change would go unheard. */
+        self->wire->tool_changes += goes_on;
+        if (!goes_on || hc_connection_has_ended(self) ||
+            hc_bound_sleep(bound, pause_ms, NULL) != HC_OK)
+            return NULL;
+    }
+}
+
+hc_status hc_connection_subscribe(hc_connection *connection, hc_error **error)
+{
+    const hc_value *tools =
+        hc_value_get(hc_value_get(connection->greeting, "capabilities"), "tools");
+    if (connection->unsubscribe || !hc_value_bool(hc_value_get(tools, "listChanged")))
+        return HC_OK;
+    connection->unsubscribe = hc_cancel_new();
+    if (!connection->unsubscribe)
+        return hc_fail_exhausted(error);
+    hc_status status = hc_thread_start(stay_subscribed, connection, &connection->subscriber, error);
+    if (status != HC_OK) {
+        hc_cancel_free(connection->unsubscribe);
+        connection->unsubscribe = NULL;
+    }
     return status;
 }

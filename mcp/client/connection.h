@@ -21,6 +21,13 @@ hc_connection *hc_connection_retain(hc_connection *connection);
 void hc_connection_free(hc_connection *connection);
 bool hc_connection_is_legacy(const hc_connection *connection);
 bool hc_connection_has_ended(const hc_connection *connection);
+/* What the server told a model about itself in the handshake, or NULL. */
+const char *hc_connection_instructions(const hc_connection *connection);
+/* If the server announces changes to its tools, keeps a stream open for that on a thread of its
+ * own. It does nothing the second time. For one thread only. */
+hc_status hc_connection_subscribe(hc_connection *connection, hc_error **error);
+/* How often the server's tools may have changed. */
+uint32_t hc_connection_tool_changes(const hc_connection *connection);
 /* Fails as a wire does, and tells the server of a request that is given up. */
 hc_status hc_connection_ask(hc_connection *connection, const hc_mcp_request *asked, hc_bound bound,
                             hc_rpc_message *response, hc_error **error);

@@ -36,6 +36,8 @@ typedef struct exchange {
     const hc_wire_request *request;
     hc_bound bound;
     bool in_session;
+    bool listens; /* to the server's own stream, which answers no request */
+    bool has_opened;
     hc_buffer json;
     hc_event_stream events;
     hc_value *answers; /* to the server's requests, not yet sent */
@@ -88,7 +90,7 @@ static hc_status transmit(exchange *job, const hc_wire_request *request, hc_erro
     job->in_session = make_headers(job->wire, request, &headers);
     transfer->headers = &headers;
     transfer->body = request->message ? &body : NULL;
-    transfer->method = request->message ? "POST" : "DELETE";
+    transfer->method = request->message ? "POST" : job->listens ? "GET" : "DELETE";
     if (job->events.last_id.size > 0) {
         transfer->method = "GET";
         hc_argv_printf(&headers, "Last-Event-ID: %s", job->events.last_id.data);
@@ -158,6 +160,8 @@ static hc_status take_member(hc_rpc_message *message, void *user)
     if (!job->response.document && is_response_to(job, message)) {
         job->response = *message;
         *message = (hc_rpc_message){0};
+    } else if (message->kind == HC_RPC_NOTIFICATION) {
+        hc_wire_notice(&job->wire->base, message);
     } else if (message->kind == HC_RPC_REQUEST &&
                hc_value_count(job->answers) < MAX_UNSENT_ANSWERS) {
         job->answers = job->answers ? job->answers : hc_value_new_array();
@@ -198,6 +202,11 @@ static bool attend(hc_http_transfer *transfer)
         hc_buffer_free(&wire->session);
         wire->session = hc_buffer_move(&transfer->session);
         pthread_mutex_unlock(&wire->lock);
+    }
+    /* A change from before the stream began was announced to nobody. */
+    if (job->listens && !job->has_opened && is_success(transfer->code)) {
+        job->has_opened = true;
+        wire->base.tool_changes++;
     }
     for (size_t i = 0; i < hc_value_count(job->answers); i++) {
         hc_wire_request answer = {hc_value_at(job->answers, i), job->request->version, NULL};
@@ -308,6 +317,26 @@ static hc_status send_notification(hc_wire *base, const hc_wire_request *notific
     return deliver((http_wire *)base, notification, bound, error);
 }
 
+static bool listen_to_server(hc_wire *base, const char *version, hc_bound bound)
+{
+    const hc_wire_request request = {.version = version};
+    exchange job = {.transfer = {.receive = receive, .attend = attend},
+                    .wire = (http_wire *)base,
+                    .request = &request,
+                    .bound = bound,
+                    .listens = true,
+                    .events = {.max_size = HC_RPC_MAX_MESSAGE_BYTES, .on_message = take_message}};
+    job.events.user = &job;
+    (void)transmit(&job, &request, NULL);
+    long code = job.transfer.code;
+    hc_rpc_message_free(&job.response);
+    hc_value_free(job.answers);
+    hc_event_stream_free(&job.events);
+    hc_buffer_free(&job.json);
+    hc_buffer_free(&job.transfer.session);
+    return code != 405 && (!is_success(code) || job.transfer.is_event_stream);
+}
+
 static bool has_ended(hc_wire *base)
 {
     return ((http_wire *)base)->ended;
@@ -328,7 +357,8 @@ static void close_wire(hc_wire *base)
 
 hc_status hc_http_wire_open(const hc_server_config *config, hc_wire **wire, hc_error **error)
 {
-    static const hc_wire_ops ops = {send_request, send_notification, has_ended, close_wire};
+    static const hc_wire_ops ops = {send_request, send_notification, has_ended, close_wire,
+                                    listen_to_server};
     *wire = NULL;
     http_wire *made = malloc(sizeof *made);
     if (!made)

@@ -2,14 +2,22 @@
 
 #include <stdlib.h>
 
-void hc_server_config_free(hc_server_config *config)
+void hc_server_config_forget_transport(hc_server_config *config)
 {
-    free(config->name);
     hc_argv_free(&config->command);
     hc_argv_free(&config->environment);
     free(config->directory);
     free(config->url);
     hc_argv_free(&config->headers);
+    config->directory = config->url = NULL;
+}
+
+void hc_server_config_free(hc_server_config *config)
+{
+    if (config->unresolved)
+        config->unresolved->release(config->unresolved);
+    free(config->name);
+    hc_server_config_forget_transport(config);
     hc_argv_free(&config->allow);
     hc_argv_free(&config->disabled);
     hc_tool_policy_clear(&config->policy);

@@ -1,6 +1,7 @@
 /* The MCP client makes other servers' tools into tools of a registry, so that a program calls them
  * like any other and passes the same gates. This header is its entrance. From the top down:
  *
+ *   roster.c       for a host that runs for long: retries servers, and follows their lists
  *   tools.c        lists a server's tools, and forwards each call; result.c converts the answer
  *   restrictions.c which of those tools the user allows
  *   upstream.c     keeps one server connected, and starts it again after it ends
@@ -16,6 +17,15 @@
 #include "base/argv.h"
 #include "registry/tool_policy.h"
 
+struct hc_server_config;
+
+/* The first member of what config/ keeps of an entry that names something which is not there. */
+typedef struct hc_unresolved {
+    /* Tries again to fill in how the server is reached. Success frees this and sets it to NULL. */
+    hc_status (*resolve)(struct hc_server_config *config, hc_bound bound, hc_error **error);
+    void (*release)(struct hc_unresolved *self);
+} hc_unresolved;
+
 /* Start from {0}. It owns all that it points to, and its variables are already expanded. */
 typedef struct hc_server_config {
     char *name;
@@ -27,9 +37,12 @@ typedef struct hc_server_config {
     bool has_allow;  /* if so, only the tools in `allow` are offered */
     hc_argv allow;
     hc_argv disabled;
-    hc_tool_policy policy; /* for each of its tools */
+    hc_tool_policy policy;     /* for each of its tools */
+    hc_unresolved *unresolved; /* only a roster takes a server that has this */
 } hc_server_config;
 
+/* Clears how the server is reached, and keeps its name and its restrictions. */
+void hc_server_config_forget_transport(hc_server_config *config);
 /* Leaves it as {0}. */
 void hc_server_config_free(hc_server_config *config);
 

@@ -165,7 +165,9 @@ static hc_status take_message(hc_rpc_message *message, void *user)
         hc_value *answer = hc_wire_answer(message);
         (void)post(self, answer, NULL);
         hc_value_free(answer);
-    } else if (message->kind != HC_RPC_NOTIFICATION) {
+    } else if (message->kind == HC_RPC_NOTIFICATION) {
+        hc_wire_notice(&self->wire, message);
+    } else {
         pthread_mutex_lock(&self->lock);
         hc_pending_answer(self->pending, message);
         pthread_mutex_unlock(&self->lock);
@@ -467,7 +469,7 @@ hc_status hc_stdio_wire_open(const hc_server_config *config, hc_wire **wire, hc_
     if (!self)
         return hc_fail_memory(error);
     *self = (stdio_wire){
-        .wire = {&ops}, .config = config, .lines = {.max_size = HC_RPC_MAX_MESSAGE_BYTES}};
+        .wire.ops = &ops, .config = config, .lines = {.max_size = HC_RPC_MAX_MESSAGE_BYTES}};
     hc_status status = hc_child_start(config, &self->child, error);
     if (status != HC_OK) {
         free(self);

@@ -1,4 +1,6 @@
 /* Listing the servers' tools, and offering each as a tool of the registry. */
+#include "mcp/client/tools.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +9,6 @@
 #include "mcp/client/null_defaults.h"
 #include "mcp/client/restrictions.h"
 #include "mcp/client/result.h"
-#include "mcp/client/upstream.h"
 #include "registry/catalog.h"
 
 enum {
@@ -22,11 +23,6 @@ typedef struct remote_tool {
     hc_upstream *upstream;
     const hc_tool *tool;
 } remote_tool;
-
-typedef struct tool_list {
-    hc_tool **tools;
-    size_t count;
-} tool_list;
 
 /* The state with which a modern server asks to be called again, if it needs nothing else. */
 static const hc_value *state_to_resume(const hc_value *result)
@@ -127,8 +123,33 @@ static hc_tool *new_tool(hc_upstream *upstream, const char *name, const hc_value
     return tool;
 }
 
-static hc_status offer(hc_upstream *upstream, const hc_value *listed, tool_list *list,
-                       hc_error **error)
+void hc_tool_list_clear(hc_tool_list *list)
+{
+    while (list->count > 0)
+        hc_tool_free(list->tools[--list->count]);
+    free((void *)list->tools);
+    list->tools = NULL;
+}
+
+/* Takes the tool. One that no registry would take is left out. False means no memory. */
+static bool append_usable(hc_tool_list *list, hc_tool *tool)
+{
+    hc_error *cause = NULL;
+    hc_status status = hc_tool_check(tool, &cause);
+    if (status == HC_OK)
+        status = hc_tool_compile_schema(tool, &cause);
+    if (status == HC_OK)
+        list->tools[list->count++] = tool;
+    else
+        hc_tool_free(tool);
+    if (status != HC_OK && status != HC_ERR_NO_MEMORY)
+        hc_log(HC_LOG_WARNING, "%s; the tool is left out", hc_error_message(cause));
+    hc_error_free(cause);
+    return status != HC_ERR_NO_MEMORY;
+}
+
+hc_status hc_upstream_offer(hc_upstream *upstream, const hc_value *listed, hc_tool_list *list,
+                            hc_error **error)
 {
     const hc_server_config *config = hc_upstream_config(upstream);
     size_t count = hc_value_count(listed);
@@ -144,7 +165,7 @@ static hc_status offer(hc_upstream *upstream, const hc_value *listed, tool_list 
         ok = tool != NULL;
         if (ok) {
             hc_tool_policy_apply(&config->policy, tool);
-            tools[list->count++] = tool;
+            ok = append_usable(list, tool);
         }
     }
     hc_value_free(names);
@@ -159,7 +180,9 @@ static hc_status keep_tool(const char *server, const hc_value *tool, hc_value *l
     if (!full_name)
         return HC_ERR_NO_MEMORY;
     hc_status status = HC_OK;
-    if (name && size > 0 && strlen(name) == size && hc_tool_name_is_valid(full_name))
+    if (hc_rpc_is_text(hc_value_get(hc_value_get(tool, "execution"), "taskSupport"), "required"))
+        hc_log(HC_LOG_NOTICE, "tool \"%.80s\" is left out: it runs only as a task", full_name);
+    else if (name && size > 0 && strlen(name) == size && hc_tool_name_is_valid(full_name))
         status = hc_value_set(listed, name, hc_value_copy(tool));
     else
         hc_log(HC_LOG_WARNING, "tool \"%.80s\" is left out: no tool can have such a name",
@@ -206,38 +229,53 @@ static hc_status list_page(hc_upstream *upstream, hc_value *params, hc_bound bou
     hc_status status = hc_upstream_ask(upstream, &asked, bound, &response, error);
     if (status != HC_OK)
         return hc_error_context(error, status, "it cannot list its tools");
+    /* An empty cursor is a cursor. But some servers end their list with one, and then refuse it or
+     * start again. */
+    bool may_be_past_end = hc_rpc_is_text(hc_value_get(params, "cursor"), "");
+    size_t count_before = hc_value_count(listed);
     if (response.kind == HC_RPC_RESULT)
         status = keep_page(hc_upstream_config(upstream), response.result, listed, error);
     else if (response.error_code == HC_RPC_METHOD_NOT_FOUND)
         hc_log(HC_LOG_NOTICE, "server \"%s\" has no tools", server);
-    else
+    else if (!may_be_past_end)
         status = hc_fail_refused(error, asked.method, &response);
     const hc_value *cursor = hc_value_get(response.result, "nextCursor");
-    *more = hc_value_type(cursor) == HC_STRING && !hc_rpc_is_text(cursor, "");
+    *more = hc_value_type(cursor) == HC_STRING && !(may_be_past_end && hc_rpc_is_text(cursor, "") &&
+                                                    hc_value_count(listed) == count_before);
     if (status == HC_OK && *more && hc_value_set(params, "cursor", hc_value_copy(cursor)) != HC_OK)
         status = hc_fail_memory(error);
     hc_rpc_message_free(&response);
     return status;
 }
 
-static hc_status add_tools(hc_upstream *upstream, hc_bound bound, tool_list *list, hc_error **error)
+hc_status hc_upstream_list(hc_upstream *upstream, hc_bound bound, hc_value *listed,
+                           hc_error **error)
 {
-    hc_value *listed = hc_value_new_object();
     hc_value *params = hc_value_new_object();
-    hc_status status =
-        listed && params ? hc_upstream_await(upstream, bound.cancel, error) : hc_fail_memory(error);
-    if (status != HC_OK)
-        hc_error_context(error, status, "it cannot start");
+    hc_status status = params ? HC_OK : hc_fail_memory(error);
     bound = hc_bound_at_most(bound, LIST_MS);
     bool more = true;
     for (int page = 0; status == HC_OK && more; page++)
         status = page < MAX_PAGES && hc_value_count(listed) < MAX_TOOLS
                      ? list_page(upstream, params, bound, listed, &more, error)
                      : hc_fail(error, HC_ERR_LIMIT, "its list of tools does not end");
-    if (status == HC_OK)
-        status = offer(upstream, listed, list, error);
-    hc_value_free(listed);
     hc_value_free(params);
+    return status;
+}
+
+static hc_status add_tools(hc_upstream *upstream, hc_bound bound, hc_tool_list *list,
+                           hc_error **error)
+{
+    hc_value *listed = hc_value_new_object();
+    hc_status status =
+        listed ? hc_upstream_await(upstream, bound.cancel, error) : hc_fail_memory(error);
+    if (status != HC_OK)
+        hc_error_context(error, status, "it cannot start");
+    if (status == HC_OK)
+        status = hc_upstream_list(upstream, bound, listed, error);
+    if (status == HC_OK)
+        status = hc_upstream_offer(upstream, listed, list, error);
+    hc_value_free(listed);
     if (status != HC_OK)
         hc_error_context(error, status, "server \"%s\"", hc_upstream_config(upstream)->name);
     return status;
@@ -246,7 +284,7 @@ static hc_status add_tools(hc_upstream *upstream, hc_bound bound, tool_list *lis
 hc_status hc_servers_start(hc_server_config *configs, size_t count, hc_bound bound,
                            hc_tool ***tools, size_t *tool_count, hc_error **error)
 {
-    tool_list list = {*tools, *tool_count};
+    hc_tool_list list = {*tools, *tool_count};
     hc_upstream **upstreams = calloc(count + 1, sizeof(hc_upstream *));
     hc_status status = upstreams ? HC_OK : hc_fail_memory(error);
     for (size_t i = 0; upstreams && status == HC_OK && i < count; i++)

@@ -26,6 +26,7 @@ struct hc_upstream {
     hc_error *failure; /* of the last start */
     int64_t start_deadline_ms;
     bool was_legacy;
+    uint32_t connection_count;
 };
 
 /* The server and the session stay the parent's, and a fork's first call starts its own. */
@@ -55,6 +56,7 @@ static void *start(void *argument)
 
     pthread_mutex_lock(&self->lock);
     self->connection = connection;
+    self->connection_count += connection != NULL;
     self->was_legacy = connection && hc_connection_is_legacy(connection);
     hc_error_free(self->failure);
     self->failure = error;
@@ -131,6 +133,24 @@ static hc_status acquire(hc_upstream *self, hc_bound bound, hc_connection **conn
                          self->failure ? hc_error_message(self->failure) : "out of resources");
     pthread_mutex_unlock(&self->lock);
     return status;
+}
+
+uint64_t hc_upstream_list_version(hc_upstream *upstream)
+{
+    pthread_mutex_lock(&upstream->lock);
+    uint64_t version =
+        (uint64_t)upstream->connection_count << 32 |
+        (upstream->connection ? hc_connection_tool_changes(upstream->connection) : 0);
+    pthread_mutex_unlock(&upstream->lock);
+    return version;
+}
+
+hc_status hc_upstream_follow(hc_upstream *upstream, hc_bound bound, hc_connection **connection,
+                             uint64_t *version, hc_error **error)
+{
+    hc_status status = acquire(upstream, bound, connection, error);
+    *version = hc_upstream_list_version(upstream);
+    return status == HC_OK ? hc_connection_subscribe(*connection, error) : status;
 }
 
 static hc_status ask_once(hc_upstream *self, const hc_mcp_request *asked, hc_bound bound,

@@ -34,17 +34,23 @@ typedef struct hc_wire_ops {
     bool (*has_ended)(hc_wire *wire);
     /* Quick, and leaves no thread or process. No other call is in progress. */
     void (*close)(hc_wire *wire);
+    /* Reads a legacy server's own stream of messages until it ends. False if the server has none.
+     * NULL where such messages arrive anyway. */
+    bool (*listen)(hc_wire *wire, const char *version, hc_bound bound);
 } hc_wire_ops;
 
 /* The first member of an implementation's own struct. */
 struct hc_wire {
     const hc_wire_ops *ops;
+    _Atomic uint32_t tool_changes; /* how often the server's tools may have changed */
 };
 
 /* `config` outlives the wire. */
 hc_status hc_stdio_wire_open(const hc_server_config *config, hc_wire **wire, hc_error **error);
 hc_status hc_http_wire_open(const hc_server_config *config, hc_wire **wire, hc_error **error);
 
+/* Takes note of a notification from the server. */
+void hc_wire_notice(hc_wire *wire, const hc_rpc_message *notification);
 /* The response to a request from a server; NULL for want of memory. */
 hc_value *hc_wire_answer(const hc_rpc_message *request);
 

@@ -61,6 +61,8 @@ hc_value *hc_content_new_result(const hc_content_source *source)
 {
     const hc_result *result = source->result;
     hc_buffer remarks = {0};
+    if (source->absences)
+        hc_buffer_puts(&remarks, source->absences);
     if (source->workspace_was_full)
         hc_buffer_puts(&remarks,
                        "the workspace's disk was full when this began; if it still is, remove "

@@ -16,6 +16,7 @@ typedef struct hc_content_source {
     const hc_result *result;
     const char *workspace; /* its handle, or NULL */
     bool workspace_was_full;
+    const char *absences; /* lines about servers that give no tools, or NULL */
 } hc_content_source;
 
 /* The result of execute_code; NULL for want of memory. */

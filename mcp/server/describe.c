@@ -61,22 +61,28 @@ static void write_tools(hc_job *job, hc_buffer *text)
 {
     hc_server *server = job->server;
     hc_bound patience = hc_within(PATIENCE_SECONDS, job->cancel);
-    bool loaded = hc_server_await_tools(server, patience, NULL) == HC_OK;
+    hc_registry *registry = NULL;
+    bool loaded = hc_server_tools_to_show(server, patience, &registry, NULL) == HC_OK;
     write_conditions(job, loaded, text);
+    if (loaded)
+        hc_roster_write_absences(server->roster, NULL, text);
     hc_buffer_putc(text, '\n');
     char *prompt = NULL;
-    if (loaded && hc_registry_stubs(server->registry, server->host.options->language,
-                                    HC_STUB_PROMPT, NULL, &prompt, NULL) != HC_OK)
+    if (loaded && hc_registry_stubs(registry, server->host.options->language, HC_STUB_PROMPT, NULL,
+                                    &prompt, NULL) != HC_OK)
         text->failed = true;
     if (prompt && strlen(prompt) <= MAX_INLINE_BYTES) {
         hc_buffer_puts(text, prompt);
+        /* A model that has the signatures may never search. */
+        hc_roster_write_instructions(server->roster, NULL, 0, text);
     } else {
         if (loaded)
-            hc_registry_write_overview(server->registry, server->host.options->language, text);
+            hc_registry_write_overview(registry, server->host.options->language, text);
         hc_buffer_puts(text, "Get their signatures from search_tools before you call any. A "
                              "refused call raises HostToolError, which says how to mend it.");
     }
     hc_free(prompt);
+    hc_registry_free(registry);
 }
 
 static hc_value *listed(const hc_server *server, const char *name, const char *description)

@@ -1,4 +1,5 @@
 /* execute_code: one execution, in a clean interpreter or a workspace, on behalf of a job. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "mcp/server/approval.h"
@@ -16,6 +17,7 @@ enum { MAX_FILES = 16 };
 typedef struct code_job {
     hc_job *job;
     hc_run_options options; /* borrows all but its outputs from the server's */
+    hc_registry *registry;  /* the tools as they were when it began */
     hc_workspace *workspace;
     bool disk_was_full;
     hc_result *result;
@@ -68,7 +70,7 @@ static hc_status run_plainly(code_job *self, const hc_pooled *pooled, hc_error *
 {
     size_t size = 0;
     const char *code = code_of(self, &size);
-    return hc_run_code(pooled->sandbox, pooled->server->registry, code, size, &self->options,
+    return hc_run_code(pooled->sandbox, self->registry, code, size, &self->options,
                        self->job->cancel, &self->result, error);
 }
 
@@ -78,8 +80,8 @@ static hc_status run_in_session(code_job *self, hc_session *session, bool final,
     const char *code = code_of(self, &size);
     hc_run_options options = self->options;
     options.inputs = (hc_inputs){0}; /* the session has had them since it opened */
-    return hc_session_execute(session, code, size, &options, final, self->job->cancel,
-                              &self->result, error);
+    return hc_session_execute(session, code, size, &options, self->registry, final,
+                              self->job->cancel, &self->result, error);
 }
 
 /* If so, trying again repeats nothing. The guest's word alone is not taken for that. */
@@ -100,7 +102,9 @@ static hc_status run_in_fork(code_job *self, hc_pooled *pooled, hc_error **error
 {
     hc_cancel *cancel = self->job->cancel;
     hc_template *template = &pooled->template;
-    if (hc_template_is_ready(template)) {
+    /* The processes that a program starts read the tools from the template's files. */
+    if (hc_template_is_ready(template) &&
+        hc_session_registry(template->session) == self->registry) {
         hc_status status = run_in_session(self, template->fork, true, error);
         if (!never_started(self, status))
             return status;
@@ -138,7 +142,7 @@ static hc_status run_after_setup(code_job *self, const hc_pooled *pooled, hc_err
     const hc_run_options *options = &pooled->tenant->session_options;
     hc_session *session = NULL;
     hc_status status =
-        hc_session_open(pooled->sandbox, server->registry, options->setup, options->setup_size,
+        hc_session_open(pooled->sandbox, self->registry, options->setup, options->setup_size,
                         options, self->job->cancel, &session, error);
     if (status == HC_OK)
         status = run_in_session(self, session, true, error);
@@ -211,13 +215,34 @@ static hc_status run_within_cap(code_job *self, hc_error **error)
     return status;
 }
 
+static hc_status take_tools(code_job *self, hc_error **error)
+{
+    hc_job *job = self->job;
+    /* The setup may call servers on the program's behalf. */
+    char *programs = hc_format("%.*s\n%s", (int)self->options.setup_size,
+                               self->options.setup ? self->options.setup : "", code_of(self, NULL));
+    hc_status status = programs ? hc_server_tools_to_run(job->server, programs, job->cancel,
+                                                         &self->registry, error)
+                                : hc_fail_memory(error);
+    free(programs);
+    return status;
+}
+
 static hc_value *report(const code_job *self)
 {
-    return hc_content_new_result(&(hc_content_source){
+    /* A program that went well hears only of the absent servers that it names. */
+    bool failed = hc_result_error(self->result) || hc_result_exit_code(self->result) != 0;
+    hc_buffer absences = {0};
+    hc_roster_write_absences(self->job->server->roster, failed ? NULL : code_of(self, NULL),
+                             &absences);
+    hc_value *result = hc_content_new_result(&(hc_content_source){
         .result = self->result,
         .workspace = self->workspace ? self->workspace->handle : NULL,
         .workspace_was_full = self->disk_was_full,
+        .absences = hc_buffer_text(&absences),
     });
+    hc_buffer_free(&absences);
+    return result;
 }
 
 hc_value *hc_job_execute_code(hc_job *job)
@@ -231,11 +256,11 @@ hc_value *hc_job_execute_code(hc_job *job)
                hc_server_choose_language(server->host.options, job->arguments, &language, &cause) ==
                    HC_OK &&
                choose_options(&self, language, &cause) == HC_OK &&
-               hc_server_await_tools(server, (hc_bound){INT64_MAX, job->cancel}, &cause) == HC_OK &&
-               run_within_cap(&self, &cause) == HC_OK;
+               take_tools(&self, &cause) == HC_OK && run_within_cap(&self, &cause) == HC_OK;
     hc_value *result = ran ? report(&self) : hc_tool_failure(cause);
     hc_workspace_leave(&job->client->tenant->workspaces, self.workspace);
     hc_result_free(self.result);
+    hc_registry_free(self.registry);
     hc_outputs_clear(&self.options.outputs);
     return result;
 }

@@ -148,8 +148,14 @@ hc_status hc_pooled_open_workspace(hc_pooled *pooled, hc_cancel *cancel, hc_erro
     hc_status status = template->session ? hc_pooled_reset(pooled, cancel, error) : HC_OK;
     if (status != HC_OK)
         return status;
-    return hc_session_open_lazily(pooled->sandbox, server->registry, options->setup,
-                                  options->setup_size, options, cancel, &pooled->workspace, error);
+    hc_registry *registry = NULL;
+    status = hc_server_tools_to_run(server, options->setup, cancel, &registry, error);
+    if (status == HC_OK)
+        status =
+            hc_session_open_lazily(pooled->sandbox, registry, options->setup, options->setup_size,
+                                   options, cancel, &pooled->workspace, error);
+    hc_registry_free(registry);
+    return status;
 }
 
 void hc_pooled_prepare(hc_pooled *pooled)

@@ -11,10 +11,9 @@
 
 enum { DEFAULT_LIMIT = 8, ENOUGH_BYTES = 24 << 10 };
 
-static hc_status write_matches(const hc_job *job, hc_language language, hc_buffer *text,
-                               hc_error **error)
+static hc_status write_matches(const hc_job *job, const hc_registry *registry, hc_language language,
+                               hc_buffer *text, hc_error **error)
 {
-    hc_registry *registry = job->server->registry;
     int64_t limit = DEFAULT_LIMIT;
     if (hc_value_int(hc_value_get(job->arguments, "limit"), &limit) && limit < 1)
         return hc_fail(error, HC_ERR_INVALID, "the argument \"limit\" must be at least 1");
@@ -30,6 +29,9 @@ static hc_status write_matches(const hc_job *job, hc_language language, hc_buffe
     size_t shown =
         tools ? hc_registry_write_signatures(registry, language, tools, wanted, ENOUGH_BYTES, text)
               : 0;
+    if (tools)
+        hc_roster_write_instructions(job->server->roster, tools, shown, text);
+    hc_roster_write_absences(job->server->roster, NULL, text);
     hc_status status = tools && !text->failed ? HC_OK : hc_fail_memory(error);
     free((void *)tools);
     free(matches);
@@ -49,9 +51,13 @@ hc_value *hc_job_search_tools(hc_job *job)
     hc_server *server = job->server;
     const hc_value *schema = hc_value_get(server->schemas, "search_tools");
     hc_language language = server->host.options->language;
-    if (hc_server_check_arguments(schema, job->arguments, &language, &cause) == HC_OK &&
-        hc_server_await_tools(server, (hc_bound){INT64_MAX, job->cancel}, &cause) == HC_OK &&
-        write_matches(job, language, &text, &cause) == HC_OK)
+    hc_registry *registry = NULL;
+    bool found = hc_server_check_arguments(schema, job->arguments, &language, &cause) == HC_OK &&
+                 hc_server_tools_to_show(server, (hc_bound){INT64_MAX, job->cancel}, &registry,
+                                         &cause) == HC_OK &&
+                 write_matches(job, registry, language, &text, &cause) == HC_OK;
+    hc_registry_free(registry);
+    if (found)
         return hc_tool_result(hc_with_item(hc_value_new_array(), hc_text_block(&text)), false);
     hc_buffer_free(&text);
     return hc_tool_failure(cause);

@@ -8,6 +8,9 @@
 #include "mcp/server/schemas.h"
 #include "shim/language.h"
 
+/* How long after it began a server's first start is waited for. */
+enum { RUN_PATIENCE_MS = 2000, SHOW_PATIENCE_MS = 10000 };
+
 /* ---- The lock and the workers ---- */
 
 void hc_server_lock(hc_server *server)
@@ -71,14 +74,17 @@ static void load_tools(void *argument)
         server->host.load_tools(server->stopping, server->host.user, &registry, &cause);
     if (status == HC_OK && !registry)
         status = hc_fail_memory(&cause);
+    hc_roster *roster = NULL;
     if (status == HC_OK)
-        hc_registry_aggregate(registry);
+        status = hc_roster_open(registry, &roster, &cause);
     else
+        hc_registry_free(registry);
+    if (status != HC_OK)
         hc_server_explain(
             server, status,
             "the host's tools did not load; the user must mend this and restart hostcall", &cause);
     hc_server_lock(server);
-    server->registry = registry;
+    server->roster = roster;
     server->tools_error = cause;
     server->tools_settled = true;
     hc_server_unlock(server);
@@ -96,6 +102,26 @@ hc_status hc_server_await_tools(hc_server *server, hc_bound bound, hc_error **er
         return hc_fail(error, HC_ERR_TIMEOUT, "the host's tools are still loading");
     const hc_error *cause = server->tools_error;
     return cause ? hc_fail(error, hc_error_status(cause), "%s", hc_error_message(cause)) : HC_OK;
+}
+
+hc_status hc_server_tools_to_run(hc_server *server, const char *program, hc_cancel *cancel,
+                                 hc_registry **registry, hc_error **error)
+{
+    hc_status status = hc_server_await_tools(server, (hc_bound){INT64_MAX, cancel}, error);
+    if (status != HC_OK)
+        return status;
+    hc_roster_await(server->roster, RUN_PATIENCE_MS, program, cancel);
+    return hc_roster_registry(server->roster, registry, error);
+}
+
+hc_status hc_server_tools_to_show(hc_server *server, hc_bound bound, hc_registry **registry,
+                                  hc_error **error)
+{
+    hc_status status = hc_server_await_tools(server, bound, error);
+    if (status != HC_OK)
+        return status;
+    hc_roster_await(server->roster, SHOW_PATIENCE_MS, NULL, bound.cancel);
+    return hc_roster_registry(server->roster, registry, error);
 }
 
 /* ---- The server's life ---- */
@@ -176,7 +202,7 @@ void hc_server_free(hc_server *server)
     while (server->worker_count)
         hc_server_wait(server, (hc_bound){INT64_MAX, NULL});
     hc_server_unlock(server);
-    hc_registry_free(server->registry);
+    hc_roster_free(server->roster);
     hc_error_free(server->tools_error);
     hc_value_free(server->schemas);
     free(server->packages);

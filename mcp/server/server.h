@@ -25,6 +25,7 @@
 #include <pthread.h>
 
 #include "base/lock.h"
+#include "mcp/client/roster.h"
 #include "run/options.h"
 
 #define HC_SETUP_FAILED                                                                            \
@@ -61,7 +62,7 @@ typedef struct hc_server {
     hc_pool pool;
     char *packages;     /* the listing's line about them; set once, and NULL until then */
     bool tools_settled; /* the next two are then fixed, and may be read without the lock */
-    hc_registry *registry;
+    hc_roster *roster;
     hc_error *tools_error;
 } hc_server;
 
@@ -93,7 +94,13 @@ void hc_server_explain(hc_server *server, hc_status status, const char *what, hc
  * borrow from the host's. */
 hc_run_options hc_server_options(const hc_server *server, hc_language language);
 
-/* After success the server's registry may be used. */
+/* After success the server's roster may be used. */
 hc_status hc_server_await_tools(hc_server *server, hc_bound bound, hc_error **error);
+/* The tools of now, for the caller to free: to run a program with, or to show to a model. Of the
+ * servers that are slow to start, the first waits long only for those that `program` names. */
+hc_status hc_server_tools_to_run(hc_server *server, const char *program, hc_cancel *cancel,
+                                 hc_registry **registry, hc_error **error);
+hc_status hc_server_tools_to_show(hc_server *server, hc_bound bound, hc_registry **registry,
+                                  hc_error **error);
 
 #endif

@@ -32,12 +32,14 @@ hc_status hc_template_open(hc_template *self, hc_tenant *tenant, hc_sandbox *san
 {
     assert(!self->session && !self->fork);
     hc_server *server = tenant->server;
-    hc_status status = hc_server_await_tools(server, (hc_bound){INT64_MAX, cancel}, error);
-    if (status != HC_OK)
-        return status;
     const hc_run_options *options = &tenant->template_options;
-    return hc_session_open(sandbox, server->registry, options->setup, options->setup_size, options,
-                           cancel, &self->session, error);
+    hc_registry *registry = NULL;
+    hc_status status = hc_server_tools_to_run(server, options->setup, cancel, &registry, error);
+    if (status == HC_OK)
+        status = hc_session_open(sandbox, registry, options->setup, options->setup_size, options,
+                                 cancel, &self->session, error);
+    hc_registry_free(registry);
+    return status;
 }
 
 void hc_template_close(hc_template *self)

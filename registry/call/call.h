@@ -33,7 +33,7 @@ typedef struct hc_review {
     _Atomic int64_t grace_ms; /* waited_ms, or all that is allowed while a question is out */
     uint64_t calls;           /* this and the next keep the ledger alive */
     uint64_t callbacks;       /* that have not returned */
-    hc_tool_use *uses;        /* by the tool's index; NULL until one is needed */
+    hc_tool_use *uses;        /* by the tool's rank; NULL until one is needed */
 } hc_review;
 
 struct hc_ledger {
@@ -113,7 +113,7 @@ void hc_ledger_unlock_and_collect(hc_ledger *ledger);
 
 static inline void hc_ledger_assert_locked(const hc_ledger *ledger)
 {
-    HC_ASSERT_LOCKED(&ledger->registry->lock);
+    HC_ASSERT_LOCKED(&ledger->registry->base->lock);
 }
 
 #endif

@@ -46,13 +46,13 @@ hc_status hc_ledger_new(hc_registry *registry, const char *run_id, hc_ledger_con
 
 void hc_ledger_lock(hc_ledger *ledger)
 {
-    pthread_mutex_lock(&ledger->registry->lock);
+    pthread_mutex_lock(&ledger->registry->base->lock);
 }
 
 void hc_ledger_unlock(hc_ledger *ledger)
 {
     hc_ledger_assert_locked(ledger);
-    pthread_mutex_unlock(&ledger->registry->lock);
+    pthread_mutex_unlock(&ledger->registry->base->lock);
 }
 
 static bool is_busy(const hc_ledger *ledger)
@@ -85,7 +85,7 @@ hc_ledger_counts hc_ledger_drain(hc_ledger *ledger, hc_bound bound)
     while (is_busy(ledger) && hc_bound_check(bound, NULL) == HC_OK) {
         int64_t until_ms = hc_bound_at_most(bound, DRAIN_SLICE_MS).deadline_ms;
         struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
-        pthread_cond_timedwait(&ledger->idle, &ledger->registry->lock, &until);
+        pthread_cond_timedwait(&ledger->idle, &ledger->registry->base->lock, &until);
     }
     hc_ledger_counts counts = ledger->counts;
     for (hc_call *call = LIST_FIRST(&ledger->running); call; call = LIST_NEXT(call, in_ledger))

@@ -29,7 +29,7 @@ int64_t hc_ledger_deadline(hc_ledger *ledger, int64_t now_ms)
 
 static hc_tool_use *use_of(const hc_call *call)
 {
-    return &call->ledger->review.uses[call->tool->index];
+    return &call->ledger->review.uses[hc_registry_rank(call->ledger->registry, call->tool->name)];
 }
 
 static void count_use(hc_call *call)

@@ -87,4 +87,10 @@ const tools = Object.assign(namespace(TOOLS, ""), { call, HostToolError });
 for (const alias of ["default", "tools"]) {
   if (!Object.hasOwn(tools, alias)) Object.defineProperty(tools, alias, { value: tools });
 }
+// For a session whose servers have changed their tools.
+function replaceTools(table) {
+  for (const key of Object.keys(tools)) delete tools[key];
+  Object.assign(tools, namespace(JSON.parse(table), ""), { call, HostToolError });
+}
+Object.defineProperty(tools, Symbol.for("hostcall.replaceTools"), { value: replaceTools });
 module.exports = tools;

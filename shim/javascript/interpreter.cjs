@@ -28,6 +28,7 @@ const inspector = new Session();
 const running = new Int32Array(new SharedArrayBuffer(4));
 const children = new Set();
 const unsettled = new Set();
+let laterTable; // of the tools, if they are no longer those that index.mjs exports
 let execution;
 
 function define(name, value) {
@@ -72,7 +73,12 @@ function defineModuleScope() {
   main._compile("exports.load = (name, options) => import(name, options)", filename);
   const { load } = main.exports;
   const shim = pathToFileURL(`${__dirname}/index.mjs`).href;
-  const importModule = (name, options) => load(name === "host_tools" ? shim : name, options);
+  const importModule = (name, options) => {
+    if (name !== "host_tools") return load(name, options);
+    if (!laterTable) return load(shim, options);
+    const tools = require("./index.cjs");
+    return Promise.resolve({ tools, ...tools, default: tools });
+  };
   importModule.meta = { url: pathToFileURL(filename).href, filename, dirname: process.cwd() };
   importModule.rename = (declared, value) => Object.defineProperty(declared, "name", { value });
   importModule.pick = async (names, specifier, options) => {
@@ -200,6 +206,10 @@ class Execution {
 
 function obey(command) {
   if (command.do === "execute") {
+    if (command.tools && command.tools !== laterTable) {
+      laterTable = command.tools;
+      require("./index.cjs")[Symbol.for("hostcall.replaceTools")](laterTable);
+    }
     background.disown();
     monitor.ref();
     execution = new Execution(command);

@@ -224,7 +224,9 @@ class Interpreter:
             self.attach_streams()
             if not _current_directory():
                 self.enter("")
-        except OSError:
+            if command.get("tools"):
+                host_tools_run.replace_tools(command["tools"])
+        except (OSError, ImportError):
             pass  # With no descriptor or room to spare, a program can still free some.
         if final:
             self.save_program(command["code"])

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 # For each plain wrapper, the one that host_tools_awaitable calls where the program awaits it.
 twins: dict[Any, Any] = {}
+# The members of each module that makes wrappers, and its table. The first has the whole table.
+_served: list[tuple[dict[str, Any], dict[str, Any]]] = []
 
 
 def _function(request: Callable[..., tuple[str, dict[str, Any]]], awaited: bool) -> Any:
@@ -118,6 +120,7 @@ def _serve(members: dict[str, Any], path: str, table: dict[str, Any], awaited: b
             error.__traceback__ = None
             raise
 
+    _served.append((members, table))
     members.update(__getattr__=find, __dir__=names)
 
 
@@ -153,6 +156,27 @@ def furnish(members: dict[str, Any]) -> list[str]:
     _serve_all(members, "", table, awaited=False)
     sys.meta_path.insert(0, _ServerFinder)
     return list(members["__dir__"]())
+
+
+def _overwrite(table: dict[str, Any], new: dict[str, Any]) -> None:
+    """In place, so that a server's module which a program holds gets the new tools too."""
+    for name, entry in list(table.items()):
+        if isinstance(entry, dict):
+            later = new.get(name, {})
+            if isinstance(later, dict):
+                _overwrite(entry, later)
+                new[name] = entry
+    table.clear()
+    table.update(new)
+
+
+def refurnish(text: str) -> None:
+    """Forgets the wrappers that were made, so that they are made again from another table."""
+    for members, table in _served:
+        for name, entry in table.items():
+            if isinstance(entry, str):
+                members.pop(name, None)
+    _overwrite(_served[0][1], decode(text))
 
 
 if sys.hexversion < 0x030B0000 and sys.excepthook is sys.__excepthook__:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _HOME = os.path.dirname(os.path.abspath(__file__))
+_later_table = b""
+_offered: "set[str]" = set()
 # No program can spell these names.
 VALUE, RETURNED, SUSPENDED = "<value>", "<returned>", "<suspended>"
 _CO_COROUTINE = 0x80
@@ -92,6 +94,21 @@ def _names_read(tree: "Any") -> "set[str]":
     return read
 
 
+def replace_tools(table: str) -> None:
+    """Gives the shim another table of tools, in a session whose servers have changed theirs."""
+    global _later_table
+    if table.encode() == _later_table:
+        return
+    shim = __import__("host_tools")
+    _later_table = table.encode()
+    vars(shim)["__tools__"] = table
+    if "aio" in vars(shim):
+        sys.modules["host_tools_names"].refurnish(table)
+    # Functions of earlier programs use these too, so they are bound again and not just removed.
+    for name in _offered & set(dir(shim) if _offered else ()):
+        setattr(builtins, name, getattr(shim, name))
+
+
 def offer_tools(code: "CodeType", tree: "Any") -> None:
     """Makes builtins of the tools that the code names, so that its own names come first. A lookup
     at the moment of use would slow every global name of every program."""
@@ -106,13 +123,14 @@ def offer_tools(code: "CodeType", tree: "Any") -> None:
     try:
         # Searching the text of the shim's table is far cheaper than importing the shim.
         with open(_HOME + "/host_tools.py", "rb") as file:
-            table = file.read() + b'"host_tools":"HostToolError":"call":'
+            table = file.read() + _later_table + b'"host_tools":"HostToolError":"call":'
         # It spells other letters than ASCII's as escapes.
         names = {name for name in names if not name.isascii() or b'"%s":' % name.encode() in table}
         for name in names & _names_read(tree) if names and tree else names:
             shim = __import__("host_tools")
             if name == "host_tools" or name in dir(shim):
                 setattr(builtins, name, shim if name == "host_tools" else getattr(shim, name))
+                _offered.add(name)
     except (OSError, ImportError):
         pass  # With no descriptor to spare, a program can still free some.
 

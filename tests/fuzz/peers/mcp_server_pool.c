@@ -14,8 +14,9 @@ hc_status open_no_session(hc_pooled *pooled, hc_cancel *cancel, hc_error **error
     STANDS_IN_FOR(hc_pooled_open_workspace);
 bool never_expires(hc_session *session) STANDS_IN_FOR(hc_session_has_expired);
 hc_status run_plainly(hc_session *session, const char *code, size_t size,
-                      const hc_run_options *options, bool final, hc_cancel *cancel,
-                      hc_result **result, hc_error **error) STANDS_IN_FOR(hc_session_execute);
+                      const hc_run_options *options, hc_registry *registry, bool final,
+                      hc_cancel *cancel, hc_result **result, hc_error **error)
+    STANDS_IN_FOR(hc_session_execute);
 
 hc_status take_new(hc_tenant *tenant, bool for_fork, hc_cancel *cancel, hc_pooled **pooled,
                    hc_error **error)
@@ -62,9 +63,9 @@ bool never_expires(hc_session *session)
 }
 
 hc_status run_plainly(hc_session *session, const char *code, size_t size,
-                      const hc_run_options *options, bool final, hc_cancel *cancel,
-                      hc_result **result, hc_error **error)
+                      const hc_run_options *options, hc_registry *registry, bool final,
+                      hc_cancel *cancel, hc_result **result, hc_error **error)
 {
-    (void)session, (void) final;
+    (void)session, (void)registry, (void) final;
     return hc_run_code(NULL, NULL, code, size, options, cancel, result, error);
 }
