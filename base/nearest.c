@@ -63,6 +63,11 @@ void hc_nearest_offer(hc_nearest *nearest, const char *name, size_t size)
     }
 }
 
+bool hc_nearest_is_typo(const hc_nearest *nearest)
+{
+    return nearest->best && nearest->distance <= MAX_EDITS;
+}
+
 void hc_nearest_suggest(const hc_nearest *nearest, hc_buffer *out)
 {
     if (!nearest->best)

@@ -14,6 +14,9 @@ typedef struct hc_nearest {
 } hc_nearest;
 
 void hc_nearest_offer(hc_nearest *nearest, const char *name, size_t size);
+/* Whether the nearest name is a few edits away, rather than a part of the given one or the reverse.
+ */
+bool hc_nearest_is_typo(const hc_nearest *nearest);
 /* Appends ` (did you mean "NAME"?)`, if a name is near. */
 void hc_nearest_suggest(const hc_nearest *nearest, hc_buffer *out);
 

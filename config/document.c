@@ -67,7 +67,13 @@ hc_status hc_config_open(hc_config *config)
     const char *json = hc_buffer_text(&config->text);
     if (json[strspn(json, " \t\n")] == '\0')
         return hc_fail(error, HC_ERR_INVALID, "it is empty; write " HC_CONFIG_FORM);
-    status = hc_json_read(json, config->text.size, HC_DEFAULT_NESTING, &config->root, error);
+    /* ~/.claude.json keeps prompts that JavaScript cut short, even inside a surrogate pair. */
+    status = hc_json_read_lossy(json, config->text.size, HC_DEFAULT_NESTING, &config->root, error);
+    if (status == HC_ERR_INVALID && hc_config_is_toml(json))
+        return hc_error_context(error, status,
+                                "it is TOML, as Codex writes, but a tools file is JSON; write each "
+                                "[mcp_servers.NAME] as {\"mcpServers\": {\"NAME\": {\"command\": "
+                                "\"PROGRAM\", \"args\": []}}}. Read as JSON");
     if (status == HC_ERR_INVALID)
         return hc_error_context(error, status, "it must be JSON");
     return status == HC_OK ? find_folder(config->path, &config->folder, error) : status;
@@ -134,6 +140,24 @@ hc_status hc_config_refuse(hc_config *config, const hc_value *value, const char 
     return status;
 }
 
+void hc_config_warn(const hc_config *config, const hc_value *value, const char *format, ...)
+{
+    hc_buffer raw = {0};
+    hc_buffer safe = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    hc_buffer_vprintf(&raw, format, arguments);
+    va_end(arguments);
+    hc_buffer_append_printable(&safe, raw.data, raw.size, NOTICE_BYTES);
+    if (config->text.size > 0)
+        hc_log(HC_LOG_WARNING, "tools file %s: line %zu: %s", config->path,
+               position_of(config, value).line, hc_buffer_text(&safe));
+    else /* an entry that is read again after the file was closed */
+        hc_log(HC_LOG_WARNING, "tools file %s: %s", config->path, hc_buffer_text(&safe));
+    hc_buffer_free(&raw);
+    hc_buffer_free(&safe);
+}
+
 hc_status hc_config_name_entry(hc_config *config, hc_status status, const char *kind,
                                const hc_value *entries, size_t index)
 {
@@ -158,13 +182,19 @@ bool hc_config_is_one_of(const char *word, const char *const *words)
     return false;
 }
 
-static hc_status refuse_unknown_key(hc_config *config, const hc_value *object, size_t index,
-                                    const char *const *known)
+static hc_nearest find_nearest(const hc_value *object, size_t index, const char *const *known)
 {
     hc_nearest nearest = {0};
     nearest.given = hc_value_key_at(object, index, &nearest.given_size);
     for (size_t i = 0; known[i]; i++)
         hc_nearest_offer(&nearest, known[i], strlen(known[i]));
+    return nearest;
+}
+
+static hc_status refuse_unknown_key(hc_config *config, const hc_value *object, size_t index,
+                                    const char *const *known)
+{
+    hc_nearest nearest = find_nearest(object, index, known);
     hc_buffer text = {0};
     hc_buffer_append_printable(&text, nearest.given, nearest.given_size, QUOTED_KEY_BYTES);
     hc_buffer_putc(&text, '"');
@@ -180,38 +210,67 @@ static hc_status refuse_unknown_key(hc_config *config, const hc_value *object, s
     return status;
 }
 
-/* VS Code's settings.json holds servers among keys such as "editor.fontSize" and "[python]". */
-static bool is_editor_setting(const hc_config *config, const hc_value *object, const char *key)
+static bool sounds_restrictive(const char *key)
 {
-    return object == config->root && strpbrk(key, ".[") && strncmp(key, "mcp.", 4) != 0 &&
-           (hc_value_get(object, "mcp") || hc_value_get(object, "mcp.servers"));
+    static const char *const parts[] = {
+        "allow",  "approv", "block", "confirm", "deny",  "denied",   "disab",   "exclu",
+        "forbid", "inclu",  "limit", "only",    "permi", "restrict", "sandbox", "tool"};
+    for (size_t i = 0; i < HC_COUNT(parts); i++)
+        if (strcasestr(key, parts[i]))
+            return true;
+    return false;
+}
+
+static bool can_ignore(const hc_value *object, size_t index, const hc_config_keys *keys)
+{
+    hc_nearest nearest = find_nearest(object, index, keys->known);
+    if (hc_config_is_one_of(nearest.given, keys->ignored))
+        return true;
+    if (keys->others == HC_IGNORE_BUT_RESTRICTIONS)
+        return !nearest.best && !sounds_restrictive(nearest.given);
+    return keys->others == HC_IGNORE_BUT_TYPOS && !hc_nearest_is_typo(&nearest);
+}
+
+/* A long notice drops harmless keys first. */
+static void note_ignored(hc_config *config, const char *key, const hc_value *value)
+{
+    hc_buffer *notice = &config->ignored;
+    if (notice->size >= (sounds_restrictive(key) ? NOTICE_BYTES : NOTICE_BYTES / 4))
+        return;
+    hc_buffer_puts(notice, notice->size ? ", \"" : "\"");
+    hc_buffer_append_printable(notice, key, strlen(key), QUOTED_KEY_BYTES);
+    hc_buffer_printf(notice, "\" (line %zu)", position_of(config, value).line);
+}
+
+hc_status hc_config_sort_keys(hc_config *config, const hc_value *object, const hc_config_keys *keys)
+{
+    for (size_t i = 0; i < hc_value_count(object); i++) {
+        size_t size = 0;
+        const char *key = hc_value_key_at(object, i, &size);
+        if (strlen(key) != size)
+            return refuse_unknown_key(config, object, i, keys->known);
+        if (hc_config_is_one_of(key, keys->known) || hc_config_is_one_of(key, keys->honoured))
+            continue;
+        if (!can_ignore(object, i, keys))
+            return refuse_unknown_key(config, object, i, keys->known);
+        note_ignored(config, key, hc_value_at(object, i));
+    }
+    return config->ignored.failed ? hc_fail_memory(config->error) : HC_OK;
 }
 
 hc_status hc_config_check_keys(hc_config *config, const hc_value *object, const char *const *known,
                                const char *const *ignored)
 {
-    hc_buffer *notice = &config->ignored;
-    for (size_t i = 0; i < hc_value_count(object); i++) {
-        size_t size = 0;
-        const char *key = hc_value_key_at(object, i, &size);
-        if (strlen(key) != size)
-            return refuse_unknown_key(config, object, i, known);
-        if (hc_config_is_one_of(key, known))
-            continue;
-        if (!hc_config_is_one_of(key, ignored) && !is_editor_setting(config, object, key))
-            return refuse_unknown_key(config, object, i, known);
-        if (notice->size < NOTICE_BYTES)
-            hc_buffer_printf(notice, "%s\"%s\" (line %zu)", notice->size ? ", " : "", key,
-                             position_of(config, hc_value_at(object, i)).line);
-    }
-    return notice->failed ? hc_fail_memory(config->error) : HC_OK;
+    return hc_config_sort_keys(config, object,
+                               &(hc_config_keys){.known = known, .ignored = ignored});
 }
 
 void hc_config_give_notice(const hc_config *config)
 {
     if (config->ignored.size > 0)
-        hc_log(HC_LOG_WARNING, "tools file %s: ignoring other clients' keys: %s", config->path,
-               config->ignored.data);
+        hc_log(HC_LOG_WARNING, "tools file %s: ignoring other clients' keys: %s%s", config->path,
+               config->ignored.data,
+               config->ignored.size < NOTICE_BYTES / 4 ? "" : ", and any others");
 }
 
 const char *hc_config_string(const hc_value *value)
@@ -219,6 +278,14 @@ const char *hc_config_string(const hc_value *value)
     size_t size = 0;
     const char *text = hc_value_string(value, &size);
     return text && strlen(text) == size ? text : NULL;
+}
+
+bool hc_config_is_string_list(const hc_value *value)
+{
+    bool valid = hc_value_type(value) == HC_ARRAY;
+    for (size_t i = 0; valid && i < hc_value_count(value); i++)
+        valid = hc_config_string(hc_value_at(value, i)) != NULL;
+    return valid;
 }
 
 hc_status hc_config_flag(hc_config *config, const hc_value *object, const char *key, bool *flag)

@@ -5,14 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/server_lists.h"
+#include "config/settings.h"
 #include "config/tool_entry.h"
 #include "config/variables.h"
 #include "mcp/client/http_headers.h"
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define URL_KEYS "url", "serverUrl", "httpUrl"
 #define TYPE_KEYS "type", "transport", "transportType"
-#define ALLOW_KEYS "allow", "includeTools"
+#define ALLOW_KEYS "allow", "includeTools", "tools"
 #define DISABLE_KEYS "disabledTools", "excludeTools"
 
 typedef struct reader {
@@ -49,13 +50,9 @@ static hc_status choose_key(reader *in, const char *const *keys, const char **ch
     return HC_OK;
 }
 
-/* Numbers and booleans count as their JSON text, as in "PORT": 8080. */
 static hc_status expand(reader *in, const char *key, const hc_value *value)
 {
     hc_buffer_truncate(&in->text, 0);
-    hc_type type = hc_value_type(value);
-    if (type == HC_INT || type == HC_FLOAT || type == HC_BOOL)
-        return hc_json_write(value, (hc_json_format){0}, &in->text, in->config->error);
     return hc_config_expand(in->config, key, value, in->variables, &in->text);
 }
 
@@ -118,15 +115,6 @@ static hc_status read_pairs(reader *in, const char *key,
             status = each(in, strlen(name) == size ? name : "", value);
     }
     return status;
-}
-
-static hc_status add_variable(reader *in, const char *name, const hc_value *value)
-{
-    if (!*name || strchr(name, '='))
-        return hc_config_refuse(in->config, value,
-                                "a name in \"env\" must not be empty, or hold \"=\" or NUL");
-    hc_value *text = hc_value_new_string(hc_buffer_text(&in->text));
-    return check_memory(in, hc_value_set(in->variables, name, text) == HC_OK);
 }
 
 static hc_status add_header(reader *in, const char *name, const hc_value *value)
@@ -240,7 +228,7 @@ static hc_status read_command(reader *in)
         hc_argv_add(&server->command, hc_buffer_text(&in->text));
     }
     if (status == HC_OK)
-        status = read_pairs(in, "env", add_variable);
+        status = hc_config_read_env(in->config, member(in, "env"), in->variables);
     if (status == HC_OK)
         status =
             check_memory(in, hc_value_set(in->variables, HC_LINEAGE_VARIABLE,
@@ -259,15 +247,15 @@ static hc_status check_type(reader *in, const char *key, bool is_remote)
 {
     const hc_value *value = member(in, key);
     const char *type = hc_config_string(value);
-    if (hc_config_is_one_of(type, WORDS("sse")))
+    if (hc_config_is_one_of(type, HC_WORDS("sse")))
         return hc_config_refuse(in->config, value,
                                 "\"%s\" is \"sse\", a deprecated transport that hostcall does not "
                                 "speak; write \"http\" with the server's Streamable HTTP address, "
                                 "which often ends in /mcp",
                                 key);
-    if (hc_config_is_one_of(type, is_remote ? WORDS("http", "streamable-http", "streamableHttp",
-                                                    "streamable_http", "remote")
-                                            : WORDS("stdio", "local")))
+    if (hc_config_is_one_of(type, is_remote ? HC_WORDS("http", "streamable-http", "streamableHttp",
+                                                       "streamable_http", "remote")
+                                            : HC_WORDS("stdio", "local")))
         return HC_OK;
     return hc_config_refuse(
         in->config, value,
@@ -278,13 +266,13 @@ static hc_status read_transport(reader *in)
 {
     const char *address = NULL;
     const char *type = NULL;
-    hc_status status = choose_key(in, WORDS("command", URL_KEYS), &address);
+    hc_status status = choose_key(in, HC_WORDS("command", URL_KEYS), &address);
     if (status != HC_OK)
         return status;
     if (!address)
         return hc_config_refuse(in->config, in->entry, "it needs a \"command\" or a \"url\"");
     bool is_remote = strcmp(address, "command") != 0;
-    status = choose_key(in, WORDS(TYPE_KEYS), &type);
+    status = choose_key(in, HC_WORDS(TYPE_KEYS), &type);
     if (status == HC_OK && type)
         status = check_type(in, type, is_remote);
     if (status == HC_OK)
@@ -302,19 +290,30 @@ static hc_status read_names(reader *in, const char *const *keys, hc_argv *names,
     if (status != HC_OK || !key)
         return status;
     const hc_value *list = member(in, key);
-    bool valid = hc_value_type(list) == HC_ARRAY;
-    for (size_t i = 0; valid && i < hc_value_count(list); i++) {
-        const char *name = hc_config_string(hc_value_at(list, i));
-        valid = name != NULL;
-        if (valid)
-            hc_argv_add(names, name);
-    }
-    if (!valid)
+    if (hc_config_is_one_of(hc_config_string(list), HC_WORDS("*")))
+        hc_argv_add(names, "*");
+    else if (!hc_config_is_string_list(list))
         return hc_config_refuse(
             in->config, list, "\"%s\" must be a list of tool names, such as [\"read_file\"]", key);
+    for (size_t i = 0; i < hc_value_count(list); i++)
+        hc_argv_add(names, hc_config_string(hc_value_at(list, i)));
     if (given)
         *given = true;
     return check_memory(in, !names->failed);
+}
+
+static hc_status read_approval(reader *in)
+{
+    const hc_value *approve = hc_value_get(in->entry, "approve");
+    if (hc_value_type(approve) == HC_ARRAY)
+        return read_names(in, HC_WORDS("approve"), &in->server->approve, NULL);
+    in->server->approve_writes = hc_config_is_one_of(hc_config_string(approve), HC_WORDS("writes"));
+    in->server->policy.needs_approval = hc_value_bool(approve);
+    if (approve && hc_value_type(approve) != HC_BOOL && !in->server->approve_writes)
+        return hc_config_refuse(
+            in->config, approve,
+            "\"approve\" must be true, false, \"writes\" or a list of tool names");
+    return HC_OK;
 }
 
 static hc_status read_restrictions(reader *in)
@@ -329,9 +328,11 @@ static hc_status read_restrictions(reader *in)
     if (allow && hc_value_type(allow) == HC_NULL)
         return hc_config_refuse(
             in->config, allow, "\"allow\" must be a list; write [] for none, or remove it for all");
-    hc_status status = read_names(in, WORDS(ALLOW_KEYS), &server->allow, &server->has_allow);
+    hc_status status = read_names(in, HC_WORDS(ALLOW_KEYS), &server->allow, &server->has_allow);
     if (status == HC_OK)
-        status = read_names(in, WORDS(DISABLE_KEYS), &server->disabled, NULL);
+        status = read_names(in, HC_WORDS(DISABLE_KEYS), &server->disabled, NULL);
+    if (status == HC_OK)
+        status = read_approval(in);
     return status == HC_OK ? hc_config_read_policy(in->config, in->entry, &server->policy) : status;
 }
 
@@ -374,7 +375,9 @@ static hc_status read_or_defer_transport(reader *in)
 {
     hc_config *config = in->config;
     hc_status status = read_transport(in);
-    if (status == HC_OK || status == HC_ERR_NO_MEMORY || !config->defers)
+    /* A later attempt no longer has the file, so could not hold the server to its lists. */
+    if (status == HC_OK || status == HC_ERR_NO_MEMORY || !config->defers ||
+        hc_server_lists_name_targets(config))
         return status;
     hc_error_clear(config->error);
     config->blamed = NULL;
@@ -397,17 +400,41 @@ static hc_status read_entry(reader *in, const char *name)
                                         "cwd",          URL_KEYS,         "headers",  TYPE_KEYS,
                                         "disabled",     "enabled",        ALLOW_KEYS, DISABLE_KEYS,
                                         HC_POLICY_KEYS, "sandboxEnabled", NULL};
-    static const char *const ignored[] = {"alwaysAllow", "alwaysLoad", "auth",    "autoApprove",
-                                          "description", "dev",        "gallery", "headersHelper",
-                                          "icon",        "name",       "oauth",   "trust",
-                                          "version",     "watchPaths", NULL};
+    static const char *const ignored[] = {"alwaysAllow",
+                                          "alwaysLoad",
+                                          "auth",
+                                          "autoApprove",
+                                          "description",
+                                          "dev",
+                                          "gallery",
+                                          "headersHelper",
+                                          "icon",
+                                          "name",
+                                          "oauth",
+                                          "trust",
+                                          "version",
+                                          "watchPaths",
+                                          "authProviderType",
+                                          "targetAudience",
+                                          "targetServiceAccount",
+                                          "deferTools",
+                                          "disableToolCache",
+                                          "sourcePath",
+                                          "isDefaultServer",
+                                          "oauthClientId",
+                                          "oauthPublicClient",
+                                          "oauthGrantType",
+                                          "serverInstructions",
+                                          NULL};
     if (hc_value_type(in->entry) != HC_OBJECT)
         return hc_config_refuse(
             in->config, in->entry,
             "it must be an object, such as {\"command\": \"npx\", \"args\": []}");
+    hc_config_keys keys = {
+        .known = known, .ignored = ignored, .others = HC_IGNORE_BUT_RESTRICTIONS};
     bool disabled = false;
     bool enabled = true;
-    hc_status status = hc_config_check_keys(in->config, in->entry, known, ignored);
+    hc_status status = hc_config_sort_keys(in->config, in->entry, &keys);
     if (status == HC_OK)
         status = hc_config_flag(in->config, in->entry, "disabled", &disabled);
     if (status == HC_OK)
@@ -422,6 +449,23 @@ static hc_status read_entry(reader *in, const char *name)
     return status == HC_OK ? read_or_defer_transport(in) : status;
 }
 
+/* The rest of the file may rule a server out. Its variables then need not be set. */
+static hc_status read_unless_ruled_out(reader *in, const char *name)
+{
+    bool ruled_out = false;
+    hc_status status = hc_settings_restrict(in->config, name, in->server, &ruled_out);
+    ruled_out |= hc_server_lists_refuse_name(in->config, name);
+    if (status == HC_OK && !ruled_out)
+        status = read_entry(in, name);
+    if (status == HC_OK && in->server->name)
+        status = hc_server_lists_refuse(in->config, in->entry, in->server, &ruled_out);
+    if (status == HC_OK && ruled_out)
+        hc_log(HC_LOG_NOTICE, "server \"%s\" is left out, as the file's settings ask", name);
+    if (ruled_out || !in->server->name)
+        hc_server_config_free(in->server);
+    return status;
+}
+
 hc_status hc_server_from_entry(hc_config *config, const hc_value *entries, size_t index,
                                hc_server_config *server)
 {
@@ -430,7 +474,7 @@ hc_status hc_server_from_entry(hc_config *config, const hc_value *entries, size_
     reader in = {.config = config, .entry = hc_value_at(entries, index), .server = server};
     hc_status status =
         size > 0 && strlen(name) == size
-            ? read_entry(&in, name)
+            ? read_unless_ruled_out(&in, name)
             : hc_config_refuse(config, NULL, "its name must not be empty or hold NUL");
     hc_value_free(in.variables);
     hc_buffer_free(&in.text);

@@ -133,6 +133,17 @@ void hc_config_make_strict(hc_buffer *text)
     }
 }
 
+bool hc_config_is_toml(const char *text)
+{
+    static const char key_bytes[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.\"'$ \t";
+    while (*(text += strspn(text, BLANKS)) == '#')
+        text += strcspn(text, "\n");
+    size_t brackets = strspn(text, "[");
+    size_t key = strspn(text + brackets, key_bytes);
+    return key > 0 && text[brackets + key] == (brackets ? ']' : '=');
+}
+
 hc_position hc_config_locate(const char *json, size_t ordinal)
 {
     /* Parsed values carry no positions. Each item follows one of "{[,", so count those. */

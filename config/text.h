@@ -13,6 +13,9 @@ hc_status hc_config_read_text(const char *path, hc_bound bound, hc_buffer *text,
 /* Turns comments and trailing commas into spaces, keeping every line and column. */
 void hc_config_make_strict(hc_buffer *text);
 
+/* Whether text that is not JSON begins as TOML does, with [TABLE] or KEY = VALUE. */
+bool hc_config_is_toml(const char *text);
+
 typedef struct hc_position {
     size_t line;
     size_t column;

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/variables.h"
 #include "registry/catalog.h"
+
+enum { LONGEST_LIKELY_TIMEOUT_SECONDS = 3600 };
 
 static hc_status check_command(const hc_value *command, hc_config *config)
 {
@@ -73,21 +76,23 @@ static hc_status read_timeout(const hc_value *entry, hc_tool_policy *policy, hc_
     if (!isfinite(seconds) || seconds <= 0)
         return hc_config_refuse(config, timeout,
                                 "\"timeout\" must be a number of seconds above zero, such as 30");
+    if (seconds > LONGEST_LIKELY_TIMEOUT_SECONDS)
+        hc_config_warn(
+            config, timeout,
+            "\"timeout\" is read as %.15g seconds (%.1f hours), though some clients count "
+            "milliseconds; if you meant %.15g milliseconds, write %.15g",
+            seconds, seconds / 3600, seconds, seconds / 1000);
     policy->timeout_seconds = seconds;
     return HC_OK;
 }
 
-static hc_status read_restrictions(const hc_value *entry, hc_tool_policy *policy, hc_config *config)
+static hc_status read_cap(const hc_value *entry, hc_tool_policy *policy, hc_config *config)
 {
-    const hc_value *approve = hc_value_get(entry, "approve");
     const hc_value *cap = hc_value_get(entry, "maxCalls");
     int64_t max_calls = 0;
-    if (approve && hc_value_type(approve) != HC_BOOL)
-        return hc_config_refuse(config, approve, "\"approve\" must be true or false");
     if (cap && (!hc_value_int(cap, &max_calls) || max_calls < 1))
         return hc_config_refuse(config, cap,
                                 "\"maxCalls\" must be a whole number above zero, such as 50");
-    policy->needs_approval = hc_value_bool(approve);
     policy->max_calls = (uint64_t)max_calls;
     return HC_OK;
 }
@@ -114,7 +119,10 @@ static hc_status read_declaration(const hc_value *entry, hc_tool_policy *policy,
         else
             missing = keys[i];
     }
-    if (given == 0)
+    /* Copilot records here where it found a server. */
+    bool is_origin = hc_config_is_one_of(hc_config_string(hc_value_get(entry, "source")),
+                                         HC_WORDS("user", "workspace", "plugin", "builtin"));
+    if (given == 0 || (given == 1 && is_origin))
         return HC_OK;
     if (missing)
         return hc_config_refuse(
@@ -146,7 +154,7 @@ hc_status hc_config_read_policy(hc_config *config, const hc_value *entry, hc_too
 {
     hc_status status = read_timeout(entry, policy, config);
     if (status == HC_OK)
-        status = read_restrictions(entry, policy, config);
+        status = read_cap(entry, policy, config);
     return status == HC_OK ? read_declaration(entry, policy, config) : status;
 }
 
@@ -154,17 +162,34 @@ static hc_status apply_policy(const hc_value *entry, hc_tool *tool, hc_config *c
 {
     hc_tool_policy policy = {0};
     hc_status status = hc_config_read_policy(config, entry, &policy);
+    /* A command has no readOnlyHint, so it counts as one that writes. */
+    if (hc_config_is_one_of(hc_config_string(hc_value_get(entry, "approve")), HC_WORDS("writes")))
+        policy.needs_approval = true;
+    else if (status == HC_OK)
+        status = hc_config_flag(config, entry, "approve", &policy.needs_approval);
     if (status == HC_OK)
         hc_tool_policy_apply(&policy, tool);
     hc_tool_policy_clear(&policy);
     return status;
 }
 
+static hc_status read_variables(const hc_value *entry, hc_tool *tool, hc_config *config)
+{
+    hc_value *variables = hc_value_new_object();
+    hc_status status = variables ? hc_config_read_env(config, hc_value_get(entry, "env"), variables)
+                                 : hc_fail_memory(config->error);
+    for (size_t i = 0; status == HC_OK && i < hc_value_count(variables); i++)
+        hc_tool_add_variable(tool, hc_value_key_at(variables, i, NULL),
+                             hc_config_string(hc_value_at(variables, i)));
+    hc_value_free(variables);
+    return status;
+}
+
 static hc_status read_entry(const char *name, const hc_value *entry, hc_tool **tool,
                             hc_config *config)
 {
-    static const char *const known[] = {"command",      "description",  "inputSchema",
-                                        "outputSchema", HC_POLICY_KEYS, NULL};
+    static const char *const known[] = {
+        "command", "env", "description", "inputSchema", "outputSchema", HC_POLICY_KEYS, NULL};
     if (hc_value_type(entry) != HC_OBJECT)
         return hc_config_refuse(
             config, entry, "it must be an object, such as {\"command\": [\"./orders\", \"get\"]}");
@@ -176,6 +201,8 @@ static hc_status read_entry(const char *name, const hc_value *entry, hc_tool **t
         return status;
     *tool = new_command_tool(name, command, config->folder);
     status = *tool ? read_description(entry, *tool, config) : hc_fail_memory(config->error);
+    if (status == HC_OK)
+        status = read_variables(entry, *tool, config);
     if (status == HC_OK)
         status = read_schema(entry, "inputSchema", *tool, hc_tool_set_input_schema, config);
     if (status == HC_OK)

@@ -9,7 +9,7 @@
 
 #define HC_POLICY_KEYS "timeout", "source", "sink", "identity", "approve", "maxCalls"
 
-/* Reads HC_POLICY_KEYS, and looks at no other key. `policy` starts as {0}. */
+/* Reads HC_POLICY_KEYS but "approve", which has more forms for a server. `policy` starts as {0}. */
 hc_status hc_config_read_policy(hc_config *config, const hc_value *entry, hc_tool_policy *policy);
 
 /* The tool that member `index` of the file's "tools" describes. */

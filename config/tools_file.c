@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "config/server_entry.h"
+#include "config/server_lists.h"
+#include "config/settings.h"
 #include "config/tool_entry.h"
 #include "mcp/client/roster.h"
 #include "registry/catalog.h"
@@ -21,6 +23,7 @@ typedef struct contents {
     size_t tool_count;
     hc_server_config *servers;
     size_t server_count;
+    hc_argv server_names; /* of the disabled ones too */
 } contents;
 
 /* Turns the failure of one entry into a notice, if the file is to be served. */
@@ -49,13 +52,18 @@ static hc_status find_block(hc_config *config, const hc_value *parent, const cha
 static hc_status read_tools(hc_config *config, contents *file)
 {
     const hc_value *entries = NULL;
-    hc_status status = find_block(config, config->root, "tools", &entries);
+    const hc_value *given = hc_value_get(config->root, "tools");
+    bool is_wildcard = hc_value_type(given) == HC_ARRAY && hc_value_count(given) == 1 &&
+                       hc_config_is_one_of(hc_config_string(hc_value_at(given, 0)), HC_WORDS("*"));
+    hc_status status = is_wildcard ? HC_OK : find_block(config, config->root, "tools", &entries);
     if (status != HC_OK)
         return status;
     file->tools = calloc(hc_value_count(entries) + 1, sizeof(hc_tool *));
     if (!file->tools)
         return hc_fail_memory(config->error);
     for (size_t i = 0; status == HC_OK && i < hc_value_count(entries); i++) {
+        if (hc_settings_owns_tool_key(entries, i))
+            continue;
         hc_tool *tool = NULL;
         status = hc_tool_from_entry(config, entries, i, &tool);
         if (status == HC_OK)
@@ -93,6 +101,12 @@ static hc_status read_servers(hc_config *config, const hc_value *parent, const c
         return hc_fail_memory(config->error);
     file->servers = servers;
     for (size_t i = 0; status == HC_OK && i < count; i++) {
+        const char *name = hc_value_key_at(entries, i, NULL);
+        hc_argv_add(&file->server_names, name);
+        /* As in Claude Code, a project's server replaces the user's of the same name. */
+        if (parent != config->project &&
+            hc_value_get(hc_value_get(config->project, "mcpServers"), name))
+            continue;
         hc_server_config server = {0};
         status = spare_the_rest(config, file, hc_server_from_entry(config, entries, i, &server));
         if (!server.name)
@@ -109,28 +123,27 @@ static hc_status read_servers(hc_config *config, const hc_value *parent, const c
 
 static hc_status read_all_servers(hc_config *config, contents *file)
 {
-    static const char *const known[] = {"servers", NULL};
-    static const char *const ignored[] = {"inputs", NULL};
     const hc_value *settings = NULL;
     hc_status status = find_block(config, config->root, "mcp", &settings);
     if (status == HC_OK)
-        status = hc_config_check_keys(config, settings, known, ignored);
+        status = hc_settings_enter_project(config);
     for (size_t i = 0; status == HC_OK && i < HC_COUNT(server_blocks); i++)
         status = read_servers(config, config->root, server_blocks[i], file);
-    return status == HC_OK ? read_servers(config, settings, "servers", file) : status;
+    if (status == HC_OK)
+        status = read_servers(config, settings, "servers", file);
+    if (status == HC_OK && config->project)
+        status = read_servers(config, config->project, "mcpServers", file);
+    return status == HC_OK ? hc_settings_warn_of_strays(config, &file->server_names) : status;
 }
 
 static hc_status read_contents(hc_config *config, contents *file)
 {
-    static const char *const known[] = {
-        "tools", "mcpServers", "requireDeclared", "servers", "mcp", "mcp.servers", NULL};
-    static const char *const ignored[] = {
-        "$schema",     "globalShortcut", "inputs", "mcp.inputs", "isUsingBuiltInNodeForMcp",
-        "preferences", "sandbox",        NULL};
     const hc_value *root = config->root;
     if (hc_value_type(root) != HC_OBJECT)
         return hc_config_refuse(config, root, "it must hold an object; write " HC_CONFIG_FORM);
-    hc_status status = hc_config_check_keys(config, root, known, ignored);
+    hc_status status = hc_settings_check(config);
+    if (status == HC_OK)
+        status = hc_server_lists_check(config);
     if (status == HC_OK)
         status = hc_config_flag(config, root, "requireDeclared", &file->require_declared);
     if (status == HC_OK)
@@ -192,6 +205,7 @@ static void free_contents(contents *file)
         hc_server_config_free(&file->servers[i]);
     free((void *)file->tools);
     free(file->servers);
+    hc_argv_free(&file->server_names);
 }
 
 static hc_status load(hc_registry *registry, const char *path, bool to_serve, hc_bound bound,

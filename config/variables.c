@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "config/text.h"
 
 #define NAME_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789"
@@ -26,7 +27,8 @@ static bool starts_with(const char *text, const char *prefix)
 /* Editors keep the file in a folder of their own inside the workspace. */
 void hc_config_append_workspace(const char *folder, bool base_name_only, hc_buffer *out)
 {
-    static const char *const editors[] = {"/.vscode", "/.cursor", "/.roo", NULL};
+    static const char *const editors[] = {"/.vscode", "/.cursor", "/.roo",
+                                          "/.gemini", "/.claude", NULL};
     const char *end = strrchr(folder, '/');
     if (end == folder || !hc_config_is_one_of(end, editors))
         end = folder + strlen(folder);
@@ -59,10 +61,11 @@ static hc_status expand_variable(expansion *job, const char *name, const char *f
     if (fallback && (!found || !*found))
         return expand_text(job, fallback);
     if (!found)
-        return hc_config_refuse(job->config, job->value,
-                                "\"%s\" uses the variable %s, which is not set; export it, write "
-                                "${%s:-DEFAULT}, or give the server \"disabled\": true",
-                                job->key, name, name);
+        return hc_config_refuse(
+            job->config, job->value,
+            "\"%s\" uses the variable %s, which is not set; export it, write "
+            "${%s:-DEFAULT}, or, if this is a server, give it \"disabled\": true",
+            job->key, name, name);
     hc_buffer_puts(job->out, found);
     return HC_OK;
 }
@@ -126,14 +129,61 @@ static hc_status expand_text(expansion *job, const char *text)
     return job->out->failed ? hc_fail_memory(job->config->error) : HC_OK;
 }
 
+/* Gemini CLI and Copilot expand $NAME, and other clients do not. The text could also be a password,
+ * so the warning shows it only if it is plainly a variable's name. */
+static void warn_of_bare_variable(const expansion *job, const char *text)
+{
+    text += starts_with(text, "Bearer ") ? strlen("Bearer ") : 0;
+    const char *name = text + 1;
+    if (text[0] != '$' || !*name || (*name >= '0' && *name <= '9') ||
+        name[strspn(name, NAME_BYTES)])
+        return;
+    if (strpbrk(name, "abcdefghijklmnopqrstuvwxyz") && !getenv(name))
+        name = "NAME";
+    hc_config_warn(job->config, job->value,
+                   "\"%s\" has $%s, which hostcall passes on as literal text, though some clients "
+                   "read it as a variable; write ${%s} for the variable's value",
+                   job->key, name, name);
+}
+
 hc_status hc_config_expand(hc_config *config, const char *key, const hc_value *value,
                            const hc_value *extra, hc_buffer *out)
 {
+    hc_type type = hc_value_type(value);
+    if (type == HC_INT || type == HC_FLOAT || type == HC_BOOL)
+        return hc_json_write(value, (hc_json_format){0}, out, config->error);
     const char *text = hc_config_string(value);
     if (!text)
         return hc_config_refuse(config, value, "\"%s\" needs a string here, in quotes, without NUL",
                                 key);
-    return expand_text(&(expansion){config, key, value, extra, out, 0}, text);
+    expansion job = {config, key, value, extra, out, 0};
+    warn_of_bare_variable(&job, text);
+    return expand_text(&job, text);
+}
+
+hc_status hc_config_read_env(hc_config *config, const hc_value *env, hc_value *variables)
+{
+    if (hc_value_type(env) != HC_NULL && hc_value_type(env) != HC_OBJECT)
+        return hc_config_refuse(config, env,
+                                "\"env\" must be an object, such as {\"NAME\": \"value\"}");
+    hc_status status = HC_OK;
+    for (size_t i = 0; status == HC_OK && i < hc_value_count(env); i++) {
+        size_t size = 0;
+        const char *name = hc_value_key_at(env, i, &size);
+        const hc_value *value = hc_value_at(env, i);
+        if (hc_value_type(value) == HC_NULL)
+            continue;
+        if (size == 0 || strcspn(name, "=") != size)
+            return hc_config_refuse(config, value,
+                                    "a name in \"env\" must not be empty, or hold \"=\" or NUL");
+        hc_buffer text = {0};
+        status = hc_config_expand(config, "env", value, variables, &text);
+        if (status == HC_OK &&
+            hc_value_set(variables, name, hc_value_new_string(hc_buffer_text(&text))) != HC_OK)
+            status = hc_fail_memory(config->error);
+        hc_buffer_free(&text);
+    }
+    return status;
 }
 
 /* These two return where the value ends. This one gives NULL if the quote never closes. */

@@ -53,5 +53,7 @@ void hc_call_return_with_content(hc_call *call, hc_value *value, hc_value *conte
  * a limit. */
 void hc_call_fail_with_data(hc_call *call, hc_refusal refusal, const char *message,
                             const hc_value *data);
+/* Sets a variable for a command, over the host's. Give each name once. */
+void hc_tool_add_variable(hc_tool *tool, const char *name, const char *value);
 
 #endif

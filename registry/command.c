@@ -2,11 +2,14 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/byte_order_mark.h"
+#include "base/environment.h"
 #include "base/json.h"
 #include "base/process.h"
 #include "registry/call/call.h"
+#include "registry/catalog.h"
 
 enum {
     DEFAULT_TIMEOUT_SECONDS = 60,
@@ -82,6 +85,26 @@ static void fail_with_error(hc_call *call, const hc_error *error)
         hc_call_fail(call, HC_REFUSAL_FAILED, NULL, hc_error_message(error));
 }
 
+static hc_status capture_with_variables(const hc_tool *tool, hc_capture *capture, hc_bound bound,
+                                        hc_error **error)
+{
+    hc_argv argv = {0};
+    hc_argv environment = {0};
+    hc_environment_add_command(&tool->variables, tool->argv, &argv);
+    hc_argv_extend(&environment, &tool->variables);
+    for (char **each = environ; tool->variables.count > 0 && each && *each; each++)
+        if (!hc_environment_find(&tool->variables, *each, strcspn(*each, "=")))
+            hc_argv_add(&environment, *each);
+    hc_command command = {(const char *const *)argv.words, (const char *const *)environment.words,
+                          tool->directory};
+    hc_status status = argv.failed || environment.failed
+                           ? hc_fail_memory(error)
+                           : hc_process_capture(&command, capture, bound, error);
+    hc_argv_free(&argv);
+    hc_argv_free(&environment);
+    return status;
+}
+
 static hc_status capture_command(hc_call *call, hc_capture *capture, hc_error **error)
 {
     hc_bound bound = hc_call_bound(call);
@@ -93,11 +116,9 @@ static hc_status capture_command(hc_call *call, hc_capture *capture, hc_error **
     if (status == HC_OK && input.failed)
         status = hc_fail_memory(error);
     if (status == HC_OK) {
-        hc_command command = {.argv = (const char *const *)call->tool->argv,
-                              .directory = call->tool->directory};
         capture->input = input.data;
         capture->input_size = input.size;
-        status = hc_process_capture(&command, capture, bound, error);
+        status = capture_with_variables(call->tool, capture, bound, error);
     }
     hc_buffer_free(&input);
     return status;
@@ -156,4 +177,10 @@ hc_tool *hc_tool_new_command(const char *name, const char *const *argv, const ch
     hc_tool_set_concurrent(tool, true);
     hc_tool_set_timeout(tool, DEFAULT_TIMEOUT_SECONDS);
     return tool;
+}
+
+void hc_tool_add_variable(hc_tool *tool, const char *name, const char *value)
+{
+    hc_argv_printf(&tool->variables, "%s=%s", name, value);
+    tool->out_of_memory |= tool->variables.failed;
 }

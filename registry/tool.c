@@ -56,6 +56,7 @@ void hc_tool_free(hc_tool *tool)
         free(*word);
     free((void *)tool->argv);
     free(tool->directory);
+    hc_argv_free(&tool->variables);
     free(tool->sink);
     hc_schema_free(tool->schema);
     hc_value_free(tool->input_schema);

@@ -13,6 +13,7 @@
 #include <hostcall/policy.h>
 #include <hostcall/registry.h>
 
+#include "base/argv.h"
 #include "base/fork.h"
 #include "registry/catalog.h"
 
@@ -29,8 +30,9 @@ struct hc_tool {
     hc_tool_fn body;
     void *user;
     void (*release)(void *user);
-    char **argv; /* these two are a command's */
+    char **argv; /* these three are a command's */
     char *directory;
+    hc_argv variables; /* NAME=VALUE, laid over the host's */
     bool concurrent;
     int64_t timeout_ms; /* 0: only the run's deadline */
     uint64_t max_calls; /* 0: only the run's cap */

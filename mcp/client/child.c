@@ -10,51 +10,40 @@
 #include <unistd.h>
 
 #include "base/bound.h"
+#include "base/environment.h"
 #include "base/process_exit.h"
 
 extern const char hc_embedded_watchdog_sh[];
 
 #define GRACE_SECONDS 0.4
 
-static const char *find_variable(const hc_argv *environment, const char *name)
+/* In either case, or the host's https_proxy would win over an entry's HTTPS_PROXY. */
+static bool sets_proxy(const hc_argv *variables, const char *name)
 {
     size_t size = strlen(name);
-    for (size_t i = 0; i < environment->count; i++)
-        if (strncmp(environment->words[i], name, size) == 0 && environment->words[i][size] == '=')
-            return environment->words[i] + size + 1;
-    return NULL;
+    for (size_t i = 0; strcasestr(name, "_proxy") && i < variables->count; i++)
+        if (strncasecmp(variables->words[i], name, size) == 0 && variables->words[i][size] == '=')
+            return true;
+    return false;
 }
 
 static void build_environment(const hc_server_config *config, hc_argv *environment)
 {
-    static const char *const inherited[] = {"HOME",  "LANG", "LC_ALL", "LOGNAME", "PATH",
-                                            "SHELL", "TERM", "TMPDIR", "TZ",      "USER"};
-    hc_argv_extend(environment, &config->environment);
+    static const char *const inherited[] = {
+        "HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+        /* Behind a company's proxy, npx and uvx cannot even fetch a server without these. */
+        HC_PROXY_VARIABLES, "NO_PROXY", "no_proxy", "NODE_USE_ENV_PROXY", "SSL_CERT_FILE",
+        "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+        "NODE_USE_SYSTEM_CA", "UV_NATIVE_TLS", "PIP_CERT", "GIT_SSL_CAINFO", "AWS_CA_BUNDLE",
+        "DENO_CERT"};
+    const hc_argv *own = &config->environment;
+    hc_argv_extend(environment, own);
     for (size_t i = 0; i < HC_COUNT(inherited); i++) {
-        const char *value = getenv(inherited[i]);
-        if (value && !find_variable(&config->environment, inherited[i]))
-            hc_argv_printf(environment, "%s=%s", inherited[i], value);
+        const char *name = inherited[i];
+        const char *value = getenv(name);
+        if (value && !hc_environment_find(own, name, strlen(name)) && !sets_proxy(own, name))
+            hc_argv_printf(environment, "%s=%s", name, value);
     }
-}
-
-/* An entry that sets PATH means it for its own command too. */
-static void add_program(const hc_server_config *config, hc_argv *argv)
-{
-    const char *name = config->command.words[0];
-    const char *path = strchr(name, '/') ? NULL : find_variable(&config->environment, "PATH");
-    while (path && *path) {
-        size_t size = strcspn(path, ":");
-        char *candidate = hc_format("%.*s/%s", (int)size, path, name);
-        argv->failed |= !candidate;
-        bool found = candidate && path[0] == '/' && access(candidate, X_OK) == 0;
-        if (found)
-            hc_argv_add(argv, candidate);
-        free(candidate);
-        if (found)
-            return;
-        path += size + (path[size] == ':');
-    }
-    hc_argv_add(argv, name);
 }
 
 static hc_status start_watchdog(hc_child *child, hc_error **error)
@@ -102,8 +91,7 @@ static hc_status start_server(const hc_server_config *config, hc_child *child, h
     hc_argv argv = {0};
     hc_argv environment = {0};
     int theirs[] = {-1, -1, -1};
-    add_program(config, &argv);
-    hc_argv_add_all(&argv, (const char *const *)config->command.words + 1);
+    hc_environment_add_command(&config->environment, config->command.words, &argv);
     build_environment(config, &environment);
     hc_status status = argv.failed || environment.failed ? hc_fail_memory(error)
                                                          : open_pipes(child, theirs, error);

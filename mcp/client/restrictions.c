@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "mcp/client/tool_rules.h"
 #include "shim/language.h"
 #include "shim/names.h"
 
@@ -38,7 +39,7 @@ static bool match(const hc_value *tools, const char *name, hc_value *matched, bo
     for (size_t i = 0; i < hc_value_count(tools); i++) {
         const hc_value *spelled = hc_value_at(tools, i);
         for (size_t j = 0; j < hc_value_count(spelled); j++) {
-            if (strcmp(text_at(spelled, j), name) != 0)
+            if (strcmp(text_at(spelled, j), name) != 0 && strcmp(name, "*") != 0)
                 continue;
             found = true;
             const char *exact = text_at(hc_value_at(tools, 0), j);
@@ -61,15 +62,18 @@ static const char *without_server(const hc_value *server, const char *entry)
 }
 
 static void warn(const hc_server_config *config, const hc_value *names, const char *entry,
-                 bool disables)
+                 const hc_argv *entries)
 {
+    const char *kind = entries == &config->allow      ? "allowed tools"
+                       : entries == &config->disabled ? "disabled tools"
+                                                      : "tools to approve";
     hc_nearest nearest = {.given = entry, .given_size = strlen(entry)};
     for (size_t i = 0; i < hc_value_count(names); i++)
         hc_nearest_offer(&nearest, text_at(names, i), strlen(text_at(names, i)));
     hc_buffer hint = {0};
     hc_nearest_suggest(&nearest, &hint);
-    hc_log(HC_LOG_WARNING, "server \"%s\" has no tool \"%s\"%s; correct its list of %s tools",
-           config->name, entry, hc_buffer_text(&hint), disables ? "disabled" : "allowed");
+    hc_log(HC_LOG_WARNING, "server \"%s\" has no tool \"%s\"%s; correct its list of %s",
+           config->name, entry, hc_buffer_text(&hint), kind);
     hc_buffer_free(&hint);
 }
 
@@ -77,9 +81,9 @@ static void warn(const hc_server_config *config, const hc_value *names, const ch
  * names collide are numbered, so a tool may have one wrapper among `all` and another among `names`.
  * Where an entry can be read two ways, it disables both tools but allows only the first. */
 static hc_value *filter(const hc_server_config *config, const hc_value *all, const hc_value *names,
-                        bool disables)
+                        const hc_argv *entries)
 {
-    const hc_argv *entries = disables ? &config->disabled : &config->allow;
+    bool disables = entries != &config->allow;
     hc_value *server_name = with(hc_value_new_array(), hc_value_new_string(config->name));
     hc_value *server = spell(server_name);
     hc_value *views[] = {spell(all), spell(names)};
@@ -94,8 +98,8 @@ static hc_value *filter(const hc_server_config *config, const hc_value *all, con
             if (rest && (disables || !found))
                 found |= match(views[j], rest, matched, &ok);
         }
-        if (!found)
-            warn(config, all, entry, disables);
+        if (!found && strcmp(entry, "*") != 0)
+            warn(config, all, entry, entries);
     }
     hc_value *kept = ok ? hc_value_new_array() : NULL;
     for (size_t i = 0; kept && i < hc_value_count(names); i++)
@@ -109,19 +113,60 @@ static hc_value *filter(const hc_server_config *config, const hc_value *all, con
     return kept;
 }
 
-hc_value *hc_restrictions_apply(const hc_server_config *config, const hc_value *listed)
+static hc_value *names_of(const hc_value *listed)
 {
     hc_value *all = hc_value_new_array();
     for (size_t i = 0; all && i < hc_value_count(listed); i++)
         all = with(all, hc_value_new_string(hc_value_key_at(listed, i, NULL)));
+    return all;
+}
+
+/* Those of `names` that neither `rules` nor `entries` cover. */
+static hc_value *subtract(const hc_server_config *config, const hc_value *all,
+                          const hc_value *names, const hc_argv *rules, const hc_argv *entries)
+{
+    hc_value *kept = all && names ? hc_value_new_array() : NULL;
+    bool ok = true;
+    for (size_t i = 0; kept && i < hc_value_count(names); i++)
+        if (!hc_tool_rules_cover(rules, config->name, text_at(names, i), &ok))
+            kept = with(kept, ok ? hc_value_copy(hc_value_at(names, i)) : NULL);
+    if (!kept || entries->count == 0)
+        return kept;
+    hc_value *rest = filter(config, all, kept, entries);
+    hc_value_free(kept);
+    return rest;
+}
+
+hc_value *hc_restrictions_apply(const hc_server_config *config, const hc_value *listed)
+{
+    hc_value *all = names_of(listed);
     if (!all)
         return NULL;
-    hc_value *offered = config->has_allow ? filter(config, all, all, false) : hc_value_copy(all);
-    if (offered && config->disabled.count > 0) {
-        hc_value *allowed = offered;
-        offered = filter(config, all, allowed, true);
-        hc_value_free(allowed);
-    }
+    hc_value *allowed =
+        config->has_allow ? filter(config, all, all, &config->allow) : hc_value_copy(all);
+    hc_value *offered = subtract(config, all, allowed, &config->deny_rules, &config->disabled);
+    hc_value_free(allowed);
     hc_value_free(all);
     return offered;
+}
+
+hc_value *hc_restrictions_unasked(const hc_server_config *config, const hc_value *listed,
+                                  const hc_value *offered)
+{
+    hc_value *all = names_of(listed);
+    hc_value *names = subtract(config, all, offered, &config->ask_rules, &config->approve);
+    hc_value *unasked = names ? hc_value_new_object() : NULL;
+    for (size_t i = 0; unasked && i < hc_value_count(names); i++) {
+        const char *name = text_at(names, i);
+        const hc_value *hints = hc_value_get(hc_value_get(listed, name), "annotations");
+        if (config->approve_writes && !hc_value_bool(hc_value_get(hints, "readOnlyHint")))
+            continue;
+        if (hc_value_set(unasked, name, hc_value_new_null()) != HC_OK) {
+            hc_value_free(unasked);
+            unasked = NULL;
+        }
+    }
+    hc_value_free(names);
+    hc_value_free(all);
+    return unasked;
 }

@@ -1,5 +1,6 @@
 #include "mcp/client/secrets.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MIN_SECRET_BYTES = 6 };
@@ -19,8 +20,20 @@ static void mask_pieces(const char *value, const char *separators, char *text, s
     }
 }
 
+/* A server inherits these, and their addresses may hold USER:PASSWORD@. */
+static void mask_proxy_logins(char *text, size_t size)
+{
+    static const char *const names[] = {HC_PROXY_VARIABLES};
+    for (size_t i = 0; size > 0 && i < HC_COUNT(names); i++) {
+        const char *address = getenv(names[i]);
+        if (address && strchr(address, '@'))
+            mask_pieces(address, ":/@", text, size);
+    }
+}
+
 void hc_mask_secrets(const hc_server_config *config, char *text, size_t size)
 {
+    mask_proxy_logins(text, size);
     for (size_t i = 0; size > 0 && i < config->environment.count; i++) {
         const char *value = strchr(config->environment.words[i], '=');
         if (value && value[1] != '/')

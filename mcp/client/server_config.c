@@ -20,6 +20,9 @@ void hc_server_config_free(hc_server_config *config)
     hc_server_config_forget_transport(config);
     hc_argv_free(&config->allow);
     hc_argv_free(&config->disabled);
+    hc_argv_free(&config->approve);
+    hc_argv_free(&config->deny_rules);
+    hc_argv_free(&config->ask_rules);
     hc_tool_policy_clear(&config->policy);
     *config = (hc_server_config){0};
 }

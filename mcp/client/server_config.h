@@ -26,6 +26,9 @@ typedef struct hc_unresolved {
     void (*release)(struct hc_unresolved *self);
 } hc_unresolved;
 
+#define HC_PROXY_VARIABLES                                                                         \
+    "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"
+
 /* Start from {0}. It owns all that it points to, and its variables are already expanded. */
 typedef struct hc_server_config {
     char *name;
@@ -37,6 +40,10 @@ typedef struct hc_server_config {
     bool has_allow;  /* if so, only the tools in `allow` are offered */
     hc_argv allow;
     hc_argv disabled;
+    hc_argv approve;     /* tools that need approval, named as in `allow` */
+    bool approve_writes; /* so do all without readOnlyHint */
+    hc_argv deny_rules;  /* these two are in the form of tool_rules.h */
+    hc_argv ask_rules;
     hc_tool_policy policy;     /* for each of its tools */
     hc_unresolved *unresolved; /* only a roster takes a server that has this */
 } hc_server_config;
