@@ -243,6 +243,60 @@ static hc_status read_command(reader *in)
     return check_memory(in, !server->command.failed && !server->environment.failed);
 }
 
+/* Adds the latest expansion, a path or a file URI, as a URI. */
+static hc_status add_root(reader *in)
+{
+    static const char scheme[] = "file://";
+    hc_buffer uri = {0};
+    hc_status status = HC_OK;
+    if (strncmp(hc_buffer_text(&in->text), scheme, strlen(scheme)) == 0) {
+        uri = hc_buffer_move(&in->text);
+    } else if ((status = resolve_path(in, NULL)) == HC_OK) {
+        char *real = realpath(in->text.data, NULL);
+        struct stat info;
+        if (real) {
+            hc_buffer_puts(&uri, scheme);
+            hc_mcp_append_uri_path(&uri, real);
+        }
+        status = real || stat(in->text.data, &info) == 0 ? check_memory(in, real != NULL)
+                                                         : HC_ERR_NOT_FOUND;
+        free(real);
+    }
+    if (status == HC_OK) {
+        hc_argv_add(&in->server->roots, hc_buffer_text(&uri));
+        status = check_memory(in, !uri.failed && !in->server->roots.failed);
+    }
+    hc_buffer_free(&uri);
+    return status;
+}
+
+static hc_status read_roots(reader *in)
+{
+    const hc_value *roots = member(in, "roots");
+    in->server->has_roots = roots != NULL;
+    bool valid = !roots || hc_value_type(roots) == HC_ARRAY;
+    for (size_t i = 0; valid && i < hc_value_count(roots); i++) {
+        const hc_value *root = hc_value_at(roots, i);
+        /* The protocol's own form, which some clients' files use. */
+        if (hc_value_get(root, "uri"))
+            root = hc_value_get(root, "uri");
+        valid = hc_config_string(root) != NULL;
+        hc_status status = valid ? expand(in, "roots", root) : HC_OK;
+        /* An empty path, as from an empty variable, would stand for the whole workspace. */
+        valid = valid && in->text.size > 0;
+        if (status == HC_OK && valid && (status = add_root(in)) == HC_ERR_NOT_FOUND)
+            return hc_config_refuse(in->config, root,
+                                    "a path in \"roots\" does not exist; check it");
+        if (status != HC_OK)
+            return status;
+    }
+    return valid
+               ? HC_OK
+               : hc_config_refuse(
+                     in->config, roots,
+                     "\"roots\" must be a list of paths or file:// URIs, such as [\"/srv/docs\"]");
+}
+
 static hc_status check_type(reader *in, const char *key, bool is_remote)
 {
     const hc_value *value = member(in, key);
@@ -277,6 +331,8 @@ static hc_status read_transport(reader *in)
         status = check_type(in, type, is_remote);
     if (status == HC_OK)
         status = read_env_file(in);
+    if (status == HC_OK)
+        status = read_roots(in);
     if (status != HC_OK)
         return status;
     return is_remote ? read_url(in, address) : read_command(in);
@@ -396,10 +452,10 @@ static hc_status read_or_defer_transport(reader *in)
 
 static hc_status read_entry(reader *in, const char *name)
 {
-    static const char *const known[] = {"command",      "args",           "env",      "envFile",
-                                        "cwd",          URL_KEYS,         "headers",  TYPE_KEYS,
-                                        "disabled",     "enabled",        ALLOW_KEYS, DISABLE_KEYS,
-                                        HC_POLICY_KEYS, "sandboxEnabled", NULL};
+    static const char *const known[] = {
+        "command",      "args",           "env",      "envFile",   "cwd",      URL_KEYS,
+        "headers",      TYPE_KEYS,        "disabled", "enabled",   ALLOW_KEYS, DISABLE_KEYS,
+        HC_POLICY_KEYS, "sandboxEnabled", "roots",    "resources", NULL};
     static const char *const ignored[] = {"alwaysAllow",
                                           "alwaysLoad",
                                           "auth",
@@ -446,6 +502,8 @@ static hc_status read_entry(reader *in, const char *name)
     status = check_memory(in, in->server->name && in->variables);
     if (status == HC_OK)
         status = read_restrictions(in);
+    if (status == HC_OK)
+        status = hc_config_flag(in->config, in->entry, "resources", &in->server->resources);
     return status == HC_OK ? read_or_defer_transport(in) : status;
 }
 

@@ -1,5 +1,6 @@
 #include "mcp/jsonrpc.h"
 
+#include <ctype.h>
 #include <string.h>
 
 bool hc_rpc_is_text(const hc_value *value, const char *text)
@@ -17,6 +18,16 @@ bool hc_mcp_is_legacy_version(const char *version)
         if (strcmp(version, known[i]) == 0)
             return true;
     return false;
+}
+
+void hc_mcp_append_uri_path(hc_buffer *uri, const char *path)
+{
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++) {
+        if ((*at < 0x80 && isalnum(*at)) || strchr("-._~/", *at))
+            hc_buffer_putc(uri, (char)*at);
+        else
+            hc_buffer_printf(uri, "%%%02X", *at);
+    }
 }
 
 static hc_rpc_kind read_call(hc_rpc_message *message, const hc_value *method)

@@ -80,6 +80,8 @@ hc_value *hc_rpc_with(hc_value *object, const char *key, hc_value *item);
 bool hc_rpc_is_text(const hc_value *value, const char *text);
 /* Whether `version` names a revision with initialize that we speak. Accepts NULL. */
 bool hc_mcp_is_legacy_version(const char *version);
+/* Appends a path with the escapes that it needs in a URI. */
+void hc_mcp_append_uri_path(hc_buffer *uri, const char *path);
 
 /* Appends the message and a newline, or nothing. A NULL message is HC_ERR_NO_MEMORY. */
 hc_status hc_rpc_write_line(const hc_value *message, hc_buffer *out, hc_error **error);

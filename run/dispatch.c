@@ -26,6 +26,7 @@ static int64_t approval_allowance_ms(const hc_dispatch *dispatch)
 {
     bool may_ask = dispatch->options->approver && dispatch->registry &&
                    hc_aggregate_requires_approval(hc_registry_aggregate(dispatch->registry));
+    may_ask |= dispatch->options->elicitor.modes != 0;
     return may_ask ? (int64_t)ceil(dispatch->options->approval_timeout * 1000) : 0;
 }
 
@@ -44,6 +45,7 @@ hc_execution_config hc_execution_config_of(const hc_dispatch *dispatch)
         .approver = options->approver,
         .approver_user = options->approver_user,
         .approver_data = options->approver_data,
+        .elicitor = options->elicitor,
         .context = options->context,
         .context_data = options->context_data,
         .tenant = options->tenant,

@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/user_data.h"
+#include "registry/call/elicitor.h"
 #include "run/inputs.h"
 #include "sandbox/files/declared.h"
 
@@ -24,6 +25,7 @@ struct hc_run_options {
     hc_question_fn approver;
     void *approver_user;
     hc_user_data *approver_data;
+    hc_elicitor elicitor;
     void *context;
     hc_user_data *context_data;
     double idle_timeout; /* of a session */

@@ -341,6 +341,7 @@ static hc_status run_setup(hc_session *session, const hc_run_options *callers, h
     options.inputs = (hc_inputs){0};
     options.context = callers->context;
     options.context_data = callers->context_data;
+    options.elicitor = callers->elicitor;
     options.approver = callers->approver;
     options.approver_user = callers->approver_user;
     options.approver_data = callers->approver_data;

@@ -7,7 +7,9 @@
 
 #include "base/bound.h"
 #include "base/workers.h"
+#include "mcp/client/input.h"
 #include "mcp/client/secrets.h"
+#include "registry/call/elicitor.h"
 
 enum {
     FIRST_PROBE_MS = 2000,
@@ -15,6 +17,8 @@ enum {
     CANCEL_NOTICE_SECONDS = 1,
     FIRST_RESUBSCRIBE_MS = 500,
     LONGEST_RESUBSCRIBE_MS = 30000,
+    OPENING_SECONDS = 1,
+    OPENING_SLICE_MS = 5,
     QUOTED_BYTES = 500
 };
 
@@ -68,11 +72,18 @@ static hc_value *new_client_info(void)
     return hc_rpc_with(info, "version", hc_value_new_string(HC_VERSION));
 }
 
-static hc_value *with_modern_meta(hc_value *params)
+/* Without a call it is not known who will be there to answer, so both kinds are declared. */
+static hc_value *new_capabilities(const hc_connection *self, const hc_call *call)
+{
+    unsigned modes = self->config->may_elicit ? HC_ELICIT_FORM | HC_ELICIT_URL : 0;
+    return hc_input_capabilities(self->config, call ? hc_call_elicitor(call)->modes : modes);
+}
+
+static hc_value *with_modern_meta(const hc_connection *self, const hc_call *call, hc_value *params)
 {
     hc_value *meta = hc_rpc_with(hc_value_new_object(), HC_MCP_META("protocolVersion"),
                                  hc_value_new_string(HC_MCP_MODERN_VERSION));
-    meta = hc_rpc_with(meta, HC_MCP_META("clientCapabilities"), hc_value_new_object());
+    meta = hc_rpc_with(meta, HC_MCP_META("clientCapabilities"), new_capabilities(self, call));
     meta = hc_rpc_with(meta, HC_MCP_META("clientInfo"), new_client_info());
     return hc_rpc_with(params, "_meta", meta);
 }
@@ -147,7 +158,7 @@ static hc_status probe(hc_connection *self, hc_bound bound, era *found, hc_error
 {
     *found = ERA_UNKNOWN;
     hc_value *message = hc_rpc_new_request(++self->last_id, "server/discover",
-                                           with_modern_meta(hc_value_new_object()));
+                                           with_modern_meta(self, NULL, hc_value_new_object()));
     hc_rpc_message response;
     hc_status status = send_request(
         self, message, (hc_wire_request){.version = HC_MCP_MODERN_VERSION}, bound, &response, NULL);
@@ -176,7 +187,7 @@ static hc_status initialize(hc_connection *self, era found, hc_bound bound, hc_e
 {
     hc_value *params = hc_rpc_with(hc_value_new_object(), "protocolVersion",
                                    hc_value_new_string(HC_MCP_LEGACY_VERSION));
-    params = hc_rpc_with(params, "capabilities", hc_value_new_object());
+    params = hc_rpc_with(params, "capabilities", new_capabilities(self, NULL));
     params = hc_rpc_with(params, "clientInfo", new_client_info());
     hc_rpc_message response;
     hc_status status = send_request(self, hc_rpc_new_request(++self->last_id, "initialize", params),
@@ -221,6 +232,13 @@ static void disconnect(hc_connection *self)
     self->legacy_version = NULL;
 }
 
+/* A legacy HTTP server may send requests on its own stream, and drops them unless it is open. */
+static bool needs_own_stream(const hc_connection *self)
+{
+    return self->legacy_version && self->wire->ops->listen &&
+           (self->config->may_elicit || self->config->has_roots);
+}
+
 hc_status hc_connection_open(const hc_server_config *config, bool was_legacy, hc_bound bound,
                              hc_connection **connection, hc_error **error)
 {
@@ -237,6 +255,8 @@ hc_status hc_connection_open(const hc_server_config *config, bool was_legacy, hc
         disconnect(self);
         status = handshake(self, config, false, bound, error);
     }
+    if (status == HC_OK && needs_own_stream(self))
+        status = hc_connection_subscribe(self, error);
     if (status == HC_OK)
         *connection = self;
     else
@@ -279,15 +299,22 @@ hc_status hc_connection_ask(hc_connection *connection, const hc_mcp_request *ask
     int64_t id = ++connection->last_id;
     hc_value *params = hc_value_copy(asked->params);
     if (!connection->legacy_version)
-        params = with_modern_meta(params);
+        params = with_modern_meta(connection, asked->call, params);
     hc_wire_request request = {.version = version_of(connection),
                                .input_schema = asked->input_schema};
+    hc_caller caller = {.call = asked->call, .version = request.version};
+    if (asked->call) {
+        request.caller = &caller;
+        hc_callers_enter(&connection->wire->callers, &caller);
+    }
     hc_status status = send_request(connection, hc_rpc_new_request(id, asked->method, params),
                                     request, bound, response, error);
     if (status == HC_ERR_TIMEOUT || status == HC_ERR_CANCELLED)
         (void)notify(connection, "notifications/cancelled",
                      hc_rpc_with(hc_value_new_object(), "requestId", hc_value_new_int(id)),
                      hc_within(CANCEL_NOTICE_SECONDS, NULL), NULL);
+    if (asked->call)
+        hc_callers_leave(&connection->wire->callers, &caller, status == HC_OK);
     return status;
 }
 
@@ -342,7 +369,8 @@ hc_status hc_connection_subscribe(hc_connection *connection, hc_error **error)
 {
     const hc_value *tools =
         hc_value_get(hc_value_get(connection->greeting, "capabilities"), "tools");
-    if (connection->unsubscribe || !hc_value_bool(hc_value_get(tools, "listChanged")))
+    if (connection->unsubscribe ||
+        !(needs_own_stream(connection) || hc_value_bool(hc_value_get(tools, "listChanged"))))
         return HC_OK;
     connection->unsubscribe = hc_cancel_new();
     if (!connection->unsubscribe)
@@ -352,5 +380,9 @@ hc_status hc_connection_subscribe(hc_connection *connection, hc_error **error)
         hc_cancel_free(connection->unsubscribe);
         connection->unsubscribe = NULL;
     }
+    hc_bound opening = hc_within(OPENING_SECONDS, NULL);
+    while (status == HC_OK && needs_own_stream(connection) && !connection->wire->has_listened &&
+           hc_bound_sleep(opening, OPENING_SLICE_MS, NULL) == HC_OK)
+        continue;
     return status;
 }

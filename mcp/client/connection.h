@@ -11,6 +11,7 @@ typedef struct hc_mcp_request {
     const char *method;
     const hc_value *params;
     const hc_value *input_schema; /* as in hc_wire_request */
+    hc_call *call;                /* the program's call that it serves, or NULL */
 } hc_mcp_request;
 
 /* Starts or reaches the server and finds its era. `was_legacy` skips the probe. */
@@ -23,8 +24,8 @@ bool hc_connection_is_legacy(const hc_connection *connection);
 bool hc_connection_has_ended(const hc_connection *connection);
 /* What the server told a model about itself in the handshake, or NULL. */
 const char *hc_connection_instructions(const hc_connection *connection);
-/* If the server announces changes to its tools, keeps a stream open for that on a thread of its
- * own. It does nothing the second time. For one thread only. */
+/* If the server announces changes to its tools or may send requests, keeps a stream open for that
+ * on a thread of its own. It does nothing the second time. For one thread only. */
 hc_status hc_connection_subscribe(hc_connection *connection, hc_error **error);
 /* How often the server's tools may have changed. */
 uint32_t hc_connection_tool_changes(const hc_connection *connection);

@@ -87,6 +87,7 @@ void hc_http_mirror(const hc_wire_request *request, hc_argv *headers)
         return;
     const hc_value *params = hc_value_get(request->message, "params");
     add_header(headers, "Mcp-", "Method", hc_value_get(request->message, "method"));
-    add_header(headers, "Mcp-", "Name", hc_value_get(params, "name"));
+    add_header(headers, "Mcp-", "Name",
+               hc_value_get(params, hc_value_get(params, "uri") ? "uri" : "name"));
     mirror_arguments(request->input_schema, hc_value_get(params, "arguments"), headers);
 }

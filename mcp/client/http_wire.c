@@ -165,7 +165,10 @@ static hc_status take_member(hc_rpc_message *message, void *user)
     } else if (message->kind == HC_RPC_REQUEST &&
                hc_value_count(job->answers) < MAX_UNSENT_ANSWERS) {
         job->answers = job->answers ? job->answers : hc_value_new_array();
-        return hc_value_append(job->answers, hc_wire_answer(message));
+        hc_value *answer = NULL;
+        hc_status status = hc_wire_answer(&job->wire->base, job->wire->config, message,
+                                          job->request->caller, &answer);
+        return answer ? hc_value_append(job->answers, answer) : status;
     }
     return HC_OK;
 }
@@ -207,9 +210,11 @@ static bool attend(hc_http_transfer *transfer)
     if (job->listens && !job->has_opened && is_success(transfer->code)) {
         job->has_opened = true;
         wire->base.tool_changes++;
+        wire->base.has_listened = true;
     }
     for (size_t i = 0; i < hc_value_count(job->answers); i++) {
-        hc_wire_request answer = {hc_value_at(job->answers, i), job->request->version, NULL};
+        hc_wire_request answer = {.message = hc_value_at(job->answers, i),
+                                  .version = job->request->version};
         (void)deliver(wire, &answer, job->bound, NULL);
     }
     hc_value_free(job->answers);
@@ -328,6 +333,7 @@ static bool listen_to_server(hc_wire *base, const char *version, hc_bound bound)
                     .events = {.max_size = HC_RPC_MAX_MESSAGE_BYTES, .on_message = take_message}};
     job.events.user = &job;
     (void)transmit(&job, &request, NULL);
+    base->has_listened = true;
     long code = job.transfer.code;
     hc_rpc_message_free(&job.response);
     hc_value_free(job.answers);

@@ -98,8 +98,7 @@ static void relay_tool_error(hc_call *call, const hc_value *result)
     relay_failure(call, HC_REFUSAL_FAILED, &text, structured);
 }
 
-/* Replaces the member `key`, if it is a string, with the bytes that it encodes. */
-static hc_status decode_member(hc_value *object, const char *key)
+hc_status hc_decode_member(hc_value *object, const char *key)
 {
     size_t size = 0;
     const char *text = hc_value_string(hc_value_get(object, key), &size);
@@ -119,12 +118,12 @@ static hc_status decode_member(hc_value *object, const char *key)
 
 static hc_status decode_block(hc_value *block)
 {
-    hc_status status = block ? decode_member(block, "data") : HC_ERR_NO_MEMORY;
+    hc_status status = block ? hc_decode_member(block, "data") : HC_ERR_NO_MEMORY;
     const hc_value *resource = hc_value_get(block, "resource");
     if (status != HC_OK || !hc_value_get(resource, "blob"))
         return status;
     hc_value *copy = hc_value_copy(resource);
-    status = decode_member(copy, "blob");
+    status = hc_decode_member(copy, "blob");
     hc_status stored = hc_value_set(block, "resource", copy);
     return status == HC_OK ? stored : status;
 }

@@ -76,6 +76,7 @@ static hc_status reach(member *self, hc_bound bound, hc_connection **connection,
                        hc_error **error)
 {
     hc_status status = HC_OK;
+    self->config.may_elicit = true;
     if (self->config.unresolved)
         status = self->config.unresolved->resolve(&self->config, bound, error);
     if (status == HC_OK && !self->upstream)

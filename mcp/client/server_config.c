@@ -9,6 +9,7 @@ void hc_server_config_forget_transport(hc_server_config *config)
     free(config->directory);
     free(config->url);
     hc_argv_free(&config->headers);
+    hc_argv_free(&config->roots);
     config->directory = config->url = NULL;
 }
 

@@ -4,6 +4,8 @@
  *   roster.c       for a host that runs for long: retries servers, and follows their lists
  *   tools.c        lists a server's tools, and forwards each call; result.c converts the answer
  *   restrictions.c which of those tools the user allows
+ *   resources.c    the tools through which programs list and read a server's resources
+ *   input.c        gives a server its roots and the user's answers; callers.c finds that user
  *   upstream.c     keeps one server connected, and starts it again after it ends
  *   connection.c   the handshake, and requests in the form of the agreed protocol revision
  *   wire.h         how messages travel: stdio_wire.c or http_wire.c
@@ -44,6 +46,10 @@ typedef struct hc_server_config {
     bool approve_writes; /* so do all without readOnlyHint */
     hc_argv deny_rules;  /* these two are in the form of tool_rules.h */
     hc_argv ask_rules;
+    bool has_roots;
+    hc_argv roots;             /* file URIs */
+    bool resources;            /* whether programs may list and read them */
+    bool may_elicit;           /* its calls may have a person behind them */
     hc_tool_policy policy;     /* for each of its tools */
     hc_unresolved *unresolved; /* only a roster takes a server that has this */
 } hc_server_config;

@@ -162,8 +162,9 @@ static hc_status take_message(hc_rpc_message *message, void *user)
     if (message->kind == HC_RPC_MALFORMED)
         return HC_ERR_INVALID;
     if (message->kind == HC_RPC_REQUEST) {
-        hc_value *answer = hc_wire_answer(message);
-        (void)post(self, answer, NULL);
+        hc_value *answer = NULL;
+        if (hc_wire_answer(&self->wire, self->config, message, NULL, &answer) == HC_OK && answer)
+            (void)post(self, answer, NULL);
         hc_value_free(answer);
     } else if (message->kind == HC_RPC_NOTIFICATION) {
         hc_wire_notice(&self->wire, message);

@@ -6,78 +6,44 @@
 
 #include "base/bound.h"
 #include "mcp/client/header_annotations.h"
+#include "mcp/client/input.h"
 #include "mcp/client/null_defaults.h"
+#include "mcp/client/resources.h"
 #include "mcp/client/restrictions.h"
 #include "mcp/client/result.h"
+#include "registry/call/elicitor.h"
 #include "registry/catalog.h"
 
-enum {
-    CALL_SECONDS = 60,
-    ROUND_PAUSE_MS = 250,
-    LIST_MS = 60000,
-    MAX_PAGES = 10000,
-    MAX_TOOLS = 100000
-};
+enum { CALL_SECONDS = 60, LIST_MS = 60000, MAX_PAGES = 10000, MAX_TOOLS = 100000 };
 
 typedef struct remote_tool {
     hc_upstream *upstream;
     const hc_tool *tool;
+    const char *resource_method; /* NULL for a tool of the server's own */
 } remote_tool;
-
-/* The state with which a modern server asks to be called again, if it needs nothing else. */
-static const hc_value *state_to_resume(const hc_value *result)
-{
-    bool resumes = hc_rpc_is_text(hc_value_get(result, "resultType"), "input_required") &&
-                   hc_value_count(hc_value_get(result, "inputRequests")) == 0;
-    const hc_value *state = hc_value_get(result, "requestState");
-    return resumes && hc_value_type(state) == HC_STRING ? state : NULL;
-}
-
-/* For a later round of a call. If it is turned away, the tool may have acted in an earlier one. */
-static hc_status ask_again(hc_upstream *upstream, const hc_mcp_request *asked, hc_bound bound,
-                           hc_rpc_message *response, hc_error **error)
-{
-    hc_error *cause = NULL;
-    hc_status status = hc_upstream_ask(upstream, asked, bound, response, &cause);
-    if (status != HC_ERR_UNSUPPORTED && status != HC_ERR_NOT_FOUND)
-        return status == HC_OK ? HC_OK : hc_error_pass(error, cause);
-    status = hc_fail(error, HC_ERR_BACKEND, "%s", hc_error_message(cause));
-    hc_error_free(cause);
-    return status;
-}
-
-static hc_status ask_until_done(const remote_tool *remote, hc_value *params, hc_bound bound,
-                                hc_rpc_message *response, hc_error **error)
-{
-    hc_mcp_request asked = {"tools/call", params, hc_tool_input_schema(remote->tool)};
-    hc_status status = hc_upstream_ask(remote->upstream, &asked, bound, response, error);
-    while (status == HC_OK && state_to_resume(response->result)) {
-        hc_value *state = hc_value_copy(state_to_resume(response->result));
-        hc_rpc_message_free(response);
-        *response = (hc_rpc_message){0};
-        status = hc_value_set(params, "requestState", state) == HC_OK
-                     ? hc_bound_sleep(bound, ROUND_PAUSE_MS, error)
-                     : hc_fail_memory(error);
-        if (status == HC_OK)
-            status = ask_again(remote->upstream, &asked, bound, response, error);
-    }
-    return status;
-}
 
 static void call_remote(hc_call *call, void *user)
 {
     const remote_tool *remote = user;
+    if (remote->resource_method) {
+        hc_resources_call(remote->upstream, remote->resource_method, call);
+        return;
+    }
     const char *server = hc_upstream_config(remote->upstream)->name;
     const char *name = hc_tool_name(remote->tool) + strlen(server) + 1;
     hc_value *params = hc_rpc_with(hc_value_new_object(), "name", hc_value_new_string(name));
     params = hc_rpc_with(
         params, "arguments",
         hc_without_null_defaults(hc_tool_input_schema(remote->tool), hc_call_arguments(call)));
-    hc_bound bound = hc_call_bound(call);
+    hc_mcp_request asked = {.method = "tools/call",
+                            .params = params,
+                            .input_schema = hc_tool_input_schema(remote->tool),
+                            .call = call};
+    hc_bound bound = hc_call_elicitation_bound(call);
     hc_rpc_message response = {0};
     hc_error *error = NULL;
     hc_status status = params && bound.cancel
-                           ? ask_until_done(remote, params, bound, &response, &error)
+                           ? hc_ask_until_done(remote->upstream, asked, bound, &response, &error)
                            : hc_fail_memory(&error);
     hc_value_free(params);
     if (status == HC_OK)
@@ -112,7 +78,8 @@ static hc_tool *new_tool(hc_upstream *upstream, const char *name, const hc_value
         free(remote);
         return NULL;
     }
-    *remote = (remote_tool){hc_upstream_retain(upstream), tool};
+    *remote = (remote_tool){hc_upstream_retain(upstream), tool,
+                            hc_resource_method(hc_upstream_config(upstream), description)};
     hc_tool_set_release(tool, release_remote);
     hc_tool_set_concurrent(tool, true);
     hc_tool_set_timeout(tool, CALL_SECONDS);
@@ -263,6 +230,8 @@ hc_status hc_upstream_list(hc_upstream *upstream, hc_bound bound, hc_value *list
         status = page < MAX_PAGES && hc_value_count(listed) < MAX_TOOLS
                      ? list_page(upstream, params, bound, listed, &more, error)
                      : hc_fail(error, HC_ERR_LIMIT, "its list of tools does not end");
+    if (status == HC_OK)
+        status = hc_resource_tools_add(hc_upstream_config(upstream), listed, error);
     hc_value_free(params);
     return status;
 }

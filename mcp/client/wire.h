@@ -3,6 +3,9 @@
 #ifndef HC_MCP_CLIENT_WIRE_H
 #define HC_MCP_CLIENT_WIRE_H
 
+#include <stdatomic.h>
+
+#include "mcp/client/callers.h"
 #include "mcp/client/server_config.h"
 #include "mcp/jsonrpc.h"
 
@@ -14,6 +17,7 @@ typedef struct hc_wire_request {
     const char *version;
     /* For tools/call, the tool's inputSchema, which can mirror arguments into HTTP headers. */
     const hc_value *input_schema;
+    hc_caller *caller; /* NULL unless a program's call is behind it */
 } hc_wire_request;
 
 typedef struct hc_wire_ops {
@@ -43,6 +47,8 @@ typedef struct hc_wire_ops {
 struct hc_wire {
     const hc_wire_ops *ops;
     _Atomic uint32_t tool_changes; /* how often the server's tools may have changed */
+    atomic_bool has_listened;      /* `listen` has opened its stream, or failed to */
+    hc_callers callers;
 };
 
 /* `config` outlives the wire. */
@@ -51,7 +57,9 @@ hc_status hc_http_wire_open(const hc_server_config *config, hc_wire **wire, hc_e
 
 /* Takes note of a notification from the server. */
 void hc_wire_notice(hc_wire *wire, const hc_rpc_message *notification);
-/* The response to a request from a server; NULL for want of memory. */
-hc_value *hc_wire_answer(const hc_rpc_message *request);
+/* Gives the response to a request from a server, for the wire to send, or NULL if it will be sent
+ * later through `notify`. `caller` is that of the request on whose own stream it came, or NULL. */
+hc_status hc_wire_answer(hc_wire *wire, const hc_server_config *config,
+                         const hc_rpc_message *request, hc_caller *caller, hc_value **response);
 
 #endif

@@ -13,6 +13,9 @@ extern const char hc_embedded_approval_form_json[];
 
 enum { NAME_BYTES = 256, KEY_BYTES = 60, VALUE_BYTES = 400, SHOWN_ARGUMENTS = 12 };
 
+/* A condition variable cannot watch a cancel handle, so a wait for a turn looks this often. */
+enum { TURN_SLICE_MS = 50 };
+
 static const char method[] = "elicitation/create";
 static const char input_key[] = "approval";
 
@@ -74,30 +77,48 @@ static bool send_request(hc_job *job, hc_value *form)
     return hc_job_send(job, request);
 }
 
-/* Returns why the question cannot be put, or NULL. */
-static const char *ask(hc_job *job, const hc_call *call)
+/* A person gets one question of a job at a time. False if it is too late for this one. */
+static bool await_turn(hc_job *job, hc_bound bound, const hc_cancel *withdrawn)
+{
+    while (hc_bound_check(bound, NULL) == HC_OK && !hc_cancel_requested(withdrawn)) {
+        if (!job->answered)
+            return true;
+        hc_server_wait(job->server, hc_bound_at_most(bound, TURN_SLICE_MS));
+    }
+    return false;
+}
+
+/* Takes `params`. Returns why the question cannot be put, or NULL. */
+static const char *put_question(hc_job *job, hc_value *params)
 {
     HC_ASSERT_LOCKED(&job->server->lock);
-    if (!job->can_elicit)
-        return "this MCP client cannot ask its user, as it lacks elicitation";
-    if (!job->id || job->answered)
-        return "the MCP client has not answered an earlier question";
+    if (!job->id || job->lost_stream) {
+        hc_value_free(params);
+        return job->id ? "the MCP client has closed its stream"
+                       : "the MCP client has not answered an earlier question";
+    }
     hc_token_make(job->question_id, sizeof job->question_id);
-    job->answer = HC_DENY;
+    if (!job->modern && hc_value_get(params, "url"))
+        params = hc_with_text(params, "elicitationId", job->question_id);
     job->answered = hc_cancel_new();
-    bool (*put)(hc_job *, hc_value *) = job->modern ? require_input : send_request;
-    if (job->answered && put(job, make_form(call)))
-        return NULL;
     bool no_descriptor = !job->answered && errno != ENOMEM;
+    if (!job->answered)
+        hc_value_free(params);
+    else if ((job->modern ? require_input : send_request)(job, params))
+        return NULL;
     hc_cancel_free(job->answered);
     job->answered = NULL;
     job->question_id[0] = '\0';
     return no_descriptor ? HC_NO_DESCRIPTORS : "the host is out of memory";
 }
 
-static hc_answer await_answer(hc_job *job, hc_bound bound)
+static hc_value *await_answer(hc_job *job, hc_bound bound, const hc_cancel *withdrawn)
 {
-    hc_bound_wait(bound, hc_cancel_fd(job->answered), POLLIN, NULL);
+    struct pollfd ends[] = {{hc_cancel_fd(job->answered), POLLIN, 0},
+                            {hc_cancel_fd(withdrawn), POLLIN, 0}};
+    while (!ends[0].revents && !ends[1].revents && hc_bound_check(bound, NULL) == HC_OK &&
+           hc_bound_poll(bound, ends, HC_COUNT(ends), NULL) == HC_OK)
+        continue;
     hc_server_lock(job->server);
     /* A legacy client is told to close its dialog. A modern one has yet to retry, and needs the id
      * to find the job, though its answer comes too late. */
@@ -106,24 +127,60 @@ static hc_answer await_answer(hc_job *job, hc_bound bound)
         hc_job_send(job, hc_rpc_new_notification("notifications/cancelled", params));
         job->question_id[0] = '\0';
     }
-    hc_answer answer = job->answer;
+    hc_value *answer = job->answer;
+    job->answer = NULL;
     hc_cancel_free(job->answered);
     job->answered = NULL;
     hc_server_unlock(job->server);
     return answer;
 }
 
+/* Takes `params`. Returns the client's result, or NULL. `obstacle` says why it was not asked. */
+static hc_value *ask(hc_job *job, hc_value *params, hc_bound bound, const hc_cancel *withdrawn,
+                     const char **obstacle)
+{
+    hc_server_lock(job->server);
+    if (await_turn(job, bound, withdrawn)) {
+        *obstacle = put_question(job, params);
+    } else {
+        *obstacle = "the time for asking the user has passed";
+        hc_value_free(params);
+    }
+    hc_server_unlock(job->server);
+    return *obstacle ? NULL : await_answer(job, bound, withdrawn);
+}
+
 void hc_job_approve(hc_question *question, void *user)
 {
     hc_job *job = user;
-    hc_server_lock(job->server);
-    const char *obstacle = ask(job, hc_question_call(question));
-    hc_server_unlock(job->server);
+    const char *obstacle = "this MCP client cannot ask its user, as it lacks elicitation";
+    hc_value *result = NULL;
+    if (job->elicitation_modes & HC_ELICIT_FORM)
+        result = ask(job, make_form(hc_question_call(question)), hc_question_bound(question), NULL,
+                     &obstacle);
+    bool always = hc_value_bool(hc_value_get(hc_value_get(result, "content"), "always"));
+    hc_answer answer = HC_DENY;
+    if (hc_rpc_is_text(hc_value_get(result, "action"), "accept"))
+        answer = always ? HC_ALLOW_FOR_RUN : HC_ALLOW;
+    hc_value_free(result);
+    hc_question_answer(question, answer, obstacle ? obstacle : "the user did not approve it");
+}
+
+static hc_value *pass_on(const hc_value *question, hc_bound bound, hc_cancel *withdrawn, void *user)
+{
+    const char *obstacle = NULL;
+    hc_value *result = ask(user, hc_value_copy(question), bound, withdrawn, &obstacle);
     if (obstacle)
-        hc_question_answer(question, HC_DENY, obstacle);
-    else
-        hc_question_answer(question, await_answer(job, hc_question_bound(question)),
-                           "the user did not approve it");
+        hc_log(HC_LOG_NOTICE, "a server's question was not passed on: %s", obstacle);
+    return result;
+}
+
+hc_elicitor hc_job_elicitor(hc_job *job)
+{
+    return (hc_elicitor){.ask = pass_on,
+                         .user = job,
+                         .modes = job->elicitation_modes,
+                         .audience = job->client->number};
 }
 
 static hc_job *find_asker(hc_client *client, const hc_value *question_id, bool modern)
@@ -141,9 +198,7 @@ static void take_answer(hc_job *job, const hc_value *result)
     job->question_id[0] = '\0';
     if (!job->answered)
         return;
-    bool always = hc_value_bool(hc_value_get(hc_value_get(result, "content"), "always"));
-    if (hc_rpc_is_text(hc_value_get(result, "action"), "accept"))
-        job->answer = always ? HC_ALLOW_FOR_RUN : HC_ALLOW;
+    job->answer = result ? hc_value_copy(result) : NULL;
     hc_cancel_request(job->answered);
 }
 

@@ -6,10 +6,15 @@
 
 hc_client *hc_client_new(hc_tenant *tenant, hc_send_fn send, void *wire)
 {
+    static _Atomic uint64_t last_number;
     hc_client *client = malloc(sizeof *client);
     if (!client)
         return NULL;
-    *client = (hc_client){.server = tenant->server, .tenant = tenant, .send = send, .wire = wire};
+    *client = (hc_client){.server = tenant->server,
+                          .tenant = tenant,
+                          .number = ++last_number,
+                          .send = send,
+                          .wire = wire};
     return client;
 }
 

@@ -25,6 +25,7 @@ typedef struct hc_batch {
 typedef struct hc_client {
     hc_server *server;
     hc_tenant *tenant;
+    uint64_t number; /* that no other client of this process has had */
     hc_send_fn send;
     void *wire;
 
@@ -32,7 +33,7 @@ typedef struct hc_client {
     LIST_HEAD(, hc_job) jobs;
     size_t job_count;
     const hc_value *related_id; /* during a send: the request that it concerns, or NULL */
-    bool can_elicit;            /* as `initialize` declared; a modern request says so itself */
+    unsigned elicitation_modes; /* as `initialize` declared; a modern request says so itself */
     bool may_batch;             /* `initialize` chose the revision that has batches */
     hc_batch *batch; /* while set, what is sent joins it; NULL whenever the lock is free */
 } hc_client;

@@ -1,6 +1,5 @@
 #include "mcp/server/content.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/media_type.h"
@@ -16,12 +15,7 @@ static hc_value *uri_of(const char *name)
 {
     hc_buffer uri = {0};
     hc_buffer_puts(&uri, "hostcall://outputs/");
-    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
-        if ((*at < 0x80 && isalnum(*at)) || strchr("-._~/", *at))
-            hc_buffer_putc(&uri, (char)*at);
-        else
-            hc_buffer_printf(&uri, "%%%02X", *at);
-    }
+    hc_mcp_append_uri_path(&uri, name);
     hc_value *string = uri.failed ? NULL : hc_value_new_string(uri.data);
     hc_buffer_free(&uri);
     return string;

@@ -56,6 +56,7 @@ static hc_status choose_options(code_job *self, hc_language language, hc_error *
     options->watcher_user = self;
     options->approver = hc_job_approve;
     options->approver_user = self->job;
+    options->elicitor = hc_job_elicitor(self->job);
     if (options->limits[HC_LIMIT_OUTPUT_KEPT] > HC_MODEL_STREAM_BYTES)
         options->limits[HC_LIMIT_OUTPUT_KEPT] = HC_MODEL_STREAM_BYTES;
     return declare_outputs(options, hc_value_get(self->job->arguments, "outputs"), error);

@@ -23,7 +23,7 @@ bool hc_job_attach(hc_job *job, const hc_incoming *request)
     assert(!job->id && !job->progress_token);
     const hc_value *token = hc_value_get(hc_value_get(request->params, "_meta"), "progressToken");
     job->id = hc_value_copy(request->id);
-    job->can_elicit = request->can_elicit;
+    job->lost_stream = false;
     if (job->id && (hc_value_type(token) == HC_STRING || hc_value_type(token) == HC_INT))
         job->progress_token = hc_value_copy(token);
     return job->id != NULL;
@@ -141,6 +141,7 @@ static hc_status start(hc_client *client, const hc_incoming *request, hc_job_fn 
         .arguments = hc_value_count(arguments) ? hc_value_copy(arguments) : hc_value_new_object(),
         .cancel = hc_cancel_new(),
         .modern = request->modern,
+        .elicitation_modes = request->elicitation_modes,
     };
     hc_status status = job->arguments && job->cancel && hc_job_attach(job, request)
                            ? hc_server_spawn(client->server, run_job, job, error)

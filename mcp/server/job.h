@@ -15,7 +15,7 @@ typedef struct hc_incoming {
     const hc_value *id;
     const hc_value *params;
     bool modern; /* it names its protocol version, as each does from 2026-07-28 */
-    bool can_elicit;
+    unsigned elicitation_modes;
 } hc_incoming;
 
 typedef struct hc_job hc_job;
@@ -31,6 +31,7 @@ struct hc_job {
     hc_value *arguments;
     hc_cancel *cancel;
     bool modern;
+    unsigned elicitation_modes;
     _Atomic uint64_t calls_answered;
 
     /* Under the server's lock. */
@@ -38,10 +39,10 @@ struct hc_job {
     hc_batch *batch; /* that its request came in, or NULL */
     hc_value *progress_token;
     int64_t progress;
-    bool can_elicit;
+    bool lost_stream;                 /* on which a question would have to be put */
     char question_id[HC_HANDLE_SIZE]; /* by which the client answers a question; else empty */
-    hc_cancel *answered;              /* while the approver waits */
-    hc_answer answer;
+    hc_cancel *answered;              /* while someone waits for the answer */
+    hc_value *answer;                 /* the client's result, until the asker takes it */
     LIST_ENTRY(hc_job) in_client;
 };
 

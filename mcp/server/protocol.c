@@ -23,11 +23,14 @@ static hc_value *introduction(void)
 }
 
 /* A capability that names no mode means forms. */
-static bool has_forms(const hc_value *capabilities)
+static unsigned elicitation_modes(const hc_value *capabilities)
 {
     const hc_value *modes = hc_value_get(capabilities, "elicitation");
-    return hc_value_type(modes) == HC_OBJECT &&
-           (hc_value_get(modes, "form") || !hc_value_get(modes, "url"));
+    if (hc_value_type(modes) != HC_OBJECT)
+        return 0;
+    if (!hc_value_get(modes, "url"))
+        return HC_ELICIT_FORM;
+    return HC_ELICIT_URL | (hc_value_get(modes, "form") ? HC_ELICIT_FORM : 0);
 }
 
 static void refuse_params(hc_client *client, const hc_incoming *request, const char *message)
@@ -49,7 +52,7 @@ static void initialize(hc_client *client, const hc_incoming *request)
     }
     const char *version = hc_mcp_is_legacy_version(wanted) ? wanted : HC_MCP_LEGACY_VERSION;
     client->may_batch = strcmp(version, HC_MCP_BATCH_VERSION) == 0;
-    client->can_elicit = has_forms(hc_value_get(request->params, "capabilities"));
+    client->elicitation_modes = elicitation_modes(hc_value_get(request->params, "capabilities"));
     hc_value *result = hc_with_text(introduction(), "protocolVersion", version);
     hc_client_reply(client, request->id, false,
                     hc_rpc_with(result, "serverInfo", hc_server_info()));
@@ -110,7 +113,8 @@ static bool settle_era(hc_client *client, hc_incoming *request)
     const hc_value *version = hc_value_get(meta, HC_MCP_META("protocolVersion"));
     const hc_value *capabilities = hc_value_get(meta, HC_MCP_META("clientCapabilities"));
     request->modern = version != NULL;
-    request->can_elicit = version ? has_forms(capabilities) : client->can_elicit;
+    request->elicitation_modes =
+        version ? elicitation_modes(capabilities) : client->elicitation_modes;
     if (hc_value_type(version) == HC_STRING && !hc_rpc_is_text(version, HC_MCP_MODERN_VERSION)) {
         hc_value *data = hc_pair("supported", modern_versions());
         hc_client_refuse(client, request->id, HC_RPC_UNSUPPORTED_VERSION,

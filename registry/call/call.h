@@ -27,9 +27,10 @@ typedef struct hc_tool_use {
 typedef struct hc_review {
     hc_call_list open; /* undecided */
     hc_call_queue awaiting_approver;
-    hc_call *with_approver; /* a person gets one question at a time */
-    int64_t asked_at_ms;
-    int64_t waited_ms;        /* for the questions before that one */
+    hc_call *with_approver;   /* a person gets one question at a time */
+    uint64_t elicitations;    /* the questions of running tools that are out */
+    int64_t asked_at_ms;      /* since when a question of either kind has been out */
+    int64_t waited_ms;        /* for the questions before that */
     _Atomic int64_t grace_ms; /* waited_ms, or all that is allowed while a question is out */
     uint64_t calls;           /* this and the next keep the ledger alive */
     uint64_t callbacks;       /* that have not returned */
@@ -83,6 +84,8 @@ struct hc_call {
      * and a timeout's answer while that is sent; zero frees its slot, its tool and the call. */
     int refcount;
     int64_t timeout_at; /* INT64_MAX if the tool has no timeout */
+    bool may_elicit;    /* if so, `timeout_at` moves as the run waits for a person */
+    int64_t waited_ms;  /* by the run, when `timeout_at` last moved */
     hc_cancel *cancel;
     LIST_ENTRY(hc_call) in_ledger; /* in `review.open`, `waiting` or `running` */
     hc_call_queue *queue;          /* where it waits, or last waited */

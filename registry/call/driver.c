@@ -254,7 +254,7 @@ static bool refuse_late_reviews(hc_ledger *ledger)
     for (;;) {
         hc_ledger_lock(ledger);
         hc_call *late = hc_review_claim_late(ledger);
-        bool others_wait = !LIST_EMPTY(&ledger->review.open);
+        bool others_wait = !LIST_EMPTY(&ledger->review.open) || ledger->review.elicitations > 0;
         hc_ledger_unlock(ledger);
         if (!late)
             return others_wait;
@@ -337,6 +337,9 @@ void hc_ledger_free(hc_ledger *ledger)
         return;
     hc_ledger_close(ledger);
     hc_ledger_lock(ledger);
+    /* Closing told them to give up, and the elicitor's data may go once this returns. */
+    while (ledger->review.elicitations > 0)
+        pthread_cond_wait(&ledger->idle, &ledger->registry->lock);
     ledger->freed = true;
     hc_ledger_unlock_and_collect(ledger);
 }

@@ -8,6 +8,7 @@
 #include <hostcall/registry.h>
 
 #include "base/user_data.h"
+#include "registry/call/elicitor.h"
 #include "registry/call/failures.h"
 #include "registry/call/request.h"
 
@@ -20,10 +21,11 @@ typedef struct hc_ledger_config {
     uint64_t response_bytes;
     unsigned nesting;
     int64_t deadline_ms;
-    int64_t approval_ms; /* the most by which waiting for the approver moves the deadline */
+    int64_t approval_ms; /* the most by which waiting for a person moves the deadline */
     hc_question_fn approver;
     void *approver_user;
     hc_user_data *approver_data; /* the ledger keeps it alive */
+    hc_elicitor elicitor;        /* never called once hc_ledger_free has returned */
     void *context;
     hc_user_data *context_data; /* and this too */
     /* May be NULL. Sees each answered call just before hc_response_fn, and under its rules. */

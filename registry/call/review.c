@@ -4,19 +4,45 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bound.h"
 #include "registry/call/stages.h"
 
 /* Each may occupy a thread. */
 enum { MAX_CALLS_IN_REVIEW = 1024 };
+
+static bool is_asking(const hc_review *review)
+{
+    return review->with_approver || review->elicitations > 0;
+}
 
 static int64_t waited_by(const hc_ledger *ledger, int64_t now_ms)
 {
     hc_ledger_assert_locked(ledger);
     const hc_review *review = &ledger->review;
     int64_t waited = review->waited_ms;
-    if (review->with_approver && now_ms > review->asked_at_ms)
+    if (is_asking(review) && now_ms > review->asked_at_ms)
         waited += now_ms - review->asked_at_ms;
     return waited < ledger->config.approval_ms ? waited : ledger->config.approval_ms;
+}
+
+/* Before a question goes out or comes back. Time in which several are out counts once. */
+static void settle_wait(hc_ledger *ledger)
+{
+    int64_t now_ms = hc_now_ms();
+    ledger->review.waited_ms = waited_by(ledger, now_ms);
+    ledger->review.asked_at_ms = now_ms;
+}
+
+/* After it has. */
+static void update_grace(hc_ledger *ledger)
+{
+    hc_review *review = &ledger->review;
+    review->grace_ms = is_asking(review) ? ledger->config.approval_ms : review->waited_ms;
+}
+
+static int64_t end_of_patience(const hc_ledger *ledger)
+{
+    return ledger->review.asked_at_ms + ledger->config.approval_ms - ledger->review.waited_ms;
 }
 
 int64_t hc_ledger_deadline(hc_ledger *ledger, int64_t now_ms)
@@ -120,9 +146,9 @@ static void advance_queue(hc_review *review, hc_review_work *work)
         } else if (!review->with_approver) {
             leave_queue(call);
             ask(call, work);
+            settle_wait(call->ledger);
             review->with_approver = call;
-            review->asked_at_ms = hc_now_ms();
-            review->grace_ms = call->ledger->config.approval_ms;
+            update_grace(call->ledger);
         }
     }
 }
@@ -212,8 +238,7 @@ hc_bound hc_question_bound(hc_question *question)
     if (!question->for_approver)
         return bound;
     hc_ledger_lock(ledger);
-    const hc_review *review = &ledger->review;
-    bound.deadline_ms = review->asked_at_ms + ledger->config.approval_ms - review->waited_ms;
+    bound.deadline_ms = end_of_patience(ledger);
     hc_ledger_unlock(ledger);
     return bound;
 }
@@ -246,9 +271,73 @@ void hc_review_answer(hc_call *call, hc_answer answer, const char *reason, hc_re
     else if (apply_answer(call, answer, reason))
         decide(call, work);
     if (review->with_approver == call) {
-        review->waited_ms = waited_by(ledger, hc_now_ms());
+        settle_wait(ledger);
         review->with_approver = NULL;
-        review->grace_ms = review->waited_ms;
+        update_grace(ledger);
     }
     advance_queue(review, work);
+}
+
+/* ---- Questions from a running tool, which draw on the same allowance ---- */
+
+const hc_elicitor *hc_call_elicitor(const hc_call *call)
+{
+    return &call->ledger->config.elicitor;
+}
+
+hc_bound hc_call_elicitation_bound(hc_call *call)
+{
+    hc_ledger *ledger = call->ledger;
+    hc_bound bound = hc_call_bound(call);
+    if (!ledger->config.elicitor.modes)
+        return bound;
+    hc_ledger_lock(ledger);
+    call->may_elicit = true;
+    call->waited_ms = waited_by(ledger, hc_now_ms());
+    hc_ledger_unlock(ledger);
+    bound.deadline_ms = ledger->config.deadline_ms + ledger->config.approval_ms;
+    return bound;
+}
+
+void hc_review_move_timeout(hc_call *call, int64_t now_ms)
+{
+    int64_t waited_ms = call->may_elicit ? waited_by(call->ledger, now_ms) : 0;
+    if (waited_ms <= call->waited_ms)
+        return;
+    call->timeout_at += waited_ms - call->waited_ms;
+    call->waited_ms = waited_ms;
+}
+
+/* False if the run has ended, or has used its time for waiting. */
+static bool begin_elicitation(hc_call *call, hc_bound *bound)
+{
+    hc_ledger *ledger = call->ledger;
+    hc_ledger_assert_locked(ledger);
+    settle_wait(ledger);
+    *bound = (hc_bound){end_of_patience(ledger), call->cancel};
+    if (ledger->closed || !call->may_elicit || hc_bound_check(*bound, NULL) != HC_OK)
+        return false;
+    ledger->review.elicitations++;
+    update_grace(ledger);
+    return true;
+}
+
+hc_value *hc_call_elicit(hc_call *call, const hc_value *question, hc_cancel *withdrawn)
+{
+    hc_ledger *ledger = call->ledger;
+    hc_bound bound;
+    hc_ledger_lock(ledger);
+    bool may_ask = begin_elicitation(call, &bound);
+    hc_ledger_unlock(ledger);
+    if (!may_ask)
+        return NULL;
+    const hc_elicitor *elicitor = &ledger->config.elicitor;
+    hc_value *answer = elicitor->ask(question, bound, withdrawn, elicitor->user);
+    hc_ledger_lock(ledger);
+    settle_wait(ledger);
+    ledger->review.elicitations--;
+    update_grace(ledger);
+    pthread_cond_broadcast(&ledger->idle);
+    hc_ledger_unlock(ledger);
+    return answer;
 }

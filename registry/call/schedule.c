@@ -113,6 +113,7 @@ hc_call *hc_schedule_claim_overdue(hc_ledger *ledger, int64_t now_ms, int64_t *n
     for (hc_call *call = LIST_FIRST(&ledger->running); call; call = LIST_NEXT(call, in_ledger)) {
         if (call->answered || call->timeout_at == INT64_MAX)
             continue;
+        hc_review_move_timeout(call, now_ms);
         if (call->timeout_at > now_ms) {
             if (call->timeout_at < *next_ms)
                 *next_ms = call->timeout_at;

@@ -53,6 +53,8 @@ void hc_review_end_callback(hc_ledger *ledger);
 /* Refuses a call for which an answer would come too late, and returns it with its answer claimed
  * and a reference. NULL if there is none. */
 hc_call *hc_review_claim_late(hc_ledger *ledger);
+/* Adds to the timeout of a running call that may ask the time that its run has waited since. */
+void hc_review_move_timeout(hc_call *call, int64_t now_ms);
 /* Drops a reference. True for the last: the call has then left the review. */
 bool hc_review_release(hc_call *call);
 

@@ -296,7 +296,7 @@ static void abandon_jobs(hc_post *post)
     for (size_t i = 0; i < hc_value_count(post->ids); i++) {
         hc_job *job = hc_job_find(post->session->client, hc_value_at(post->ids, i));
         if (job)
-            job->can_elicit = false;
+            job->lost_stream = true;
         if (job && post->session->modern) {
             hc_job_detach(job);
             hc_cancel_request(job->cancel);

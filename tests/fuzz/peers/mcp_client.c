@@ -58,7 +58,7 @@ hc_status open_wire(const hc_server_config *config, hc_wire **wire, hc_error **e
     (void)config, (void)error;
     *wire = malloc(sizeof **wire);
     REQUIRE(*wire);
-    (*wire)->ops = &ops;
+    **wire = (hc_wire){.ops = &ops};
     return HC_OK;
 }
 

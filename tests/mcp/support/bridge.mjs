@@ -80,11 +80,11 @@ export class Bridge {
   }
 
   /** Starts hostcall. With `elicit`, the client offers elicitation and answers through it. */
-  async connect({ tools = {}, elicit } = {}) {
+  async connect({ tools = {}, elicit, modes = { form: {} } } = {}) {
     const file = join(this.#root, "tools.json");
     writeFileSync(file, JSON.stringify({ tools, mcpServers: this.#servers }));
     const { Client, Transport, options, elicitation } = this.#kind;
-    const capabilities = elicit ? { elicitation: { form: {} } } : {};
+    const capabilities = elicit ? { elicitation: modes } : {};
     this.client = new Client({ name: "test", version: "1.0.0" }, { capabilities, ...options });
     if (elicit) this.client.setRequestHandler(elicitation, ({ params }) => elicit(params));
 

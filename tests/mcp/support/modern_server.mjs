@@ -52,12 +52,29 @@ function addFlagTools(tool) {
   });
 }
 
+function addInputTools(tool) {
+  const asking = (request) => (_, context) => {
+    const answer = context.mcpReq.inputResponses?.wanted;
+    return answer
+      ? say(JSON.stringify(answer))
+      : inputRequired({ inputRequests: { wanted: request } });
+  };
+  const requestedSchema = { type: "object", properties: { name: { type: "string" } } };
+  tool("ask", {}, asking(inputRequired.elicit({ message: "Your name?", requestedSchema })));
+  tool("visit", {}, asking(inputRequired.elicitUrl({ message: "Pay", url: "https://pay.example/" })));
+  tool("roots", {}, asking(inputRequired.listRoots()));
+}
+
 function build() {
   const server = new McpServer({ name: "modern", version: "1.0.0" });
   const tool = (name, shape, run) =>
     server.registerTool(name, { inputSchema: z.object(shape) }, run);
   addValueTools(tool);
   addFlagTools(tool);
+  addInputTools(tool);
+  server.registerResource("note", "memo://Zoe/note", {}, ({ href }) => ({
+    contents: [{ uri: href, text: "kept" }],
+  }));
   return server;
 }
 

@@ -17,6 +17,8 @@ const RESULTS = {
   initialize: "InitializeResult",
   ping: "EmptyResult",
   "server/discover": "DiscoverResult",
+  "elicitation/create": "ElicitResult",
+  "roots/list": "ListRootsResult",
   "tools/call": "CallToolResult",
   "tools/list": "ListToolsResult",
 };

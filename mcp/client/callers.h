@@ -1,0 +1,44 @@
+/* The calls in flight on a wire, and the questions that a legacy server sends during them.
+ *
+ * Such a question does not name the call that caused it, unless it comes on that call's own HTTP
+ * stream. Several people may share the server, so any other question is passed on only if all calls
+ * that could have caused it have the same person behind them. Otherwise it is declined. */
+#ifndef HC_MCP_CLIENT_CALLERS_H
+#define HC_MCP_CLIENT_CALLERS_H
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "mcp/client/server_config.h"
+#include "mcp/jsonrpc.h"
+
+struct hc_wire;
+
+/* It lives on the stack of the thread that waits for the call's response. */
+typedef struct hc_caller {
+    hc_call *call;
+    const char *version; /* the revision in use */
+    LIST_ENTRY(hc_caller) in_wire;
+    LIST_HEAD(, hc_server_question) questions; /* each has a thread, which is joined on leaving */
+    size_t open_questions;
+} hc_caller;
+
+/* Start from {0}. */
+typedef struct hc_callers {
+    pthread_mutex_t lock; /* guards the rest, and each caller's questions */
+    LIST_HEAD(, hc_caller) in_flight;
+    /* A server may still work on a call that was given up, and never says when it has stopped. */
+    enum { HC_ABANDONED_BY_NONE, HC_ABANDONED_BY_ONE, HC_ABANDONED_BY_SEVERAL } abandoned;
+    uint64_t abandoned_by; /* that one audience */
+} hc_callers;
+
+/* Before the request is sent. `call` and `version` are set, and the rest is zero. */
+void hc_callers_enter(hc_callers *callers, hc_caller *caller);
+/* Ends the caller's questions. `was_answered` says whether the server is done with the call. */
+void hc_callers_leave(hc_callers *callers, hc_caller *caller, bool was_answered);
+/* Passes on an elicitation/create, and later sends the response through the wire. `caller` is NULL
+ * if unknown. False if it cannot. It does not block. */
+bool hc_callers_pass_on(struct hc_wire *wire, const hc_server_config *config,
+                        const hc_rpc_message *request, hc_caller *caller);
+
+#endif
