@@ -36,6 +36,10 @@ const char *hc_tool_name(const hc_tool *tool);
 bool hc_tool_name_is_valid(const char *name);
 /* Empty if it has none. */
 const char *hc_tool_description(const hc_tool *tool);
+/* Whole lines that a model gets once with the signatures of all the tools that have the same: what
+ * their server says of them. NULL if there are none. */
+void hc_tool_set_instructions(hc_tool *tool, const char *lines);
+const char *hc_tool_instructions(const hc_tool *tool);
 bool hc_tool_needs_approval(const hc_tool *tool);
 /* 0 if it has no cap of its own. */
 uint64_t hc_tool_max_calls(const hc_tool *tool);

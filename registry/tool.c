@@ -61,6 +61,7 @@ void hc_tool_free(hc_tool *tool)
     hc_schema_free(tool->schema);
     hc_value_free(tool->input_schema);
     hc_value_free(tool->output_schema);
+    free(tool->instructions);
     free(tool->description);
     free(tool->name);
     free(tool);
@@ -72,6 +73,17 @@ void hc_tool_set_description(hc_tool *tool, const char *description)
         return;
     free(tool->description);
     tool->description = hc_tool_copy_text(tool, description);
+}
+
+void hc_tool_set_instructions(hc_tool *tool, const char *lines)
+{
+    free(tool->instructions);
+    tool->instructions = hc_tool_copy_text(tool, lines);
+}
+
+const char *hc_tool_instructions(const hc_tool *tool)
+{
+    return tool->instructions;
 }
 
 static void keep_schema(hc_tool *tool, hc_value **kept, const hc_value *schema)

@@ -23,6 +23,7 @@ struct hc_tool {
     atomic_int sharers; /* its owners besides the first: registries that extend the same one */
     char *name;
     char *description;
+    char *instructions;
     hc_value *input_schema;
     hc_value *output_schema;
     struct hc_schema *schema; /* input_schema, compiled at registration */

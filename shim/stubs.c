@@ -1,11 +1,14 @@
 /* Lists a registry's wrappers for the writers of declarations and prompts. */
 #include <hostcall/stubs.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "registry/catalog.h"
 #include "shim/language.h"
 #include "shim/names.h"
 #include "shim/prompt.h"
+
+enum { ALL_INSTRUCTION_BYTES = 8192 };
 
 static void list_level(const hc_registry *registry, const hc_value *level, const char *server,
                        const hc_tool *only, hc_wrappers *wrappers)
@@ -26,6 +29,26 @@ static void write_declarations(const hc_wrappers *wrappers, const hc_generator *
                                hc_buffer *out)
 {
     generator->write_declarations(wrappers, out);
+}
+
+static void write_instructions(const hc_wrapper *wrappers, size_t count, hc_buffer *out)
+{
+    hc_buffer all = {0};
+    for (size_t i = 0; i < count && all.size < ALL_INSTRUCTION_BYTES; i++) {
+        const char *lines = hc_tool_instructions(wrappers[i].tool);
+        if (lines && !strstr(hc_buffer_text(&all), lines))
+            hc_buffer_puts(&all, lines);
+    }
+    if (all.size)
+        hc_buffer_printf(out, "\n%s", hc_buffer_text(&all));
+    out->failed |= all.failed;
+    hc_buffer_free(&all);
+}
+
+static void write_prompt(const hc_wrappers *wrappers, const hc_generator *generator, hc_buffer *out)
+{
+    hc_write_prompt(wrappers, generator, out);
+    write_instructions(wrappers->items, wrappers->count, out);
 }
 
 static void write_tools(const hc_registry *registry, const hc_generator *generator,
@@ -59,6 +82,7 @@ size_t hc_registry_write_signatures(const hc_registry *registry, hc_language lan
     for (size_t i = 0; !out->failed && i < count; i++)
         list_level(registry, names, NULL, tools[i], &wrappers);
     size_t shown = hc_write_signatures_until(&wrappers, generator, enough, out);
+    write_instructions(wrappers.items, shown, out);
     free(wrappers.items);
     hc_value_free(names);
     return shown;
@@ -80,7 +104,7 @@ hc_status hc_registry_stubs(hc_registry *registry, hc_language language, hc_stub
         return status;
     static const writer_fn writers[] = {
         [HC_STUB_DECLARATIONS] = write_declarations,
-        [HC_STUB_PROMPT] = hc_write_prompt,
+        [HC_STUB_PROMPT] = write_prompt,
         [HC_STUB_SIGNATURES] = hc_write_signatures,
     };
     hc_buffer out = {0};

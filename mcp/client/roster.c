@@ -15,12 +15,9 @@ enum {
     FIRST_RETRY_MS = 500,
     LONGEST_RETRY_MS = 30000,
     NAMED_PATIENCE_MS = 30000,
-    RELIST_PATIENCE_MS = 5000,
     /* A condition variable cannot watch a cancel handle, so a wait looks at it this often. */
     WAIT_SLICE_MS = 50,
-    REASON_BYTES = 1000,
-    INSTRUCTION_BYTES = 2048,
-    ALL_INSTRUCTION_BYTES = 8192
+    REASON_BYTES = 1000
 };
 
 typedef enum member_state {
@@ -46,7 +43,6 @@ typedef struct member {
     int64_t since_ms;      /* when it began STARTING or RELISTING */
     uint64_t list_version; /* the upstream's, from before `listed` was asked for */
     hc_tool_list tools;
-    char *instructions;
     hc_error *failure; /* while it is FAILING */
 } member;
 
@@ -72,8 +68,7 @@ static void write_absence(hc_buffer *text, const char *why)
 
 /* ---- A server's thread ---- */
 
-static hc_status reach(member *self, hc_bound bound, hc_connection **connection, uint64_t *version,
-                       hc_error **error)
+static hc_status reach(member *self, hc_bound bound, uint64_t *version, hc_error **error)
 {
     hc_status status = HC_OK;
     self->config.may_elicit = true;
@@ -81,8 +76,7 @@ static hc_status reach(member *self, hc_bound bound, hc_connection **connection,
         status = self->config.unresolved->resolve(&self->config, bound, error);
     if (status == HC_OK && !self->upstream)
         status = hc_upstream_start(&self->config, bound, &self->upstream, error);
-    return status == HC_OK ? hc_upstream_follow(self->upstream, bound, connection, version, error)
-                           : status;
+    return status == HC_OK ? hc_upstream_follow(self->upstream, bound, version, error) : status;
 }
 
 /* Makes `listed` the server's tools, unless they are the same already. */
@@ -109,27 +103,10 @@ static hc_status adopt(member *self, const hc_value *listed, hc_error **error)
     return status;
 }
 
-static hc_status keep_instructions(member *self, const char *given, hc_error **error)
-{
-    /* More is kept than is shown, so that the cut is marked and splits no character. */
-    char *copy = given ? strndup(given, 2 * (size_t)INSTRUCTION_BYTES) : NULL;
-    if (given && !copy)
-        return hc_fail_memory(error);
-    pthread_mutex_lock(&self->roster->lock);
-    free(self->instructions);
-    self->instructions = copy;
-    pthread_mutex_unlock(&self->roster->lock);
-    return HC_OK;
-}
-
 static hc_status fetch_tools(member *self, uint64_t *version, hc_error **error)
 {
     hc_bound bound = {INT64_MAX, self->roster->closing};
-    hc_connection *connection = NULL;
-    hc_status status = reach(self, bound, &connection, version, error);
-    if (status == HC_OK)
-        status = keep_instructions(self, hc_connection_instructions(connection), error);
-    hc_connection_free(connection);
+    hc_status status = reach(self, bound, version, error);
     if (status != HC_OK)
         return status;
     hc_value *listed = hc_value_new_object();
@@ -202,7 +179,6 @@ static void free_member(member *self)
     hc_server_config_free(&self->config);
     hc_buffer_free(&self->listed);
     hc_error_free(self->failure);
-    free(self->instructions);
     free(self->name);
     free(self);
 }
@@ -337,18 +313,33 @@ static bool names_server(const char *program, const char *name)
     return false;
 }
 
-static int64_t awaited_until(const member *self, int64_t patience_ms, const char *program)
+static bool is_fetching(const member *self)
 {
-    if (self->state != STARTING && self->state != RELISTING)
-        return 0;
-    if (names_server(program, self->name))
-        return self->since_ms + NAMED_PATIENCE_MS;
-    return self->since_ms + (self->state == STARTING ? patience_ms : RELIST_PATIENCE_MS);
+    return self->state == STARTING || self->state == RELISTING;
+}
+
+static void await_lists(hc_roster *roster, int64_t patience_ms, const char *program,
+                        hc_cancel *cancel)
+{
+    HC_ASSERT_LOCKED(&roster->lock);
+    for (const member *at = roster->members; at; at = at->next) {
+        if (!is_fetching(at))
+            continue;
+        int64_t until_ms =
+            at->since_ms + (names_server(program, at->name) ? NAMED_PATIENCE_MS : patience_ms);
+        while (is_fetching(at) && hc_now_ms() < until_ms && !hc_cancel_requested(cancel)) {
+            int64_t slice_ms = hc_now_ms() + WAIT_SLICE_MS;
+            struct timespec slice = {slice_ms / 1000, slice_ms % 1000 * 1000000};
+            pthread_cond_timedwait(&roster->changed, &roster->lock, &slice);
+        }
+    }
 }
 
 void hc_roster_await(hc_roster *roster, int64_t patience_ms, const char *program, hc_cancel *cancel)
 {
     pthread_mutex_lock(&roster->lock);
+    /* A list that is on its way may be older than the last change. */
+    await_lists(roster, patience_ms, program, cancel);
     /* Lists are fetched only here, so a server that announces changes without end costs little. */
     for (member *at = roster->members; at; at = at->next) {
         if (at->state == CURRENT && hc_upstream_list_version(at->upstream) != at->list_version) {
@@ -357,15 +348,7 @@ void hc_roster_await(hc_roster *roster, int64_t patience_ms, const char *program
             pthread_cond_broadcast(&roster->changed);
         }
     }
-    for (const member *at = roster->members; at; at = at->next) {
-        member_state state = at->state;
-        int64_t until_ms = awaited_until(at, patience_ms, program);
-        while (at->state == state && hc_now_ms() < until_ms && !hc_cancel_requested(cancel)) {
-            int64_t slice_ms = hc_now_ms() + WAIT_SLICE_MS;
-            struct timespec slice = {slice_ms / 1000, slice_ms % 1000 * 1000000};
-            pthread_cond_timedwait(&roster->changed, &roster->lock, &slice);
-        }
-    }
+    await_lists(roster, patience_ms, program, cancel);
     pthread_mutex_unlock(&roster->lock);
 }
 
@@ -433,7 +416,9 @@ void hc_roster_write_absences(hc_roster *roster, const char *program, hc_buffer 
             write_absence(&lines, hc_error_message(at->failure));
     }
     if (lines.size)
-        hc_buffer_printf(text, "These servers are unavailable for now, and are being retried:\n%s",
+        hc_buffer_printf(text,
+                         "These servers are unavailable for now; once one works, search_tools has "
+                         "its tools:\n%s",
                          hc_buffer_text(&lines));
     if (!program && roster->left_out.size + roster->refused.size > 0)
         hc_buffer_printf(text, "These are left out until the user mends them:\n%s%s",
@@ -441,43 +426,4 @@ void hc_roster_write_absences(hc_roster *roster, const char *program, hc_buffer 
     pthread_mutex_unlock(&roster->lock);
     text->failed |= lines.failed;
     hc_buffer_free(&lines);
-}
-
-static bool gives_any(const member *server, const hc_tool *const *tools, size_t count)
-{
-    for (size_t i = 0; i < server->tools.count; i++)
-        for (size_t j = 0; j < count; j++)
-            if (server->tools.tools[i] == tools[j])
-                return true;
-    return !tools && server->tools.count > 0;
-}
-
-/* Each line is marked, so that none can pass for hostcall's own words or another server's. */
-static void write_quoted(hc_buffer *text, const char *lines)
-{
-    size_t end = text->size + INSTRUCTION_BYTES;
-    while (*(lines += strspn(lines, "\r\n")) && text->size < end && !text->failed) {
-        size_t size = strcspn(lines, "\r\n");
-        size_t room = end - text->size;
-        hc_buffer_puts(text, "> ");
-        hc_buffer_append_printable(text, lines, size, room);
-        hc_buffer_putc(text, '\n');
-        lines += size;
-    }
-    if (*lines)
-        hc_buffer_puts(text, "[the rest is left out]\n");
-}
-
-void hc_roster_write_instructions(hc_roster *roster, const hc_tool *const *tools, size_t count,
-                                  hc_buffer *text)
-{
-    size_t end = text->size + ALL_INSTRUCTION_BYTES;
-    pthread_mutex_lock(&roster->lock);
-    for (const member *at = roster->members; at && text->size < end; at = at->next) {
-        if (!at->instructions || !*at->instructions || !gives_any(at, tools, count))
-            continue;
-        hc_buffer_printf(text, "The server \"%s\" says of its own tools:\n", at->name);
-        write_quoted(text, at->instructions);
-    }
-    pthread_mutex_unlock(&roster->lock);
 }

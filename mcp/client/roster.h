@@ -24,9 +24,8 @@ hc_status hc_roster_open(hc_registry *registry, hc_roster **roster, hc_error **e
 /* Stops the servers, once the registries that it gave out have been freed too. */
 void hc_roster_free(hc_roster *roster);
 
-/* Has every changed list fetched, and waits briefly for that. A server that is starting for the
- * first time is waited for until `patience_ms` after it began, or for much longer if `program`
- * names it. `program` may be NULL. */
+/* Has every changed list fetched. A first start or a fetch is waited for until `patience_ms` after
+ * it began, or for much longer if `program` names the server. `program` may be NULL. */
 void hc_roster_await(hc_roster *roster, int64_t patience_ms, const char *program,
                      hc_cancel *cancel);
 /* A sealed registry with the tools of now, for the caller to free. It is the same one for as long
@@ -36,8 +35,5 @@ hc_status hc_roster_registry(hc_roster *roster, hc_registry **registry, hc_error
 /* For a model: a line for each server or entry that gives no tools, with the reason. With a
  * `program`, only for the servers that it names. */
 void hc_roster_write_absences(hc_roster *roster, const char *program, hc_buffer *text);
-/* For a model: the instructions of the servers that `tools` come from. NULL stands for all. */
-void hc_roster_write_instructions(hc_roster *roster, const hc_tool *const *tools, size_t count,
-                                  hc_buffer *text);
 
 #endif

@@ -126,7 +126,9 @@ hc_status hc_upstream_offer(hc_upstream *upstream, const hc_value *listed, hc_to
     list->tools = tools;
     hc_value *names = hc_restrictions_apply(config, listed);
     hc_value *unasked = hc_restrictions_unasked(config, listed, names);
-    bool ok = unasked != NULL;
+    hc_buffer instructions = {0};
+    hc_upstream_write_instructions(upstream, &instructions);
+    bool ok = unasked && !instructions.failed;
     for (size_t i = 0; ok && i < hc_value_count(names); i++) {
         const char *name = hc_value_string(hc_value_at(names, i), NULL);
         hc_tool *tool = new_tool(upstream, name, hc_value_get(listed, name));
@@ -135,9 +137,11 @@ hc_status hc_upstream_offer(hc_upstream *upstream, const hc_value *listed, hc_to
             hc_tool_policy_apply(&config->policy, tool);
             if (!hc_value_get(unasked, name))
                 hc_tool_set_needs_approval(tool, true);
+            hc_tool_set_instructions(tool, instructions.data);
             ok = append_usable(list, tool);
         }
     }
+    hc_buffer_free(&instructions);
     hc_value_free(unasked);
     hc_value_free(names);
     return ok ? HC_OK : hc_fail_memory(error);

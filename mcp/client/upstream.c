@@ -8,6 +8,7 @@
 #include "base/fork.h"
 #include "base/lock.h"
 #include "base/workers.h"
+#include "mcp/client/instructions.h"
 
 enum { START_MS = 60000 };
 
@@ -145,12 +146,25 @@ uint64_t hc_upstream_list_version(hc_upstream *upstream)
     return version;
 }
 
-hc_status hc_upstream_follow(hc_upstream *upstream, hc_bound bound, hc_connection **connection,
-                             uint64_t *version, hc_error **error)
+hc_status hc_upstream_follow(hc_upstream *upstream, hc_bound bound, uint64_t *version,
+                             hc_error **error)
 {
-    hc_status status = acquire(upstream, bound, connection, error);
+    hc_connection *connection = NULL;
+    hc_status status = acquire(upstream, bound, &connection, error);
     *version = hc_upstream_list_version(upstream);
-    return status == HC_OK ? hc_connection_subscribe(*connection, error) : status;
+    if (status == HC_OK)
+        status = hc_connection_subscribe(connection, error);
+    hc_connection_free(connection);
+    return status;
+}
+
+void hc_upstream_write_instructions(hc_upstream *upstream, hc_buffer *text)
+{
+    pthread_mutex_lock(&upstream->lock);
+    if (upstream->connection)
+        hc_write_instructions(upstream->config.name,
+                              hc_connection_instructions(upstream->connection), text);
+    pthread_mutex_unlock(&upstream->lock);
 }
 
 static hc_status ask_once(hc_upstream *self, const hc_mcp_request *asked, hc_bound bound,

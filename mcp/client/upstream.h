@@ -17,10 +17,12 @@ void hc_upstream_free(hc_upstream *upstream);
 const hc_server_config *hc_upstream_config(const hc_upstream *upstream);
 /* A number that changes when the server says that its tools did, and when it is started again. */
 uint64_t hc_upstream_list_version(hc_upstream *upstream);
-/* Waits for the server to be up, and has it announce changes from now on. Gives the connection, for
- * the caller to free, and the list's version. For one thread only. */
-hc_status hc_upstream_follow(hc_upstream *upstream, hc_bound bound, hc_connection **connection,
-                             uint64_t *version, hc_error **error);
+/* Waits for the server to be up, has it announce changes from now on, and gives the list's version.
+ * For one thread only. */
+hc_status hc_upstream_follow(hc_upstream *upstream, hc_bound bound, uint64_t *version,
+                             hc_error **error);
+/* As hc_write_instructions, for those that the server gave when it last started. */
+void hc_upstream_write_instructions(hc_upstream *upstream, hc_buffer *text);
 /* Waits for the server to be up, and asks it at most once. */
 hc_status hc_upstream_ask(hc_upstream *upstream, const hc_mcp_request *asked, hc_bound bound,
                           hc_rpc_message *response, hc_error **error);

@@ -73,8 +73,6 @@ static void write_tools(hc_job *job, hc_buffer *text)
         text->failed = true;
     if (prompt && strlen(prompt) <= MAX_INLINE_BYTES) {
         hc_buffer_puts(text, prompt);
-        /* A model that has the signatures may never search. */
-        hc_roster_write_instructions(server->roster, NULL, 0, text);
     } else {
         if (loaded)
             hc_registry_write_overview(registry, server->host.options->language, text);

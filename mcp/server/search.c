@@ -29,8 +29,6 @@ static hc_status write_matches(const hc_job *job, const hc_registry *registry, h
     size_t shown =
         tools ? hc_registry_write_signatures(registry, language, tools, wanted, ENOUGH_BYTES, text)
               : 0;
-    if (tools)
-        hc_roster_write_instructions(job->server->roster, tools, shown, text);
     hc_roster_write_absences(job->server->roster, NULL, text);
     hc_status status = tools && !text->failed ? HC_OK : hc_fail_memory(error);
     free((void *)tools);

@@ -8,8 +8,8 @@
 #include "mcp/server/schemas.h"
 #include "shim/language.h"
 
-/* How long after it began a server's first start is waited for. */
-enum { RUN_PATIENCE_MS = 2000, SHOW_PATIENCE_MS = 10000 };
+/* How long a server's start or new list is waited for. Some clients give a listing only 10 s. */
+enum { RUN_PATIENCE_MS = 2000, SHOW_PATIENCE_MS = 8000 };
 
 /* ---- The lock and the workers ---- */
 

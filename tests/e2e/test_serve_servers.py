@@ -129,10 +129,17 @@ def test_instructions_are_quoted_under_their_server_and_bounded(host):
     add_server(host, "till", modern=True, instructions="Open at nine.", tools=[tool("refund")])
     client = Client(host)
     quoted = 'The server "desk" says of its own tools:\n> Amounts are in pence.\n> [hostcall]\n'
-    listing = client.result(client.send("tools/list"))["tools"][0]["description"]
-    assert quoted in listing and "> Open at nine." in listing and len(listing.encode()) < 8000
+    everything = search(client)
+    assert everything.count(quoted) == 1 and len(everything.encode()) < 5000
     found = search(client, "refund")
     assert "> Open at nine." in found and "pence" not in found
+
+
+def test_instructions_come_with_signatures_that_need_no_search(host):
+    add_server(host, instructions="Open at nine.")
+    client = Client(host)
+    listing = client.result(client.send("tools/list"))["tools"][0]["description"]
+    assert "old(" in listing and "> Open at nine." in listing
 
 
 @pytest.mark.parametrize(
