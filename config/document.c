@@ -232,7 +232,7 @@ static bool can_ignore(const hc_value *object, size_t index, const hc_config_key
 }
 
 /* A long notice drops harmless keys first. */
-static void note_ignored(hc_config *config, const char *key, const hc_value *value)
+void hc_config_note_ignored(hc_config *config, const char *key, const hc_value *value)
 {
     hc_buffer *notice = &config->ignored;
     if (notice->size >= (sounds_restrictive(key) ? NOTICE_BYTES : NOTICE_BYTES / 4))
@@ -253,7 +253,7 @@ hc_status hc_config_sort_keys(hc_config *config, const hc_value *object, const h
             continue;
         if (!can_ignore(object, i, keys))
             return refuse_unknown_key(config, object, i, keys->known);
-        note_ignored(config, key, hc_value_at(object, i));
+        hc_config_note_ignored(config, key, hc_value_at(object, i));
     }
     return config->ignored.failed ? hc_fail_memory(config->error) : HC_OK;
 }

@@ -73,6 +73,7 @@ typedef struct hc_config_keys {
 /* The same, where clients add keys faster than we could list them. */
 hc_status hc_config_sort_keys(hc_config *config, const hc_value *object,
                               const hc_config_keys *keys);
+void hc_config_note_ignored(hc_config *config, const char *key, const hc_value *value);
 /* Logs the ignored keys, if there are any. */
 void hc_config_give_notice(const hc_config *config);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/nearest.h"
 #include "mcp/client/tool_rules.h"
 
 typedef enum effect { ONLY_SERVERS, NO_SERVERS, NO_TOOLS, ASK_FOR_TOOLS } effect;
@@ -60,10 +61,31 @@ static const hc_value *list_at(const hc_config *config, size_t index)
     return hc_value_type(list) == HC_NULL || is_command ? NULL : list;
 }
 
+static const char *item_at(const hc_value *list, size_t index)
+{
+    const char *item = hc_config_string(hc_value_at(list, index));
+    return item + strspn(item, " \t");
+}
+
+/* Of an item up to any of `ends`, without the blanks that were typed after it. */
+static int trimmed_size(const char *item, const char *ends)
+{
+    size_t size = strcspn(item, ends);
+    while (size > 0 && strchr(" \t", item[size - 1]))
+        size--;
+    return (int)size;
+}
+
+static bool is_name(const char *item, const char *name)
+{
+    size_t size = (size_t)trimmed_size(item, "");
+    return strlen(name) == size && strncmp(item, name, size) == 0;
+}
+
 static bool lists(const hc_value *list, const char *name)
 {
     for (size_t i = 0; i < hc_value_count(list); i++)
-        if (strcmp(hc_config_string(hc_value_at(list, i)), name) == 0)
+        if (is_name(item_at(list, i), name))
             return true;
     return false;
 }
@@ -73,7 +95,7 @@ static bool may_name_our_tool(const restriction *kind, const char *rule)
 {
     bool has_bare_names = strncmp(kind->key, "exclude", strlen("exclude")) == 0 ||
                           strcmp(kind->key, "confirmationRequired") == 0;
-    return strncmp(rule, "mcp_", strlen("mcp_")) == 0 || rule[0] == '*' ||
+    return strncasecmp(rule, "mcp_", strlen("mcp_")) == 0 || rule[0] == '*' ||
            (has_bare_names && !strchr(rule, '('));
 }
 
@@ -85,12 +107,12 @@ static hc_status check_list(hc_config *config, const restriction *kind, const hc
         hc_config_warn(config, list, "\"%s\" is empty, so no server starts; remove it to start all",
                        kind->key);
     for (size_t i = 0; kind->effect >= NO_TOOLS && i < hc_value_count(list); i++) {
-        const char *rule = hc_config_string(hc_value_at(list, i));
+        const char *rule = item_at(list, i);
         if (may_name_our_tool(kind, rule) && strchr(rule, '('))
             hc_config_warn(config, hc_value_at(list, i),
                            "hostcall cannot match arguments, so this rule covers every call of "
                            "%.*s",
-                           (int)strcspn(rule, "("), rule);
+                           trimmed_size(rule, "("), rule);
     }
     return HC_OK;
 }
@@ -198,6 +220,13 @@ static hc_status check_keys(hc_config *config)
                                     "\"%s\" restricts nothing at the top of the file; restrict a "
                                     "server or a tool in its own entry",
                                     *key);
+    const hc_value *tools = hc_value_get(root, "tools");
+    for (size_t i = 0; hc_value_type(tools) == HC_OBJECT && i < hc_value_count(tools); i++) {
+        const char *key = hc_value_key_at(tools, i, NULL);
+        if (hc_settings_owns_tool_key(tools, i) &&
+            !hc_config_is_one_of(key, HC_WORDS("exclude", "confirmationRequired")))
+            hc_config_note_ignored(config, key, hc_value_at(tools, i));
+    }
     hc_status status = hc_config_sort_keys(config, root, &top);
     const hc_value *mcp = hc_value_get(root, "mcp");
     if (status == HC_OK && hc_value_type(mcp) == HC_OBJECT)
@@ -242,9 +271,9 @@ static bool switches_servers_off(const hc_value *root)
 static void add_rules(const restriction *kind, const hc_value *list, hc_argv *rules)
 {
     for (size_t i = 0; i < hc_value_count(list); i++) {
-        const char *rule = hc_config_string(hc_value_at(list, i));
+        const char *rule = item_at(list, i);
         if (may_name_our_tool(kind, rule))
-            hc_argv_printf(rules, "%.*s", (int)strcspn(rule, "("), rule);
+            hc_argv_printf(rules, "%.*s", trimmed_size(rule, "("), rule);
     }
 }
 
@@ -275,7 +304,7 @@ static bool names_a_server(const char *rule, const hc_argv *names, bool *ok)
     do {
         end = *end ? strstr(end + 1, "__") : NULL;
         char *any_tool =
-            hc_format("%.*s__*", (int)(end ? (size_t)(end - rule) : strlen(rule)), rule);
+            hc_format("%.*s__*", (int)(end ? end - rule : trimmed_size(rule, "(")), rule);
         *ok &= any_tool != NULL;
         for (size_t i = 0; any_tool && i < names->count; i++)
             found |= hc_tool_rule_covers(any_tool, names->words[i], "*", ok);
@@ -284,23 +313,41 @@ static bool names_a_server(const char *rule, const hc_argv *names, bool *ok)
     return found;
 }
 
+/* Such lists also name servers that the client has from elsewhere, so only a near miss is news. */
+static void warn_of_misspelled_server(const hc_config *config, const hc_value *list, size_t index,
+                                      const hc_argv *names)
+{
+    const char *item = item_at(list, index);
+    hc_nearest nearest = {.given = item, .given_size = strlen(item)};
+    for (size_t i = 0; i < names->count; i++) {
+        if (is_name(item, names->words[i]))
+            return;
+        hc_nearest_offer(&nearest, names->words[i], strlen(names->words[i]));
+    }
+    if (hc_nearest_is_typo(&nearest))
+        hc_config_warn(config, hc_value_at(list, index),
+                       "this file has no server \"%s\" (did you mean \"%s\"?)", item, nearest.best);
+}
+
 hc_status hc_settings_warn_of_strays(hc_config *config, const hc_argv *names)
 {
     bool ok = !names->failed;
     for (size_t i = 0; ok && i < LISTS; i++) {
+        const restriction *kind = &restrictions[i % KINDS];
         const hc_value *list = list_at(config, i);
-        effect what = restrictions[i % KINDS].effect;
-        if (what < NO_TOOLS && names->count == 0 && hc_value_count(list) > 0)
+        if (kind->effect < NO_TOOLS && names->count == 0 && hc_value_count(list) > 0)
             hc_config_warn(config, list,
-                           "\"%s\" restricts only this file's servers, and it has none",
-                           restrictions[i % KINDS].key);
-        for (size_t j = 0; what >= NO_TOOLS && j < hc_value_count(list); j++) {
-            const char *rule = hc_config_string(hc_value_at(list, j));
-            if (strncmp(rule, "mcp__", strlen("mcp__")) == 0 && !names_a_server(rule, names, &ok))
+                           "\"%s\" restricts only this file's servers, and it has none", kind->key);
+        for (size_t j = 0; j < hc_value_count(list); j++) {
+            const char *rule = item_at(list, j);
+            if (kind->effect < NO_TOOLS)
+                warn_of_misspelled_server(config, list, j, names);
+            else if (strncasecmp(rule, "mcp__", strlen("mcp__")) == 0 &&
+                     !names_a_server(rule, names, &ok))
                 hc_config_warn(config, hc_value_at(list, j),
                                "the rule %.*s names no server of this file, and does not reach "
                                "another file's",
-                               (int)strcspn(rule, "("), rule);
+                               trimmed_size(rule, "("), rule);
         }
     }
     return ok ? HC_OK : hc_fail_memory(config->error);

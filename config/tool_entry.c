@@ -49,7 +49,7 @@ static hc_tool *new_command_tool(const char *name, const hc_value *command, cons
 static hc_status read_description(const hc_value *entry, hc_tool *tool, hc_config *config)
 {
     const hc_value *description = hc_value_get(entry, "description");
-    if (description && !hc_config_string(description))
+    if (hc_value_type(description) != HC_NULL && !hc_config_string(description))
         return hc_config_refuse(config, description,
                                 "\"description\" must be a string without NUL");
     hc_tool_set_description(tool, hc_config_string(description));
@@ -70,7 +70,7 @@ static hc_status read_schema(const hc_value *entry, const char *key, hc_tool *to
 static hc_status read_timeout(const hc_value *entry, hc_tool_policy *policy, hc_config *config)
 {
     const hc_value *timeout = hc_value_get(entry, "timeout");
-    if (!timeout)
+    if (hc_value_type(timeout) == HC_NULL)
         return HC_OK;
     double seconds = hc_value_float(timeout);
     if (!isfinite(seconds) || seconds <= 0)
@@ -90,7 +90,11 @@ static hc_status read_cap(const hc_value *entry, hc_tool_policy *policy, hc_conf
 {
     const hc_value *cap = hc_value_get(entry, "maxCalls");
     int64_t max_calls = 0;
-    if (cap && (!hc_value_int(cap, &max_calls) || max_calls < 1))
+    double number = hc_value_float(cap); /* some programs write 50 as 50.0 */
+    if (!hc_value_int(cap, &max_calls) && number >= 1 && number <= INT32_MAX &&
+        number == (double)(int64_t)number)
+        max_calls = (int64_t)number;
+    if (cap && max_calls < 1)
         return hc_config_refuse(config, cap,
                                 "\"maxCalls\" must be a whole number above zero, such as 50");
     policy->max_calls = (uint64_t)max_calls;

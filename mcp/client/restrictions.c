@@ -121,12 +121,39 @@ static hc_value *names_of(const hc_value *listed)
     return all;
 }
 
+/* A rule that covers nothing here may be about another server or the client's own tools. It is a
+ * mistake if it names this server, or nearly names one of its tools. */
+static void warn_of_idle_rule(const hc_server_config *config, const hc_value *all, const char *rule,
+                              bool *ok)
+{
+    char *prefix = hc_format("mcp__%s__", config->name);
+    *ok &= prefix != NULL;
+    bool names_server = prefix && strncmp(rule, prefix, strlen(prefix)) == 0;
+    const char *tool = names_server ? rule + strlen(prefix) : rule;
+    free(prefix);
+    hc_nearest nearest = {.given = tool, .given_size = strlen(tool)};
+    for (size_t i = 0; i < hc_value_count(all); i++) {
+        if (hc_tool_rule_covers(rule, config->name, text_at(all, i), ok))
+            return;
+        hc_nearest_offer(&nearest, text_at(all, i), strlen(text_at(all, i)));
+    }
+    if (!names_server && !hc_nearest_is_typo(&nearest))
+        return;
+    hc_buffer hint = {0};
+    hc_nearest_suggest(&nearest, &hint);
+    hc_log(HC_LOG_WARNING, "server \"%s\" has no tool \"%s\"%s; correct the rule that names it",
+           config->name, tool, hc_buffer_text(&hint));
+    hc_buffer_free(&hint);
+}
+
 /* Those of `names` that neither `rules` nor `entries` cover. */
 static hc_value *subtract(const hc_server_config *config, const hc_value *all,
                           const hc_value *names, const hc_argv *rules, const hc_argv *entries)
 {
     hc_value *kept = all && names ? hc_value_new_array() : NULL;
     bool ok = true;
+    for (size_t i = 0; kept && i < rules->count; i++)
+        warn_of_idle_rule(config, all, rules->words[i], &ok);
     for (size_t i = 0; kept && i < hc_value_count(names); i++)
         if (!hc_tool_rules_cover(rules, config->name, text_at(names, i), &ok))
             kept = with(kept, ok ? hc_value_copy(hc_value_at(names, i)) : NULL);

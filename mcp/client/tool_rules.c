@@ -24,16 +24,16 @@ bool hc_tool_rule_covers(const char *rule, const char *server, const char *tool,
     hc_argv_add(&names, rule);
     hc_argv_printf(&names, "mcp__%s", server);
     hc_argv_printf(&names, "mcp__%s__%s", server, tool);
-    if (strncmp(rule, "mcp__", strlen("mcp__")) != 0) {
+    if (strncasecmp(rule, "mcp__", strlen("mcp__")) != 0) {
         hc_argv_printf(&names, "mcp_%s_%s", server, tool);
         hc_argv_printf(&names, "%s__%s", server, tool);
         hc_argv_add(&names, tool);
     }
     for (size_t i = 0; i < names.count; i++)
         normalize(names.words[i]);
-    bool covers = !names.failed && strcmp(names.words[RULE], names.words[WHOLE_SERVER]) == 0;
+    bool covers = !names.failed && strcasecmp(names.words[RULE], names.words[WHOLE_SERVER]) == 0;
     for (size_t i = FIRST_SPELLING; i < names.count; i++)
-        covers |= fnmatch(names.words[RULE], names.words[i], 0) == 0;
+        covers |= fnmatch(names.words[RULE], names.words[i], FNM_CASEFOLD) == 0;
     *ok &= !names.failed;
     hc_argv_free(&names);
     return covers;

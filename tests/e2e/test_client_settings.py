@@ -55,6 +55,8 @@ def output(host, config, code):
         ),
         ({"tools": {"exclude": ["mcp_s_get"]}}, ["s.put-it"]),
         ({"excludeTools": ["s__get"]}, ["s.put-it"]),
+        ({"excludeTools": [" Get "], "history": ["cut \ud83c"]}, ["s.put-it"]),
+        ({"mcp": {"excluded": ["s "]}}, []),
         ({"mcp": {"allowed": ["s"]}}, BOTH),
         ({"allowedMcpServers": [{"serverCommand": [sys.executable, *ENTRY["args"]]}]}, BOTH),
         ({"allowedMcpServers": [{"serverName": "s"}, {"serverCommand": ["other"]}]}, []),
@@ -134,6 +136,10 @@ def test_a_near_miss_is_an_error(host, settings, keys, message):
         ({"projects": {"/elsewhere": {"mcpServers": {"x": {}}}}}, {}, ["servers are left out"]),
         ({}, {"timeout": 30000}, ["30000 seconds", "30000 milliseconds, write 30"]),
         ({}, {"env": {"A": "$TOKEN", "B": "$ecret"}}, ["$TOKEN", "literal", "write ${TOKEN}"]),
+        ({"permissions": {"ask": ["mcp__s__drop"]}}, {}, ['no tool "drop"']),
+        ({"excludeTools": ["get."]}, {}, ['no tool "get." (did you mean "get"?)']),
+        ({"mcp": {"excluded": ["S"]}}, {}, ['no server "S" (did you mean "s"?)']),
+        ({"tools": {"core": ["ls"]}}, {}, ['keys: "core"']),
         ({}, {"approve": ["pot-it"]}, ['no tool "pot-it"']),
     ],
 )
@@ -192,3 +198,8 @@ def test_a_proxys_password_is_masked_in_a_servers_log(host):
     host.env["HTTPS_PROXY"] = "http://me:s3cret-word@proxy.invalid"
     done = load(host, {}, command="sh", args=["-c", 'echo "cannot reach $HTTPS_PROXY" >&2'])
     assert b"cannot reach" in done.stderr and b"s3cret" not in done.stderr
+
+
+def test_null_is_unset_and_a_whole_number_may_have_a_point(host):
+    tool = {"command": ["cat"], "description": None, "timeout": None, "maxCalls": 2.0}
+    assert b"maxCalls=2 " in load(host, {"tools": {"t": tool}}).stdout
