@@ -149,13 +149,16 @@ static char *requote(const char *text)
 static const char command_tools[] =
     "\xef\xbb\xbf// a note\n{'requireDeclared': true, 'tools': {"
     " 'orders.get': {'command': ['./get', 'one'], 'description': 'One order.', 'maxCalls': 5,"
+    "  'env': {'A': 1},"
     "  'inputSchema': " SCHEMA ", 'outputSchema': {'type': 'array', 'items': {'type': 'string'}},"
     "  'source': 'trusted', 'sink': 'mail', 'identity': 'app'},"
     " 'caf\xc3\xa9-list': {'command': ['ls'], 'source': null, 'sink': 'log', 'identity': null},}}";
 
 static const char server_tools[] =
     "{'mcpServers': {'s': {'command': 'sh server.sh', 'envFile': 'env', 'allow': ['ping'],"
-    " 'env': {'A': '${workspaceFolder}${HOSTCALL_UNSET:-b}'}}}}";
+    " 'env': {'A': '${workspaceFolder}${HOSTCALL_UNSET:-b}'}, 'approve': []},"
+    " 'web': {'url': 'http://127.0.0.1:0'}}, 'deniedMcpServers': [{'serverUrl': 'http://*'}],"
+    " 'permissions': {'deny': ['mcp__s__drop*'], 'ask': ['mcp__web']}, 'theme': 'dark'}";
 
 static const char server[] =
     "while read -r line; do\n"
