@@ -48,7 +48,7 @@ static hc_status take_line(char *line, size_t number, hc_tokens *tokens, hc_erro
     hc_status status = check_token(token, error);
     if (status != HC_OK)
         return status;
-    const hc_credential *earlier = hc_tokens_find(tokens, token, size);
+    const hc_credential *earlier = tokens->count ? hc_tokens_find(tokens, token, size) : NULL;
     if (earlier && *tenant && strcmp(tokens->tenants[earlier->tenant], tenant) != 0)
         return hc_fail(error, HC_ERR_INVALID, "an earlier line gives this token to another tenant");
     if (earlier)

@@ -190,10 +190,13 @@ void hc_http_session_end(hc_http_session *session)
         hc_jobs_cancel(session->client);
 }
 
+/* A cancelled job has no id, but until it ends it holds back the responses of its batch. */
 static bool has_job(const hc_post *post)
 {
-    for (size_t i = 0; i < hc_value_count(post->ids); i++)
-        if (hc_job_find(post->session->client, hc_value_at(post->ids, i)))
+    const hc_client *client = post->session->client;
+    for (hc_job *job = LIST_FIRST(&client->jobs); job; job = LIST_NEXT(job, in_client))
+        if (has_id(post, job->id) ||
+            (job->batch && has_id(post, id_answered_by(job->batch->responses))))
             return true;
     return false;
 }

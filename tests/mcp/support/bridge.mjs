@@ -1,14 +1,20 @@
 // An official client, `hostcall serve` and the servers behind it, with every link recorded.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { Client as ModernClient } from "@modelcontextprotocol/client";
+import {
+  Client as ModernClient,
+  StreamableHTTPClientTransport as ModernHttpTransport,
+} from "@modelcontextprotocol/client";
 import { StdioClientTransport as ModernTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as LegacyClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as LegacyTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as LegacyHttpTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { serveOverHttp } from "./http.mjs";
 import { LEGACY, MODERN, sentBy } from "./wire.mjs";
@@ -38,12 +44,14 @@ const CLIENTS = {
   [LEGACY]: {
     Client: LegacyClient,
     Transport: LegacyTransport,
+    HttpTransport: LegacyHttpTransport,
     elicitation: ElicitRequestSchema,
     call: (client, params, options) => client.callTool(params, undefined, options),
   },
   [MODERN]: {
     Client: ModernClient,
     Transport: ModernTransport,
+    HttpTransport: ModernHttpTransport,
     options: {
       versionNegotiation: { mode: { pin: MODERN }, probe: { timeoutMs: patient.timeout } },
     },
@@ -80,7 +88,7 @@ export class Bridge {
   }
 
   /** Starts hostcall. With `elicit`, the client offers elicitation and answers through it. */
-  async connect({ tools = {}, elicit, modes = { form: {} } } = {}) {
+  async connect({ tools = {}, elicit, modes = { form: {} }, overHttp = false } = {}) {
     const file = join(this.#root, "tools.json");
     writeFileSync(file, JSON.stringify({ tools, mcpServers: this.#servers }));
     const { Client, Transport, options, elicitation } = this.#kind;
@@ -89,6 +97,7 @@ export class Bridge {
     if (elicit) this.client.setRequestHandler(elicitation, ({ params }) => elicit(params));
 
     const serve = [COMMAND, "serve", "--tools", file, "--timeout", `${PATIENCE}`];
+    if (overHttp) return this.#connectOverHttp(serve);
     const transport = new Transport({
       command: process.execPath,
       args: [TAP, this.folder("serve"), ...serve],
@@ -101,6 +110,27 @@ export class Bridge {
       await this.client.close();
       assert.doesNotMatch(await stderr, /Sanitizer|runtime error:/);
     });
+  }
+
+  async #connectOverHttp([command, ...args]) {
+    const stdio = ["ignore", "ignore", "pipe"];
+    const server = spawn(command, [...args, "--listen", "127.0.0.1:0"], { stdio });
+    const closed = once(server, "close");
+    let log = "";
+    server.stderr.on("data", (bytes) => (log += bytes));
+    this.#closers.push(async () => {
+      await this.client.close();
+      server.kill();
+      assert.deepEqual(await closed, [0, null], log);
+      assert.doesNotMatch(log, /Sanitizer|runtime error:/);
+    });
+    const announcement = /listening at (\S+)[^]*token is (\w{64})/;
+    while (!announcement.test(log)) {
+      await Promise.race([once(server.stderr, "data"), closed.then(() => assert.fail(log))]);
+    }
+    const [, url, token] = log.match(announcement);
+    const requestInit = { headers: { Authorization: `Bearer ${token}` } };
+    await this.client.connect(new this.#kind.HttpTransport(new URL(url), { requestInit }), patient);
   }
 
   listTools() {
