@@ -296,6 +296,7 @@ static enum MHD_Result begin(hc_http_request *fresh, const char *path, const cha
         fresh->tcp->has_unread = true;
         return respond(fresh, answer);
     }
+    assert(fresh->tenant);
     hc_http_request *self = malloc(sizeof *self);
     if (!self)
         return MHD_NO;
