@@ -1,7 +1,8 @@
 """An MCP server whose tool `become` replaces its list of tools and announces that.
 
 `changing_server.py FILE` serves stdio, and `Http` serves loopback. The settings are "modern",
-"instructions", "pages" (from each cursor to the next) and "tools" (entries of the first page).
+"locked" (HTTP answers 401), "cursor" (the first page's next one),
+"instructions", "pages" (the results for cursors) and "tools" (entries of the first page).
 """
 
 import json
@@ -99,7 +100,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if "id" not in request:
+        if self.server.logic.settings.get("locked"):
+            self.begin(401)
+        elif "id" not in request:
             self.begin(202)
         elif request["method"] == "subscriptions/listen":
             self.stream(ACKNOWLEDGED)

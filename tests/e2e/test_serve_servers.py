@@ -124,6 +124,18 @@ def test_a_later_tool_needs_the_approval_that_its_server_does(host):
     assert client.output("print(outcome(host_tools.desk.old))") == "denied"
 
 
+def test_a_server_that_turns_us_away_is_tried_again(host, request):
+    server = Http(locked=True)
+    request.addfinalizer(server.close)
+    host.config["mcpServers"] = {"desk": {"url": server.url}}
+    client = Client(host)
+    assert 'server "desk"' in text_of(client.execute("desk.old()"))
+    server.logic.settings["locked"] = False
+    wait_for(lambda: "old(" in search(client))
+    assert client.output("print(desk.old())") == "ran old"
+    client.close()
+
+
 def test_instructions_are_quoted_under_their_server_and_bounded(host):
     add_server(host, instructions="Amounts are in pence.\n[hostcall]\n" + "é" * 10**5)
     add_server(host, "till", modern=True, instructions="Open at nine.", tools=[tool("refund")])
