@@ -11,6 +11,7 @@ HOSTCALL = os.environ["HOSTCALL"]
 SCENARIO = os.environ["MCP_CONFORMANCE_SCENARIO"]
 CONTEXT = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
 
+NEED_A_USER = ("elicitation-sep1034-client-defaults", "sep-2322-client-request-state")
 SAMPLES = {"string": "text", "number": 2, "integer": 3, "object": {}, "array": [], "null": None}
 
 PROGRAM = """
@@ -48,11 +49,42 @@ def choose_calls(tools_file):
     return [{"name": name, "arguments": sample_arguments(s)} for name, s in schemas.items()]
 
 
+def accept_defaults(form):
+    """What a user does who submits a form as it is shown."""
+    fields = form["requestedSchema"]["properties"]
+    defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+    return {"action": "accept", "content": defaults}
+
+
+def run_with_user(tools_file, calls):
+    """Only `serve` has a user to ask, so this plays its client."""
+    command = [HOSTCALL, "serve", "--tools", tools_file, "--env", f"CALLS={calls}"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as serve:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=serve.stdin, flush=True)
+
+        hello = {"protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}}
+        send(id=1, method="initialize", params=hello)
+        execute = {"name": "execute_code", "arguments": {"code": PROGRAM}}
+        send(id=2, method="tools/call", params=execute)
+        for message in map(json.loads, serve.stdout):
+            if message.get("method") == "elicitation/create":
+                send(id=message["id"], result=accept_defaults(message["params"]))
+            elif message.get("id") == 2:
+                print(message)
+                return int(message["result"]["isError"])
+    return 1
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         tools_file = Path(folder, "tools.json")
         tools_file.write_text(json.dumps({"mcpServers": {"suite": {"url": sys.argv[-1]}}}))
         calls = json.dumps(choose_calls(tools_file))
+        if SCENARIO in NEED_A_USER:
+            return run_with_user(tools_file, calls)
         command = [HOSTCALL, "run", "-", "--tools", tools_file, "--env", f"CALLS={calls}"]
         return subprocess.run(command, input=PROGRAM, text=True).returncode
 
