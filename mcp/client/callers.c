@@ -50,16 +50,16 @@ static void note_abandoned(hc_callers *callers, uint64_t audience)
     }
 }
 
-void hc_callers_leave(hc_callers *callers, hc_caller *caller, bool was_answered)
+void hc_callers_leave(hc_callers *callers, hc_caller *caller, bool is_over)
 {
     pthread_mutex_lock(&callers->lock);
     LIST_REMOVE(caller, in_wire);
-    if (!was_answered)
+    if (!is_over)
         note_abandoned(callers, audience_of(caller));
     bool others_wait = !LIST_EMPTY(&callers->in_flight);
     pthread_mutex_unlock(&callers->lock);
     for (question *each = LIST_FIRST(&caller->questions); each; each = LIST_NEXT(each, in_caller))
-        if (each->is_certain || !others_wait || !was_answered)
+        if (each->is_certain || !others_wait || !is_over)
             hc_cancel_request(each->withdrawn);
     for (question *each = LIST_FIRST(&caller->questions), *next; each; each = next) {
         next = LIST_NEXT(each, in_caller);

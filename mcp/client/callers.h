@@ -34,8 +34,8 @@ typedef struct hc_callers {
 
 /* Before the request is sent. `call` and `version` are set, and the rest is zero. */
 void hc_callers_enter(hc_callers *callers, hc_caller *caller);
-/* Ends the caller's questions. `was_answered` says whether the server is done with the call. */
-void hc_callers_leave(hc_callers *callers, hc_caller *caller, bool was_answered);
+/* Ends the caller's questions. `is_over` says whether the server is done with the call. */
+void hc_callers_leave(hc_callers *callers, hc_caller *caller, bool is_over);
 /* Passes on an elicitation/create, and later sends the response through the wire. `caller` is NULL
  * if unknown. False if it cannot. It does not block. */
 bool hc_callers_pass_on(struct hc_wire *wire, const hc_server_config *config,

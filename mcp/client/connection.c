@@ -313,8 +313,9 @@ hc_status hc_connection_ask(hc_connection *connection, const hc_mcp_request *ask
         (void)notify(connection, "notifications/cancelled",
                      hc_rpc_with(hc_value_new_object(), "requestId", hc_value_new_int(id)),
                      hc_within(CANCEL_NOTICE_SECONDS, NULL), NULL);
+    bool did_not_run = status == HC_ERR_UNSUPPORTED || status == HC_ERR_NOT_FOUND;
     if (asked->call)
-        hc_callers_leave(&connection->wire->callers, &caller, status == HC_OK);
+        hc_callers_leave(&connection->wire->callers, &caller, status == HC_OK || did_not_run);
     return status;
 }
 

@@ -83,9 +83,9 @@ struct hc_call {
      * lateness while that is sent; zero moves it on. Running: the tool's function, the call's end,
      * and a timeout's answer while that is sent; zero frees its slot, its tool and the call. */
     int refcount;
-    int64_t timeout_at; /* INT64_MAX if the tool has no timeout */
-    bool may_elicit;    /* if so, `timeout_at` moves as the run waits for a person */
-    int64_t waited_ms;  /* by the run, when `timeout_at` last moved */
+    _Atomic int64_t timeout_at; /* INT64_MAX if the tool has no timeout */
+    bool may_elicit;            /* if so, `timeout_at` moves as the run waits for a person */
+    int64_t waited_ms;          /* by the run, when `timeout_at` last moved */
     hc_cancel *cancel;
     LIST_ENTRY(hc_call) in_ledger; /* in `review.open`, `waiting` or `running` */
     hc_call_queue *queue;          /* where it waits, or last waited */
