@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/workers.h"
 #include "mcp/client/input.h"
+#include "mcp/client/wire.h"
 #include "registry/call/elicitor.h"
 
 enum { MAX_QUESTIONS_PER_CALL = 64, SEND_SECONDS = 10 };

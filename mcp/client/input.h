@@ -1,10 +1,11 @@
 /* What a server may ask of its client: the configured roots, and an answer from the user
- * (elicitation). A modern server asks in the result of a call, which is then repeated with the
- * answers. A legacy one sends requests, which callers.h takes. */
+ * (elicitation). A modern server asks in the result of a call, which rounds.h reads. A legacy one
+ * sends requests, which wire.h and callers.h take. */
 #ifndef HC_MCP_CLIENT_INPUT_H
 #define HC_MCP_CLIENT_INPUT_H
 
-#include "mcp/client/upstream.h"
+#include "mcp/client/server_config.h"
+#include "mcp/jsonrpc.h"
 
 /* These three return NULL for want of memory. */
 
@@ -17,8 +18,7 @@ hc_value *hc_input_roots(const hc_server_config *config);
 hc_value *hc_input_elicit(const hc_server_config *config, hc_call *call, const hc_value *params,
                           hc_cancel *withdrawn);
 
-/* As hc_upstream_ask, but repeats the request while the server asks for input that can be given. */
-hc_status hc_ask_until_done(hc_upstream *upstream, hc_mcp_request asked, hc_bound bound,
-                            hc_rpc_message *response, hc_error **error);
+/* Whether that person can be asked such a question. */
+bool hc_input_can_answer(const hc_call *call, const hc_value *params);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "mcp/client/input.h"
 #include "mcp/client/result.h"
+#include "mcp/client/rounds.h"
 #include "registry/call/elicitor.h"
 
 extern const char hc_embedded_resource_tools_json[];

@@ -5,6 +5,7 @@
  *   tools.c        lists a server's tools, and forwards each call; result.c converts the answer
  *   restrictions.c which of those tools the user allows
  *   resources.c    the tools through which programs list and read a server's resources
+ *   rounds.c       repeats a request for which a modern server needs more input
  *   input.c        gives a server its roots and the user's answers; callers.c finds that user
  *   upstream.c     keeps one server connected, and starts it again after it ends
  *   connection.c   the handshake, and requests in the form of the agreed protocol revision

@@ -6,11 +6,11 @@
 
 #include "base/bound.h"
 #include "mcp/client/header_annotations.h"
-#include "mcp/client/input.h"
 #include "mcp/client/null_defaults.h"
 #include "mcp/client/resources.h"
 #include "mcp/client/restrictions.h"
 #include "mcp/client/result.h"
+#include "mcp/client/rounds.h"
 #include "registry/call/elicitor.h"
 #include "registry/catalog.h"
 
