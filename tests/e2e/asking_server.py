@@ -8,6 +8,11 @@ FORM = {"message": "Which account?", "requestedSchema": {"type": "object", "prop
 PAGES = {None: ("memo://1", {"nextCursor": ""}), "": ("memo://2", {})}
 
 
+def add_to(host, **keys):
+    entry = {"command": sys.executable, "args": ["-IS", __file__]}
+    host.config["mcpServers"] = {"s": {**entry, "cwd": str(host.dir), **keys}}
+
+
 def send(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 

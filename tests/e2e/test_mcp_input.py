@@ -1,50 +1,21 @@
-"""Whom a server's question reaches, and when. tests/mcp/input.test.mjs has the official peers."""
+"""Servers' questions, roots and resources. tests/mcp/input.test.mjs has the official peers."""
 
-import sys
 import time
 from contextlib import closing
 
 import asking_server
 import pytest
-from harness import wait_for
 from rpc_client import Client, text_of
-from test_serve_http import ANN, BOB, listen, messages, shell  # noqa: F401
 
 ELICITS = {"elicitation": {}}
-
-
-def add_server(host, **keys):
-    entry = {"command": sys.executable, "args": ["-IS", asking_server.__file__]}
-    host.config["mcpServers"] = {"s": {**entry, "cwd": str(host.dir), **keys}}
 
 
 def await_question(client):
     return client.receive(lambda message: message.get("method") == "elicitation/create")
 
 
-def test_a_question_that_may_be_another_clients_is_declined(host, listen):  # noqa: F811
-    add_server(host)
-    server = listen()
-    ask = shell("host_tools s.ask")
-    [asked] = messages(server.modern(ask, BOB))
-    assert "Which account?" in str(asked["result"]["inputRequests"])
-    ask["params"] |= {
-        "requestState": asked["result"]["requestState"],
-        "inputResponses": {key: {"action": "accept"} for key in asked["result"]["inputRequests"]},
-    }
-    assert "error" in messages(server.modern(ask, ANN))[0]
-    assert "accept" in text_of(messages(server.modern(ask, BOB))[0]["result"])
-
-    held = server.modern(shell("host_tools s.hold"), ANN)
-    wait_for((host.dir / "held").exists)
-    assert "decline" in server.run("host_tools s.ask", BOB)
-    held.hang_up()
-    wait_for((host.dir / "cancelled").exists)
-    assert "decline" in server.run("host_tools s.ask", BOB)
-
-
 def test_a_question_that_is_not_answered_in_time_is_withdrawn(host):
-    add_server(host)
+    asking_server.add_to(host)
     with closing(Client(host, "--approval-timeout", "0.2", capabilities=ELICITS)) as client:
         number = client.start("print(host_tools.s.ask(), host_tools.s.ask())")
         question = await_question(client)
@@ -54,7 +25,7 @@ def test_a_question_that_is_not_answered_in_time_is_withdrawn(host):
 
 
 def test_a_client_may_leave_while_it_is_asked(host):
-    add_server(host)
+    asking_server.add_to(host)
     with closing(Client(host, capabilities=ELICITS)) as client:
         client.start("host_tools.s.ask()")
         assert await_question(client)["params"]["message"] == 'The server "s" asks: Which account?'
@@ -62,7 +33,7 @@ def test_a_client_may_leave_while_it_is_asked(host):
 
 @pytest.mark.full
 def test_the_users_time_counts_against_neither_the_run_nor_the_call(host):
-    add_server(host, timeout=3)
+    asking_server.add_to(host, timeout=3)
     with closing(Client(host, "--timeout", "8", capabilities=ELICITS)) as client:
         number = client.start("print(host_tools.s.ask(), flush=True); host_tools.s.hold()")
         question = await_question(client)
@@ -73,13 +44,13 @@ def test_the_users_time_counts_against_neither_the_run_nor_the_call(host):
 
 
 def test_without_a_user_questions_are_declined_and_a_server_that_insists_fails(host):
-    add_server(host)
+    asking_server.add_to(host)
     result = host.run("print(host_tools.s.ask()); host_tools.s.insist()")
     assert result["stdout"] == "decline\n" and "needs more input" in result["stderr"]
 
 
 def test_resources_come_from_every_page_and_a_bad_blob_fails(host):
-    add_server(host, resources=True)
+    asking_server.add_to(host, resources=True)
     result = host.run("""
         print(*[resource["uri"] for resource in host_tools.s.list_resources()])
         host_tools.s.read_resource(uri="memo://1")""")
@@ -91,6 +62,6 @@ def test_resources_come_from_every_page_and_a_bad_blob_fails(host):
     [("/tmp", b"must be a list"), ([""], b"must be a list"), (["missing"], b"does not exist")],
 )
 def test_bad_roots_are_named(host, roots, complaint):
-    add_server(host, roots=roots)
+    asking_server.add_to(host, roots=roots)
     _, stderr = host.spawn("tools", "--tools", host.tools_file()).communicate()
     assert complaint in stderr

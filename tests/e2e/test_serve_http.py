@@ -10,6 +10,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import asking_server
 import pytest
 from harness import PATIENCE, Sleeper, assert_no_sanitizer_report, wait_for
 from rpc_client import CAPABILITIES_KEY, LEGACY, MODERN, VERSION_KEY, text_of
@@ -391,3 +392,24 @@ def test_a_client_that_trickles_is_dropped(listen, opening):
         except ConnectionError:
             return
     pytest.fail("it is still connected")
+
+
+def test_a_servers_question_that_may_be_another_clients_is_declined(host, listen):
+    asking_server.add_to(host)
+    server = listen()
+    ask = shell("host_tools s.ask")
+    [asked] = messages(server.modern(ask, BOB))
+    assert "Which account?" in str(asked["result"]["inputRequests"])
+    ask["params"] |= {
+        "requestState": asked["result"]["requestState"],
+        "inputResponses": {key: {"action": "accept"} for key in asked["result"]["inputRequests"]},
+    }
+    assert "error" in messages(server.modern(ask, ANN))[0]
+    assert "accept" in text_of(messages(server.modern(ask, BOB))[0]["result"])
+
+    held = server.modern(shell("host_tools s.hold"), ANN)
+    wait_for((host.dir / "held").exists)
+    assert "decline" in server.run("host_tools s.ask", BOB)
+    held.hang_up()
+    wait_for((host.dir / "cancelled").exists)
+    assert "decline" in server.run("host_tools s.ask", BOB)
