@@ -132,6 +132,16 @@ void hc_buffer_append_shell_word(hc_buffer *buffer, const char *text)
     hc_buffer_putc(buffer, '\'');
 }
 
+void hc_buffer_append_shell_argument(hc_buffer *buffer, const char *text)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_./:@+,";
+    if (*text && !text[strspn(text, plain)])
+        hc_buffer_puts(buffer, text);
+    else
+        hc_buffer_append_shell_word(buffer, text);
+}
+
 const char *hc_buffer_text(const hc_buffer *buffer)
 {
     return buffer->data ? buffer->data : "";

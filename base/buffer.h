@@ -30,6 +30,8 @@ void hc_buffer_append_printable(hc_buffer *buffer, const char *bytes, size_t siz
 void hc_append_abridged(hc_buffer *out, const char *bytes, size_t size, size_t most);
 /* One sh word that expands to exactly `text`. */
 void hc_buffer_append_shell_word(hc_buffer *buffer, const char *text);
+/* The same for an argument that a person reads: it is quoted only if it must be. */
+void hc_buffer_append_shell_argument(hc_buffer *buffer, const char *text);
 
 /* Never NULL. */
 const char *hc_buffer_text(const hc_buffer *buffer);

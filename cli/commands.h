@@ -24,6 +24,8 @@ extern const cli_command tools_command;
 extern const cli_command check_command;
 extern const cli_command gc_command;
 extern const cli_command trace_command;
+extern const cli_command login_command;
+extern const cli_command logout_command;
 
 /* Ends with NULL. */
 extern const cli_command *const commands[];

@@ -229,6 +229,17 @@ static const cli_option tools[] = {
     {0},
 };
 
+static const cli_option server[] = {
+    {"--tools", "FILE", "a JSON file that names the server; may be repeated",
+     .apply = add_tools_file},
+    {0},
+};
+
+static const cli_option login[] = {
+    {"--scope", "SCOPES", "more scopes to ask for, separated by spaces", set_text, FIELD(scope)},
+    {0},
+};
+
 static const cli_option program[] = {
     {"--lang", "LANGUAGE", "python, js, ts, sh or bash (by the extension, else python)",
      .apply = set_language},
@@ -331,6 +342,8 @@ static const cli_option general[] = {
 
 const cli_option_group option_groups[] = {
     {OPTIONS_TOOLS, "Tools", tools},
+    {OPTIONS_SERVER, "Server", server},
+    {OPTIONS_LOGIN, "Sign-in", login},
     {OPTIONS_PROGRAM, "Program", program},
     {OPTIONS_SESSIONS, "Sessions", sessions},
     {OPTIONS_HTTP, "HTTP", http},

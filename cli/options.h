@@ -17,6 +17,8 @@ enum {
     OPTIONS_HTTP = 1 << 13,
     OPTIONS_JOURNAL = 1 << 14,
     OPTIONS_CHECK = 1 << 7,
+    OPTIONS_SERVER = 1 << 11,
+    OPTIONS_LOGIN = 1 << 12,
     OPTIONS_GC = 1 << 8,
     OPTIONS_SESSIONS = 1 << 9
 };

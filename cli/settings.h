@@ -30,6 +30,7 @@ typedef struct cli_settings {
     const char *token_file;
     const char *server_names[MAX_SERVER_NAMES + 1]; /* ends with NULL */
     size_t server_name_count;
+    const char *scope;
     const char *stub_format;
     const char *stub_language;
     char *absolute_interpreter; /* owned; `interpreter` points to it if it was relative */

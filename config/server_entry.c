@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/oauth_entry.h"
 #include "config/server_lists.h"
 #include "config/settings.h"
 #include "config/tool_entry.h"
@@ -144,6 +145,8 @@ static hc_status read_url(reader *in, const char *key)
                                 "\"%s\" must start with http:// or https://", key);
     in->server->url = strdup(url);
     status = check_memory(in, in->server->url != NULL);
+    if (status == HC_OK)
+        status = hc_config_read_oauth(in->config, in->entry, in->variables, in->server);
     return status == HC_OK ? read_pairs(in, "headers", add_header) : status;
 }
 
@@ -455,7 +458,7 @@ static hc_status read_entry(reader *in, const char *name)
     static const char *const known[] = {
         "command",      "args",           "env",      "envFile",   "cwd",      URL_KEYS,
         "headers",      TYPE_KEYS,        "disabled", "enabled",   ALLOW_KEYS, DISABLE_KEYS,
-        HC_POLICY_KEYS, "sandboxEnabled", "roots",    "resources", NULL};
+        HC_POLICY_KEYS, "sandboxEnabled", "roots",    "resources", "oauth",    NULL};
     static const char *const ignored[] = {"alwaysAllow",
                                           "alwaysLoad",
                                           "auth",
@@ -466,7 +469,6 @@ static hc_status read_entry(reader *in, const char *name)
                                           "headersHelper",
                                           "icon",
                                           "name",
-                                          "oauth",
                                           "trust",
                                           "version",
                                           "watchPaths",

@@ -10,6 +10,7 @@
 #include "config/server_lists.h"
 #include "config/settings.h"
 #include "config/tool_entry.h"
+#include "config/tools_file.h"
 #include "mcp/client/roster.h"
 #include "registry/catalog.h"
 #include "registry/source_files.h"
@@ -18,6 +19,7 @@ static const char *const server_blocks[] = {"mcpServers", "servers", "mcp.server
 
 typedef struct contents {
     hc_registry *served; /* if it is loaded to be served, the registry; else NULL */
+    const char *only;    /* if set, the one server to read */
     bool require_declared;
     hc_tool **tools;
     size_t tool_count;
@@ -106,6 +108,8 @@ static hc_status read_servers(hc_config *config, const hc_value *parent, const c
         /* As in Claude Code, a project's server replaces the user's of the same name. */
         if (parent != config->project &&
             hc_value_get(hc_value_get(config->project, "mcpServers"), name))
+            continue;
+        if (file->only && hc_value_get(entries, file->only) != hc_value_at(entries, i))
             continue;
         hc_server_config server = {0};
         status = spare_the_rest(config, file, hc_server_from_entry(config, entries, i, &server));
@@ -226,6 +230,22 @@ static hc_status load(hc_registry *registry, const char *path, bool to_serve, hc
     if (status == HC_OK)
         status =
             to_serve ? register_each(&config, &file) : register_tools(registry, &config, &file);
+    free_contents(&file);
+    return hc_config_close(&config, status);
+}
+
+hc_status hc_tools_file_read_server(const char *path, const char *name, hc_bound bound,
+                                    hc_server_config *server, hc_error **error)
+{
+    hc_config config = {.path = path, .bound = bound, .error = error};
+    contents file = {.only = name};
+    hc_status status = hc_config_open(&config);
+    if (status == HC_OK)
+        status = read_all_servers(&config, &file);
+    if (status == HC_OK && file.server_count == 0)
+        status = hc_fail(error, HC_ERR_NOT_FOUND, "it has no enabled server \"%s\"", name);
+    else if (status == HC_OK)
+        *server = file.servers[--file.server_count];
     free_contents(&file);
     return hc_config_close(&config, status);
 }

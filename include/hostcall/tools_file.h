@@ -18,6 +18,19 @@ HC_API hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bo
 HC_API hc_status hc_registry_load_to_serve(hc_registry *registry, const char *path, hc_bound bound,
                                            hc_error **error);
 
+/* Gets the address that the user must open in a browser. It must not wait for them. */
+typedef void (*hc_login_fn)(const char *url, void *user);
+
+/* Signs in to an MCP server with OAuth, and stores the tokens for every later load by this user.
+ * `server` is a name in the tools file at `path`, or else an address, and then `path` may be NULL.
+ * `scope` is NULL, or more scopes to ask for, separated by spaces. It calls `visit` at most once,
+ * on this thread, and then waits for the browser. HC_ERR_NOT_FOUND if there is no such server. */
+HC_API hc_status hc_server_login(const char *path, const char *server, const char *scope,
+                                 hc_login_fn visit, void *user, hc_bound bound, hc_error **error);
+/* Deletes the server's tokens, if there are any, and asks their issuer to revoke them. */
+HC_API hc_status hc_server_logout(const char *path, const char *server, hc_bound bound,
+                                  hc_error **error);
+
 HC_END_DECLS
 
 #endif

@@ -133,6 +133,10 @@ static size_t receive_header(const char *at, size_t unit, size_t count, void *us
         hc_buffer_truncate(&transfer->session, 0);
         for (; at<end && * at> ' ' && *at <= '~'; at++)
             hc_buffer_putc(&transfer->session, *at);
+    } else if (transfer->challenge && take_prefix(&at, end, "WWW-Authenticate:")) {
+        for (; at < end && *at != '\r' && *at != '\n'; at++)
+            hc_buffer_putc(transfer->challenge, *at);
+        hc_buffer_putc(transfer->challenge, ',');
     } else if (take_prefix(&at, end, "Location:")) {
         while (end > at && (unsigned char)end[-1] <= ' ')
             end--;

@@ -15,6 +15,7 @@ typedef struct hc_http_transfer {
     hc_status (*receive)(struct hc_http_transfer *, const char *bytes, size_t size);
     /* Called between waits, where other transfers may run. True once nothing more is wanted. */
     bool (*attend)(struct hc_http_transfer *);
+    hc_buffer *challenge; /* gets the values of WWW-Authenticate, and may be NULL */
 
     /* From the response's head. The caller frees `session`. */
     long code;

@@ -9,6 +9,8 @@
 #include "mcp/client/http_client.h"
 #include "mcp/client/http_headers.h"
 #include "mcp/client/http_status.h"
+#include "mcp/client/oauth/bearer.h"
+#include "mcp/client/oauth/request.h"
 #include "mcp/client/secrets.h"
 
 enum {
@@ -23,6 +25,7 @@ typedef struct http_wire {
     hc_wire base;
     const hc_server_config *config;
     hc_http_client *client;
+    hc_bearer bearer;
     atomic_bool ended;
     pthread_mutex_t lock;
     hc_buffer
@@ -38,6 +41,7 @@ typedef struct exchange {
     bool in_session;
     bool listens; /* to the server's own stream, which answers no request */
     bool has_opened;
+    hc_buffer token; /* the access token that was sent, if any was */
     hc_buffer json;
     hc_event_stream events;
     hc_value *answers; /* to the server's requests, not yet sent */
@@ -81,13 +85,14 @@ static bool make_headers(http_wire *wire, const hc_wire_request *request, hc_arg
     return in_session;
 }
 
-/* Without a message it resumes the exchange's stream, or else ends the session. */
-static hc_status transmit(exchange *job, const hc_wire_request *request, hc_error **error)
+static hc_status transmit_once(exchange *job, const hc_wire_request *request, hc_error **error)
 {
     hc_argv headers = {0};
     hc_buffer body = {0};
     hc_http_transfer *transfer = &job->transfer;
     job->in_session = make_headers(job->wire, request, &headers);
+    if (job->token.size > 0)
+        hc_argv_printf(&headers, "Authorization: Bearer %s", job->token.data);
     transfer->headers = &headers;
     transfer->body = request->message ? &body : NULL;
     transfer->method = request->message ? "POST" : job->listens ? "GET" : "DELETE";
@@ -110,6 +115,29 @@ static hc_status transmit(exchange *job, const hc_wire_request *request, hc_erro
     transfer->body = NULL;
     hc_buffer_free(&body);
     hc_argv_free(&headers);
+    return status;
+}
+
+/* Without a message it resumes the exchange's stream, or else ends the session. A request that is
+ * refused for its token did not run, so it goes once more if there is a better token. */
+static hc_status transmit(exchange *job, const hc_wire_request *request, hc_error **error)
+{
+    hc_bearer *bearer = &job->wire->bearer;
+    hc_buffer challenge = {0};
+    bool may_renew = request->message || job->request; /* a farewell must be quick */
+    job->transfer.challenge = &challenge;
+    hc_status status = hc_bearer_get(bearer, may_renew, job->bound, &job->token, error);
+    for (bool again = true; status == HC_OK && again; may_renew = false) {
+        hc_buffer_truncate(&challenge, 0);
+        status = transmit_once(job, request, error);
+        if (status == HC_OK && challenge.failed)
+            status = hc_fail_memory(error);
+        if (status == HC_OK)
+            status = hc_bearer_review(bearer, job->transfer.code, hc_buffer_text(&challenge),
+                                      may_renew, job->bound, &job->token, &again, error);
+    }
+    job->transfer.challenge = NULL;
+    hc_buffer_free(&challenge);
     return status;
 }
 
@@ -139,6 +167,7 @@ static hc_status deliver(http_wire *wire, const hc_wire_request *request, hc_bou
     if (status == HC_OK && !is_success(job.transfer.code))
         status = explain_code(&job, error);
     hc_buffer_free(&job.transfer.session);
+    hc_buffer_free(&job.token);
     return status;
 }
 
@@ -178,6 +207,8 @@ static hc_status take_message(const char *text, size_t size, void *user)
     exchange *job = user;
     hc_rpc_message message = {0};
     hc_status status = job->response.document ? HC_OK : hc_rpc_read(text, size, &message, NULL);
+    /* A server that echoes its request must not hand the token to a program. */
+    hc_oauth_mask(message.document, job->token.data);
     if (status == HC_OK)
         status = hc_rpc_for_each(&message, take_member, job);
     hc_rpc_message_free(&message);
@@ -187,6 +218,9 @@ static hc_status take_message(const char *text, size_t size, void *user)
 static hc_status receive(hc_http_transfer *transfer, const char *bytes, size_t size)
 {
     exchange *job = (exchange *)transfer;
+    /* These bodies are never read, and the request may be sent again. */
+    if (transfer->code == 401 || transfer->code == 403)
+        return HC_OK;
     if (transfer->is_event_stream)
         return hc_event_stream_feed(&job->events, bytes, size);
     if (job->json.size + size > HC_RPC_MAX_MESSAGE_BYTES)
@@ -309,6 +343,7 @@ static hc_status send_request(hc_wire *base, const hc_wire_request *request, hc_
     hc_event_stream_free(&job.events);
     hc_buffer_free(&job.json);
     hc_buffer_free(&job.transfer.session);
+    hc_buffer_free(&job.token);
     return status;
 }
 
@@ -340,6 +375,7 @@ static bool listen_to_server(hc_wire *base, const char *version, hc_bound bound)
     hc_event_stream_free(&job.events);
     hc_buffer_free(&job.json);
     hc_buffer_free(&job.transfer.session);
+    hc_buffer_free(&job.token);
     return code != 405 && (!is_success(code) || job.transfer.is_event_stream);
 }
 
@@ -356,6 +392,7 @@ static void close_wire(hc_wire *base)
         (void)deliver(wire, &farewell, hc_within(FAREWELL_SECONDS, NULL), NULL);
     }
     hc_http_client_free(wire->client);
+    hc_bearer_clear(&wire->bearer);
     hc_buffer_free(&wire->session);
     hc_buffer_free(&wire->version);
     free(wire);
@@ -370,6 +407,7 @@ hc_status hc_http_wire_open(const hc_server_config *config, hc_wire **wire, hc_e
     if (!made)
         return hc_fail_memory(error);
     *made = (http_wire){.base.ops = &ops, .config = config, .lock = PTHREAD_MUTEX_INITIALIZER};
+    made->bearer = (hc_bearer){.server = config, .lock = PTHREAD_MUTEX_INITIALIZER};
     hc_status status = hc_http_client_new(config->url, &made->client, error);
     if (status == HC_OK)
         *wire = &made->base;

@@ -8,6 +8,7 @@
 #include "base/bound.h"
 #include "base/lock.h"
 #include "base/workers.h"
+#include "mcp/client/oauth/store.h"
 #include "mcp/client/tools.h"
 #include "registry/catalog.h"
 
@@ -23,7 +24,7 @@ enum {
 typedef enum member_state {
     STARTING,  /* for the first time */
     CURRENT,   /* its thread sleeps */
-    RELISTING, /* it has said that its tools changed */
+    RELISTING, /* it has said that its tools changed, or the user has signed in */
     FAILING    /* it is tried again and again, and nobody waits for it */
 } member_state;
 
@@ -43,7 +44,10 @@ typedef struct member {
     int64_t since_ms;      /* when it began STARTING or RELISTING */
     uint64_t list_version; /* the upstream's, from before `listed` was asked for */
     hc_tool_list tools;
-    hc_error *failure; /* while it is FAILING */
+    hc_error *failure;      /* while it is FAILING */
+    const char *url;        /* the upstream's, once there is one */
+    uint64_t token_version; /* of its stored tokens, when that was last looked at */
+    bool is_urgent;         /* the user has signed in since its latest attempt began */
 } member;
 
 struct hc_roster {
@@ -68,6 +72,19 @@ static void write_absence(hc_buffer *text, const char *why)
 
 /* ---- A server's thread ---- */
 
+static hc_status start_upstream(member *self, hc_bound bound, hc_error **error)
+{
+    uint64_t token_version = hc_token_store_version(self->config.url);
+    hc_status status = hc_upstream_start(&self->config, bound, &self->upstream, error);
+    if (status != HC_OK)
+        return status;
+    pthread_mutex_lock(&self->roster->lock);
+    self->url = hc_upstream_config(self->upstream)->url;
+    self->token_version = token_version;
+    pthread_mutex_unlock(&self->roster->lock);
+    return HC_OK;
+}
+
 static hc_status reach(member *self, hc_bound bound, uint64_t *version, hc_error **error)
 {
     hc_status status = HC_OK;
@@ -75,7 +92,7 @@ static hc_status reach(member *self, hc_bound bound, uint64_t *version, hc_error
     if (self->config.unresolved)
         status = self->config.unresolved->resolve(&self->config, bound, error);
     if (status == HC_OK && !self->upstream)
-        status = hc_upstream_start(&self->config, bound, &self->upstream, error);
+        status = start_upstream(self, bound, error);
     return status == HC_OK ? hc_upstream_follow(self->upstream, bound, version, error) : status;
 }
 
@@ -132,7 +149,7 @@ static void settle(member *self, uint64_t version, hc_error *failure)
     pthread_mutex_lock(&roster->lock);
     self->failure = failure;
     self->list_version = version;
-    self->state = failure ? FAILING : CURRENT;
+    self->state = !failure ? CURRENT : self->is_urgent ? RELISTING : FAILING;
     pthread_cond_broadcast(&roster->changed);
     pthread_mutex_unlock(&roster->lock);
     hc_error_free(last);
@@ -144,6 +161,19 @@ static void sleep_while_current(member *self)
     pthread_mutex_lock(&roster->lock);
     while (self->state == CURRENT && !hc_cancel_requested(roster->closing))
         pthread_cond_wait(&roster->changed, &roster->lock);
+    pthread_mutex_unlock(&roster->lock);
+}
+
+static void sleep_while_failing(member *self, int64_t pause_ms)
+{
+    hc_roster *roster = self->roster;
+    int64_t until_ms = hc_now_ms() + pause_ms;
+    struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
+    pthread_mutex_lock(&roster->lock);
+    while (self->state == FAILING && hc_now_ms() < until_ms &&
+           !hc_cancel_requested(roster->closing))
+        pthread_cond_timedwait(&roster->changed, &roster->lock, &until);
+    self->is_urgent = false;
     pthread_mutex_unlock(&roster->lock);
 }
 
@@ -163,7 +193,7 @@ static void *keep_listed(void *argument)
         } else {
             hc_error_context(&failure, status, "server \"%s\"", self->name);
             settle(self, version, failure);
-            (void)hc_bound_sleep((hc_bound){INT64_MAX, closing}, pause_ms, NULL);
+            sleep_while_failing(self, pause_ms);
             pause_ms = pause_ms < LONGEST_RETRY_MS / 2 ? 2 * pause_ms : LONGEST_RETRY_MS;
         }
     }
@@ -335,6 +365,15 @@ static void await_lists(hc_roster *roster, int64_t patience_ms, const char *prog
     }
 }
 
+/* After a sign-in, the next program should not have to wait out the back-off. */
+static bool notice_sign_in(member *self)
+{
+    uint64_t version = hc_token_store_version(self->url);
+    self->is_urgent = version != self->token_version;
+    self->token_version = version;
+    return self->is_urgent;
+}
+
 void hc_roster_await(hc_roster *roster, int64_t patience_ms, const char *program, hc_cancel *cancel)
 {
     pthread_mutex_lock(&roster->lock);
@@ -342,7 +381,8 @@ void hc_roster_await(hc_roster *roster, int64_t patience_ms, const char *program
     await_lists(roster, patience_ms, program, cancel);
     /* Lists are fetched only here, so a server that announces changes without end costs little. */
     for (member *at = roster->members; at; at = at->next) {
-        if (at->state == CURRENT && hc_upstream_list_version(at->upstream) != at->list_version) {
+        if (at->state == CURRENT ? hc_upstream_list_version(at->upstream) != at->list_version
+                                 : at->state == FAILING && notice_sign_in(at)) {
             at->state = RELISTING;
             at->since_ms = hc_now_ms();
             pthread_cond_broadcast(&roster->changed);

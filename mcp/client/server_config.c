@@ -2,6 +2,18 @@
 
 #include <stdlib.h>
 
+static void forget_oauth(hc_oauth_config *oauth)
+{
+    free(oauth->client_id);
+    free(oauth->client_secret);
+    free(oauth->client_metadata_url);
+    free(oauth->issuer);
+    free(oauth->scope);
+    free(oauth->redirect_uri);
+    free(oauth->login_command);
+    *oauth = (hc_oauth_config){0};
+}
+
 void hc_server_config_forget_transport(hc_server_config *config)
 {
     hc_argv_free(&config->command);
@@ -10,6 +22,7 @@ void hc_server_config_forget_transport(hc_server_config *config)
     free(config->url);
     hc_argv_free(&config->headers);
     hc_argv_free(&config->roots);
+    forget_oauth(&config->oauth);
     config->directory = config->url = NULL;
 }
 

@@ -10,6 +10,7 @@
  *   upstream.c     keeps one server connected, and starts it again after it ends
  *   connection.c   the handshake, and requests in the form of the agreed protocol revision
  *   wire.h         how messages travel: stdio_wire.c or http_wire.c
+ *   oauth/         signs in to an HTTP server, and gives its requests their tokens
  *
  * Only the wires do I/O. The client knows no file format: config/ fills in hc_server_config. */
 #ifndef HC_MCP_CLIENT_SERVER_CONFIG_H
@@ -32,6 +33,19 @@ typedef struct hc_unresolved {
 #define HC_PROXY_VARIABLES                                                                         \
     "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"
 
+/* How to sign in. Any of the strings may be NULL. */
+typedef struct hc_oauth_config {
+    bool is_disabled;
+    bool uses_client_credentials;
+    char *client_id;
+    char *client_secret;
+    char *client_metadata_url;
+    char *issuer;
+    char *scope; /* separated by spaces */
+    char *redirect_uri;
+    char *login_command; /* what to tell the user to run */
+} hc_oauth_config;
+
 /* Start from {0}. It owns all that it points to, and its variables are already expanded. */
 typedef struct hc_server_config {
     char *name;
@@ -40,7 +54,8 @@ typedef struct hc_server_config {
     char *directory;     /* absolute; NULL is the host's */
     char *url;
     hc_argv headers; /* "Name: value" */
-    bool has_allow;  /* if so, only the tools in `allow` are offered */
+    hc_oauth_config oauth;
+    bool has_allow; /* if so, only the tools in `allow` are offered */
     hc_argv allow;
     hc_argv disabled;
     hc_argv approve;     /* tools that need approval, named as in `allow` */

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -20,6 +22,35 @@ for call in json.loads(os.environ["CALLS"]):
     print(host_tools.call("suite." + call["name"], **call["arguments"]))
 """
 
+# The suite's authorization servers consent at once, so a browser need only follow redirects.
+VISIT = "import sys, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(sys.argv[1])"
+MAX_LOGINS = 3
+
+
+def oauth_settings():
+    settings = {"clientId": CONTEXT.get("client_id"), "clientSecret": CONTEXT.get("client_secret")}
+    if SCENARIO.startswith("auth/client-credentials"):
+        settings["grantType"] = "client_credentials"
+    if SCENARIO == "auth/basic-cimd":
+        settings["clientMetadataUrl"] = "https://conformance-test.local/client-metadata.json"
+    return settings
+
+
+def run_as_a_user(command, **options):
+    """Runs the command again after each `hostcall login` that it asks for."""
+    for logins_left in range(MAX_LOGINS, -1, -1):
+        done = subprocess.run(command, text=True, capture_output=True, **options)
+        print(done.stdout, done.stderr, file=sys.stderr)
+        said = done.stdout + done.stderr
+        asked = re.search(
+            r"run: hostcall (login \S+ --tools [\w/.-]+( --scope ('.*'|[\w:]+))?)", said
+        )
+        if done.returncode == 0 or not asked or not logins_left:
+            break
+        subprocess.run([HOSTCALL, *shlex.split(asked[1])], check=True)
+    done.check_returncode()
+    return done.stdout
+
 
 def sample_arguments(schema):
     types = {key: schema["properties"][key].get("type") for key in schema.get("required", [])}
@@ -36,7 +67,7 @@ def choose_calls(tools_file):
     """Those that the scenario asks for, or else one of each tool that hostcall offers."""
     if "toolCalls" in CONTEXT:
         return [without_nulls(call) for call in CONTEXT["toolCalls"]]
-    listing = subprocess.check_output([HOSTCALL, "tools", "--json", "--tools", tools_file])
+    listing = run_as_a_user([HOSTCALL, "tools", "--json", "--tools", tools_file])
     schemas = {
         tool["name"].removeprefix("suite."): tool.get("inputSchema") or {}
         for tool in json.loads(listing)["tools"]
@@ -81,13 +112,16 @@ def run_with_user(tools_file, calls):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         tools_file = Path(folder, "tools.json")
-        tools_file.write_text(json.dumps({"mcpServers": {"suite": {"url": sys.argv[-1]}}}))
+        os.environ["XDG_STATE_HOME"] = folder
+        os.environ["BROWSER"] = shlex.join([sys.executable, "-c", VISIT])
+        entry = {"url": sys.argv[-1], "oauth": oauth_settings()}
+        tools_file.write_text(json.dumps({"mcpServers": {"suite": entry}}))
         calls = json.dumps(choose_calls(tools_file))
         if SCENARIO in NEED_A_USER:
             return run_with_user(tools_file, calls)
         command = [HOSTCALL, "run", "-", "--tools", tools_file, "--env", f"CALLS={calls}"]
-        return subprocess.run(command, input=PROGRAM, text=True).returncode
+        run_as_a_user(command, input=PROGRAM)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
