@@ -153,15 +153,22 @@ static hc_status keep_greeting(hc_connection *self, const hc_value *result, hc_e
     return result && !self->greeting ? hc_fail_memory(error) : HC_OK;
 }
 
-/* A probe without an answer is no failure: initialize will meet the same fault, if it is one. */
-static hc_status probe(hc_connection *self, hc_bound bound, era *found, hc_error **error)
+/* A probe without an answer is no failure: initialize will meet the same fault, if it is one. But
+ * once initialize has been refused, a probe that lacks credentials explains why. */
+static hc_status probe(hc_connection *self, bool is_last, hc_bound bound, era *found,
+                       hc_error **error)
 {
     *found = ERA_UNKNOWN;
     hc_value *message = hc_rpc_new_request(++self->last_id, "server/discover",
                                            with_modern_meta(self, NULL, hc_value_new_object()));
     hc_rpc_message response;
-    hc_status status = send_request(
-        self, message, (hc_wire_request){.version = HC_MCP_MODERN_VERSION}, bound, &response, NULL);
+    hc_error *cause = NULL;
+    hc_status status =
+        send_request(self, message, (hc_wire_request){.version = HC_MCP_MODERN_VERSION}, bound,
+                     &response, &cause);
+    if (status != HC_OK && is_last && self->wire->lacks_credentials)
+        return hc_error_pass(error, cause);
+    hc_error_free(cause);
     if (status != HC_OK)
         return status == HC_ERR_NO_MEMORY ? hc_fail_memory(error) : HC_OK;
     status = read_probe(&response, found, error);
@@ -201,7 +208,7 @@ static hc_status initialize(hc_connection *self, era found, hc_bound bound, hc_e
     } else {
         /* A modern server that was still starting during the first probe is awake now. */
         if (found == ERA_UNKNOWN)
-            status = probe(self, hc_bound_at_most(bound, PATIENT_PROBE_MS), &found, error);
+            status = probe(self, true, hc_bound_at_most(bound, PATIENT_PROBE_MS), &found, error);
         if (status == HC_OK && found != ERA_MODERN)
             status = hc_fail_refused(error, "initialize", &response);
     }
@@ -217,7 +224,7 @@ static hc_status handshake(hc_connection *self, const hc_server_config *config, 
         (config->url ? hc_http_wire_open : hc_stdio_wire_open)(config, &self->wire, error);
     int64_t patience = config->url ? PATIENT_PROBE_MS : FIRST_PROBE_MS;
     if (status == HC_OK && probes)
-        status = probe(self, hc_bound_at_most(bound, patience), &found, error);
+        status = probe(self, false, hc_bound_at_most(bound, patience), &found, error);
     if (status == HC_OK && found != ERA_MODERN)
         status = initialize(self, found, bound, error);
     return status;

@@ -136,6 +136,7 @@ static hc_status transmit(exchange *job, const hc_wire_request *request, hc_erro
             status = hc_bearer_review(bearer, job->transfer.code, hc_buffer_text(&challenge),
                                       may_renew, job->bound, &job->token, &again, error);
     }
+    job->wire->base.lacks_credentials = job->transfer.code == 401 || job->transfer.code == 403;
     job->transfer.challenge = NULL;
     hc_buffer_free(&challenge);
     return status;

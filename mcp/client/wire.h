@@ -48,6 +48,7 @@ struct hc_wire {
     const hc_wire_ops *ops;
     _Atomic uint32_t tool_changes; /* how often the server's tools may have changed */
     atomic_bool has_listened;      /* `listen` has opened its stream, or failed to */
+    atomic_bool lacks_credentials; /* the latest request was turned away for want of them */
     hc_callers callers;
 };
 

@@ -29,6 +29,7 @@ class Server(mcp_http_server.Server):
         }
         self.answer = {}  # laid over the redirect's query
         self.token_fault = None
+        self.refuses_initialize = False
         self.call_scope = "read"
         self.lock = threading.Lock()
         self.codes, self.access, self.refresh = {}, {}, {}
@@ -76,6 +77,8 @@ class Handler(mcp_http_server.Handler):
         if needed in server.access.get(self.bearer, "").split():
             return super().do_POST()
         self.rfile.read(int(self.headers["Content-Length"]))
+        if server.refuses_initialize and not self.headers["Mcp-Method"]:
+            return self.json(400, {"jsonrpc": "2.0", "error": {"code": -32601, "message": "no"}})
         self.record("refused")
         known = self.bearer in server.access
         challenge = (

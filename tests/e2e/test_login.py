@@ -6,6 +6,7 @@ import shlex
 import socket
 import stat
 import threading
+import time
 import urllib.error
 import urllib.request
 
@@ -59,7 +60,6 @@ def records(host):
 
 
 def test_the_advised_command_signs_in_and_no_token_gets_out(host, server):
-    host.config["mcpServers"]["other"] = {"url": "${HOSTCALL_TEST_UNSET}", "disabled": True}
     done = login(host, *advised(said(host)))
     assert (done.returncode, done.stdout) == (0, b"Signed in.\n")
     flags = ["--verbose", "--journal", "journal", "--journal-payloads"]
@@ -71,6 +71,27 @@ def test_the_advised_command_signs_in_and_no_token_gets_out(host, server):
     assert [stat.S_IMODE(path.stat().st_mode) for path in (record, record.parent)] == [0o600, 0o700]
     record.chmod(0o644)
     assert "not yours alone" in said(host)
+
+
+def test_a_login_reads_only_its_own_entry_in_the_first_file_that_has_it(host, server):
+    host.config["mcpServers"]["other"] = {"url": "${HOSTCALL_TEST_UNSET}"}
+    files = ["--tools", host.write("empty.json", b"{}"), "--tools", host.tools_file()]
+    assert login(host, "login", "web", *files).returncode == 0
+
+
+def test_a_modern_server_that_refuses_initialize_still_asks_for_the_login(host, server):
+    server.refuses_initialize = True
+    assert "run: hostcall login web" in said(host)
+
+
+def test_a_given_client_is_not_taken_to_another_issuer(host, server):
+    host.config["mcpServers"]["web"]["oauth"] = {"clientId": "ours"}
+    login(host)
+    server.metadata["issuer"] = server.origin.replace("127.0.0.1", "localhost")
+    server.resource["authorization_servers"] = [server.metadata["issuer"]]
+    assert b'as "issuer"' in host.invoke("login", "web", "--tools", host.tools_file()).stderr
+    host.config["mcpServers"]["web"]["oauth"]["issuer"] = server.metadata["issuer"]
+    assert login(host).returncode == 0
 
 
 def test_a_token_goes_to_no_other_address(host, server):
@@ -94,9 +115,12 @@ def test_processes_that_refresh_at_once_use_the_refresh_token_once(host, server)
 
 
 def test_a_token_is_renewed_before_it_expires(host, server):
+    began = time.time()
     login(host)
     (record,) = records(host)
-    record.write_text(json.dumps({**json.loads(record.read_text()), "renew_at": 1}))
+    stored = json.loads(record.read_text())
+    assert began + 3500 < stored["renew_at"] < time.time() + 3600
+    record.write_text(json.dumps({**stored, "renew_at": 1}))
     server.seen.clear()
     assert said(host) == "1"
     assert server.grants[1:] == ["refresh_token"] and not server.requests("refused")

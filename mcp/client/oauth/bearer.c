@@ -86,18 +86,20 @@ hc_status hc_bearer_get(hc_bearer *bearer, bool may_renew, hc_bound bound, hc_bu
 static hc_status use_client_credentials(hc_bearer *bearer, const hc_challenge *challenge,
                                         hc_bound bound, hc_buffer *token, hc_error **error)
 {
-    const hc_server_config *server = bearer->server;
-    hc_buffer scope = {0};
+    hc_server_config pinned = *bearer->server; /* borrows all that it points to */
     hc_value *record = NULL;
     pthread_mutex_lock(&bearer->lock);
-    hc_scopes_add(&scope, hc_oauth_text(bearer->record, "scope"));
+    hc_value *previous = bearer->record ? hc_value_copy(bearer->record) : hc_value_new_object();
     pthread_mutex_unlock(&bearer->lock);
-    hc_status status = scope.failed
-                           ? hc_fail_memory(error)
-                           : hc_url_check_secure(server->url, server->url, "its \"url\"", error);
+    /* The secret belongs to the authorization server that has accepted it. */
+    if (!pinned.oauth.issuer)
+        pinned.oauth.issuer = (char *)hc_oauth_text(previous, "issuer");
+    hc_status status = previous ? hc_url_check_secure(pinned.url, pinned.url, "its \"url\"", error)
+                                : hc_fail_memory(error);
     if (status == HC_OK)
-        status = hc_grant_client_credentials(server, challenge, scope.data, bound, &record, error);
-    hc_buffer_free(&scope);
+        status = hc_grant_client_credentials(&pinned, challenge, hc_oauth_text(previous, "scope"),
+                                             bound, &record, error);
+    hc_value_free(previous);
     if (status != HC_OK)
         return status;
     status = copy_token(record, token, error);

@@ -98,7 +98,7 @@ static hc_status choose_issuer(search *in, const char **issuer)
     if (*issuer)
         return HC_OK;
     return hc_fail(in->error, HC_ERR_INVALID, "its metadata does not name %s",
-                   pinned ? "the authorization server that \"issuer\" does"
+                   pinned ? "the expected authorization server; check \"issuer\" in \"oauth\""
                           : "an authorization server");
 }
 
