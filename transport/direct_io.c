@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/process.h"
@@ -59,23 +60,41 @@ void hc_direct_io_open(hc_direct_io *direct, hc_endpoint *endpoint,
     uv_poll_start(&direct->watch, UV_READABLE, on_requests_readable);
 }
 
-static size_t open_count(const hc_direct_io *self)
+static bool is_removed(int fifo)
 {
-    return self->fifos_opened < HC_OPEN_REPLY_FIFOS ? self->fifos_opened : HC_OPEN_REPLY_FIFOS;
+    struct stat info;
+    return fstat(fifo, &info) != 0 || info.st_nlink == 0;
+}
+
+/* Closes those of callers that have ended, of which a session has one for each fork, and the oldest
+ * if there would still be no room. */
+static void make_room(hc_direct_io *self)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < self->fifo_count; i++) {
+        if (is_removed(self->reply_fifos[i].fd))
+            hc_descriptor_close(&self->reply_fifos[i].fd);
+        else
+            self->reply_fifos[kept++] = self->reply_fifos[i];
+    }
+    if (kept == HC_OPEN_REPLY_FIFOS) {
+        hc_descriptor_close(&self->reply_fifos[0].fd);
+        memmove(self->reply_fifos, self->reply_fifos + 1, --kept * sizeof *self->reply_fifos);
+    }
+    self->fifo_count = kept;
 }
 
 static int reply_fifo_named(hc_direct_io *self, const char *name)
 {
-    for (size_t i = 0; i < open_count(self); i++) {
+    for (size_t i = 0; i < self->fifo_count; i++) {
         if (strcmp(self->reply_fifos[i].name, name) == 0)
             return self->reply_fifos[i].fd;
     }
-    struct hc_open_fifo *oldest = &self->reply_fifos[self->fifos_opened % HC_OPEN_REPLY_FIFOS];
-    if (self->fifos_opened++ >= HC_OPEN_REPLY_FIFOS)
-        hc_descriptor_close(&oldest->fd);
-    memcpy(oldest->name, name, sizeof oldest->name);
-    oldest->fd = open_fifo(self->endpoint, ".reply.", name);
-    return oldest->fd;
+    make_room(self);
+    struct hc_open_fifo *added = &self->reply_fifos[self->fifo_count++];
+    memcpy(added->name, name, sizeof added->name);
+    added->fd = open_fifo(self->endpoint, ".reply.", name);
+    return added->fd;
 }
 
 bool hc_direct_io_answer(hc_direct_io *direct, const hc_queued_response *entry)
@@ -160,6 +179,6 @@ void hc_direct_io_close(hc_direct_io *direct)
     direct->endpoint = NULL;
     uv_close((uv_handle_t *)&direct->watch, NULL);
     hc_descriptor_close(&direct->requests);
-    for (size_t i = 0; i < open_count(direct); i++)
+    for (size_t i = 0; i < direct->fifo_count; i++)
         hc_descriptor_close(&direct->reply_fifos[i].fd);
 }

@@ -24,7 +24,7 @@ typedef struct hc_direct_io {
         char name[sizeof((hc_queued_response *)NULL)->reply_fifo];
         int fd;
     } reply_fifos[HC_OPEN_REPLY_FIFOS];
-    size_t fifos_opened;
+    size_t fifo_count;
 } hc_direct_io;
 
 /* `direct` starts zeroed, and stays so if the backend or the guest does not allow it. */

@@ -1,6 +1,7 @@
 """hostcall serve, as an MCP client sees it."""
 
 import base64
+import contextlib
 import json
 import os
 import re
@@ -355,3 +356,16 @@ def test_approval_is_denied_without_form_elicitation(host, connect, era):
     text = text_of(client.execute("print(outcome(host_tools.pay))"))
     assert text.startswith("denied") and "lacks elicitation" in text
     assert host.calls() == []
+
+
+@pytest.mark.full
+def test_the_reply_fifos_of_past_programs_are_closed(connect):
+    client = connect()
+    for _ in range(24):
+        client.output("print(host_tools.echo(n=1))")
+    targets = []
+    for link in Path(f"/proc/{client.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # it has just been closed
+            targets.append(link.readlink())
+    stale = [target.parent for target in targets if re.match(r"\.reply\..*deleted", target.name)]
+    assert all(stale.count(sandbox) <= 2 for sandbox in stale), stale
