@@ -413,3 +413,20 @@ def test_a_servers_question_that_may_be_another_clients_is_declined(host, listen
     held.hang_up()
     wait_for((host.dir / "cancelled").exists)
     assert "decline" in server.run("host_tools s.ask", BOB)
+
+
+def test_spaces_after_a_headers_value_are_no_part_of_it(listen):
+    padded = {"Mcp_Method": "server/discover \t", "MCP_Protocol_Version": f"{MODERN} "}
+    assert listen().status(f"{ANN} ", Host="localhost ", **padded) == 200
+
+
+def test_a_request_that_its_client_cut_short_is_not_kept_until_its_deadline(listen):
+    server = listen()
+    head = f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {ANN}\r\n"
+    head += "Content-Type: application/json\r\nContent-Length: 16000000\r\n\r\n"
+    cut = server.connect()
+    # These bytes put the deadline beyond our patience. The last ones travel with the end.
+    cut.sendall(head.encode() + b" " * 15_000_000)
+    cut.send(b" ", socket.MSG_MORE)
+    cut.shutdown(socket.SHUT_WR)
+    assert cut.recv(1) == b""

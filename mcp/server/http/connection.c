@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { FIRST_HEADERS_MS = 10000, LINGER_MS = 5000, DISCARD_BYTES = 64 << 10 };
+enum { FIRST_HEADERS_MS = 10000, LINGER_MS = 5000, HUNG_UP_MS = 1000, DISCARD_BYTES = 64 << 10 };
 
 /* `watch` is the connection's first member. */
 static void free_connection(uv_handle_t *watch)
@@ -102,11 +102,21 @@ void hc_connections_remove(hc_tcp_connection *connection)
     forget(connection);
 }
 
+/* libmicrohttpd misses the end of a stream that arrives together with the last bytes, and would
+ * keep a request that was cut short until its deadline. */
+static bool has_hung_up(const hc_tcp_connection *self)
+{
+    char byte;
+    return recv(self->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+}
+
 void hc_connections_expire(hc_connections *set, int64_t now_ms)
 {
     for (hc_tcp_connection *next, *at = TAILQ_FIRST(&set->list); at; at = next) {
         next = TAILQ_NEXT(at, in_set);
         if (at->deadline_ms <= now_ms)
             drop(at);
+        else if (at->deadline_ms - now_ms > HUNG_UP_MS && has_hung_up(at))
+            at->deadline_ms = now_ms + HUNG_UP_MS;
     }
 }

@@ -41,9 +41,15 @@ typedef struct hc_http_request {
     LIST_ENTRY(hc_http_request) in_site;
 } hc_http_request;
 
+/* Spaces after a value are no part of it, but libmicrohttpd 0.9.75 leaves them. They are cut
+ * where the value lies, in the connection's read buffer. */
 static const char *header(const hc_http_request *self, const char *name)
 {
-    return self->site->mhd->lookup_connection_value(self->http, MHD_HEADER_KIND, name);
+    const char *value = self->site->mhd->lookup_connection_value(self->http, MHD_HEADER_KIND, name);
+    if (value)
+        for (char *end = strchr(value, '\0'); end > value && strchr(" \t", end[-1]);)
+            *--end = '\0';
+    return value;
 }
 
 /* ---- The event stream ---- */
