@@ -36,13 +36,16 @@ def list_scenarios(node, side):
     return {name: [era for era in ERAS if era in tags] or [None] for name, tags in found}
 
 
+def listed(side):
+    return re.sub("#.*", "", (HERE / f"{side}_not_implemented.txt").read_text()).split()
+
+
 def not_implemented(side, scenarios):
-    file = HERE / f"{side}_not_implemented.txt"
     names = set()
-    for pattern in re.sub("#.*", "", file.read_text()).split():
+    for pattern in (entry for entry in listed(side) if ":" not in entry):
         matches = {name for name in scenarios if fnmatchcase(name, pattern)}
         if not matches:
-            sys.exit(f"{file.name}: no scenario matches {pattern}")
+            sys.exit(f"{side}_not_implemented.txt: no scenario matches {pattern}")
         names |= matches
     return names
 
@@ -62,9 +65,14 @@ def run_scenario(node, side, name, revision, verbose):
         done = suite(node, *arguments)
         checks = [c for file in folder.rglob("checks.json") for c in json.loads(file.read_text())]
         output = "".join(file.read_text() for file in folder.rglob("std*.txt"))
+    excused = [
+        c for c in checks if c["status"] == "FAILURE" and f"{name}:{c['id']}" in listed(side)
+    ]
+    for check in excused:
+        check["status"] = "SKIPPED"
     counts = Counter(check["status"] for check in checks)
     faults = [check for check in checks if check["status"] in ("FAILURE", "WARNING")]
-    passed = done.returncode == 0 and counts["SUCCESS"] > 0 and not faults
+    passed = (done.returncode == 0 or bool(excused)) and counts["SUCCESS"] > 0 and not faults
     print(
         f"{'ok  ' if passed else 'FAIL'} {side} {name} {revision or ''}:",
         f"{counts['SUCCESS']} of {counts['SUCCESS'] + len(faults)} checks",

@@ -1,6 +1,7 @@
 """hostcall as the server under test."""
 
 import http.client
+import json
 import os
 import secrets
 import socket
@@ -10,18 +11,26 @@ import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from programs import TOOLS_FILE, translate
+
 
 class AddToken(BaseHTTPRequestHandler):
-    """The suite cannot send a bearer token, so this passes each request on with one."""
+    """The suite cannot send a bearer token, so this passes each request on with one.
+
+    It also translates calls of the suite's tools. Responses pass unchanged."""
 
     def forward(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body, tool = translate(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         ours = f":{self.server.server_port}"
         upstream = http.client.HTTPConnection("127.0.0.1", self.server.upstream_port)
         upstream.putrequest(self.command, self.path, skip_host=True, skip_accept_encoding=True)
         for name, value in self.headers.items():
             if name.lower() in ("host", "origin"):
                 value = value.replace(ours, f":{self.server.upstream_port}")
+            elif name.lower() == "content-length":
+                value = str(len(body))
+            elif name.lower() == "mcp-name" and value == tool:
+                value = "execute_code"
             upstream.putheader(name, value)
         upstream.putheader("Authorization", f"Bearer {self.server.token}")
         upstream.endheaders(body)
@@ -59,7 +68,9 @@ def serving(scenario, folder):
     port, token, tokens = free_port(), secrets.token_hex(32), folder / "tokens"
     tokens.touch(0o600)
     tokens.write_text(f"{token} conformance\n")
-    listen = ["--listen", f"127.0.0.1:{port}", "--token-file", tokens]
+    tools = folder / "tools.json"
+    tools.write_text(json.dumps(TOOLS_FILE))
+    listen = ["--listen", f"127.0.0.1:{port}", "--token-file", tokens, "--tools", tools]
     with (
         subprocess.Popen([os.environ["HOSTCALL"], "serve", *listen]) as process,
         ThreadingHTTPServer(("127.0.0.1", 0), AddToken) as proxy,
