@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# A one-node Kubernetes in namespaces of its own. Puts a `kubectl` that enters them on PATH.
+# A one-node Kubernetes in namespaces of its own. Puts a `kubectl` that enters them on PATH, and
+# `load-k8s-image ARCHIVE NAME`, which makes a tar of files an image of the node.
 
 k8s_version=1.34
 # The cluster's root. No account has ids in this range, so it holds no privilege on the machine.
@@ -9,7 +10,7 @@ install_k8s() {
     umask 022
     need_conda_packages "$PWD/prefix" kubernetes-{server,node,client}="$k8s_version" etcd
     mkdir bin
-    cp -L prefix/bin/{etcd,kube-apiserver,kube-scheduler,kubelet,kubectl} bin
+    cp -L prefix/bin/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl} bin
     rm -rf prefix
 }
 
@@ -35,8 +36,9 @@ has_own_user_namespace() {
 }
 
 start_k8s() {
-    local dir=$1 conda=conda/kubernetes-$k8s_version map
-    need_packages iproute2 libseccomp2 openssl procps
+    local dir=$1 conda map
+    conda=conda/kubernetes-$k8s_version-$(declare -f install_k8s | cksum | cut -d' ' -f1)
+    need_packages curl iproute2 libseccomp2 openssl procps
     unpack_debian containerd containernetworking-plugins runc
     cached "$conda" install_k8s
     cp "${root:?}"/scripts/engines/k8s/* "$dir"
@@ -56,7 +58,17 @@ start_k8s() {
 #!/bin/sh
 exec '$(command -v nsenter)' --net=/proc/$service_pid/ns/net '$cache/$conda/bin/kubectl' "\$@"
 EOT
-    chmod +x "$dir/kubectl"
+    cat >"$dir/load-k8s-image" <<EOT
+#!/bin/bash
+set -euo pipefail
+$(declare -f add_k8s_image)
+add_k8s_image '$dir/images' "\$@"
+'$cache/debian/containerd/usr/bin/ctr' -a /proc/$service_pid/root/run/containerd/containerd.sock \\
+    -n k8s.io images import '$dir/images/'"\${2##*:}.tar"
+EOT
+    chmod +x "$dir/kubectl" "$dir/load-k8s-image"
     put_on_path "$dir/kubectl"
+    put_on_path "$dir/load-k8s-image"
+    export HOSTCALL_KUBECTL_BINARY=$cache/$conda/bin/kubectl HOSTCALL_K8S_NETWORK=/proc/$service_pid/ns/net
     export KUBECONFIG=$dir/kubeconfig KUBECACHEDIR=$dir/client-cache
 }
