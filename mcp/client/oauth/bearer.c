@@ -34,7 +34,7 @@ static bool is_due(const hc_value *record)
 
 /* Replaces `token` by the stored one, which it first refreshes unless somebody else has. */
 static hc_status refresh(const hc_server_config *server, hc_bound bound, hc_buffer *token,
-                         bool *changed, hc_error **error)
+                         hc_error **error)
 {
     int lock = -1;
     hc_value *record = NULL;
@@ -49,8 +49,6 @@ static hc_status refresh(const hc_server_config *server, hc_bound bound, hc_buff
             status = hc_token_store_write(server->url, record, error);
     }
     hc_token_store_unlock(lock);
-    *changed = status == HC_OK && hc_oauth_text(record, "access_token") &&
-               !hc_rpc_is_text(hc_value_get(record, "access_token"), hc_buffer_text(token));
     if (status == HC_OK)
         status = copy_token(record, token, error);
     hc_value_free(record);
@@ -70,13 +68,12 @@ hc_status hc_bearer_get(hc_bearer *bearer, bool may_renew, hc_bound bound, hc_bu
         return copied;
     }
     hc_value *record = NULL;
-    bool changed = false;
     hc_status status = hc_token_store_read(server->url, &record, error);
     if (status == HC_OK)
         status = copy_token(record, token, error);
     /* If this fails, the old token may still be good. */
     if (status == HC_OK && may_renew && is_due(record) && hc_oauth_text(record, "refresh_token") &&
-        refresh(server, bound, token, &changed, NULL) == HC_ERR_NO_MEMORY)
+        refresh(server, bound, token, NULL) == HC_ERR_NO_MEMORY)
         status = hc_fail_memory(error);
     hc_value_free(record);
     /* The wire's word for a request that did not run. */
@@ -156,7 +153,8 @@ static hc_status answer_challenge(hc_bearer *bearer, long code, const hc_challen
         status = use_client_credentials(bearer, challenge, bound, token, &cause);
         *again = status == HC_OK;
     } else if (may_renew && code == 401 && token->size > 0) {
-        status = refresh(server, bound, token, again, &cause);
+        status = refresh(server, bound, token, &cause);
+        *again = status == HC_OK && token->size > 0;
     }
     if (status == HC_ERR_NO_MEMORY || status == HC_ERR_CANCELLED)
         return hc_error_pass(error, cause);

@@ -23,7 +23,7 @@ hc_status hc_bearer_get(hc_bearer *bearer, bool may_renew, hc_bound bound, hc_bu
                         hc_error **error);
 
 /* After a request with `token` got status `code` and this WWW-Authenticate. If it sets *again,
- * `token` is a better one, and the request is worth sending once more. Fails with
+ * `token` is the newest one, and the request is worth sending once more. Fails with
  * HC_ERR_UNSUPPORTED if the user must sign in. With neither, OAuth has nothing to say. */
 hc_status hc_bearer_review(hc_bearer *bearer, long code, const char *header, bool may_renew,
                            hc_bound bound, hc_buffer *token, bool *again, hc_error **error);

@@ -85,18 +85,22 @@ static bool is_same_issuer(const char *one, const char *other)
                       !memchr(host + 2, '/', size - (size_t)(host + 2 - one)));
 }
 
+/* Leaves *issuer alone if the server has no metadata and the user expects no issuer. */
 static hc_status choose_issuer(search *in, const char **issuer)
 {
     const char *pinned = in->server->oauth.issuer;
-    const hc_value *listed = hc_value_get(in->resource, "authorization_servers");
-    *issuer = in->resource ? NULL : pinned ? pinned : in->url.origin;
-    for (size_t i = 0; !*issuer && i < hc_value_count(listed); i++) {
-        const char *name = hc_value_string(hc_value_at(listed, i), NULL);
-        if (name && (!pinned || is_same_issuer(name, pinned)))
-            *issuer = name;
-    }
-    if (*issuer)
+    if (!in->resource) {
+        *issuer = pinned ? pinned : *issuer;
         return HC_OK;
+    }
+    const hc_value *listed = hc_value_get(in->resource, "authorization_servers");
+    for (size_t i = 0; i < hc_value_count(listed); i++) {
+        const char *name = hc_value_string(hc_value_at(listed, i), NULL);
+        if (name && (!pinned || is_same_issuer(name, pinned))) {
+            *issuer = name;
+            return HC_OK;
+        }
+    }
     return hc_fail(in->error, HC_ERR_INVALID, "its metadata does not name %s",
                    pinned ? "the expected authorization server; check \"issuer\" in \"oauth\""
                           : "an authorization server");
@@ -191,8 +195,8 @@ hc_status hc_oauth_discover(const hc_server_config *server, const hc_challenge *
                             hc_bound bound, hc_value **record, hc_error **error)
 {
     search in = {.server = server, .bound = bound, .error = error};
-    const char *issuer = NULL;
     hc_status status = hc_url_parse(server->url, &in.url, error);
+    const char *issuer = in.url.origin;
     if (status == HC_OK)
         status = find_resource(&in, challenge);
     if (status == HC_OK)

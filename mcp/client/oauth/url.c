@@ -1,17 +1,37 @@
 #include "mcp/client/oauth/url.h"
 
 #include <arpa/inet.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "mcp/client/libcurl.h"
 
+/* The names that surely stay on this machine, and so need no TLS. */
 static bool is_loopback(const char *host)
 {
-    struct in_addr address;
-    if (inet_pton(AF_INET, host, &address) == 1)
-        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
+    return !strcasecmp(host, "localhost") || !strcmp(host, "127.0.0.1") || !strcmp(host, "[::1]");
+}
+
+/* Also the other spellings that lead here, or may. */
+static bool may_be_local(const char *host)
+{
+    static const char name[] = ".localhost";
+    char inside[INET6_ADDRSTRLEN];
+    struct in_addr v4;
+    struct in6_addr v6;
+    if (sscanf(host, "[%45[^]]", inside) == 1 && inet_pton(AF_INET6, inside, &v6) == 1) {
+        if (!IN6_IS_ADDR_V4MAPPED(&v6))
+            return IN6_IS_ADDR_LOOPBACK(&v6) || IN6_IS_ADDR_UNSPECIFIED(&v6);
+        memcpy(&v4, v6.s6_addr + sizeof v6 - sizeof v4, sizeof v4);
+    } else if (!inet_aton(host, &v4)) {
+        size_t size = strlen(host);
+        size -= size > 0 && host[size - 1] == '.';
+        size_t compared = size < strlen(name) ? strlen(name) - 1 : strlen(name);
+        return size >= compared &&
+               !strncasecmp(host + size - compared, name + strlen(name) - compared, compared);
+    }
+    return v4.s_addr == INADDR_ANY || ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
 static CURLUcode assemble(const char *scheme, const char *host, const char *port, const char *path,
@@ -21,6 +41,7 @@ static CURLUcode assemble(const char *scheme, const char *host, const char *port
     if (!url->is_https && strcmp(scheme, "http") != 0)
         return CURLUE_UNSUPPORTED_SCHEME;
     url->is_loopback = is_loopback(host);
+    url->may_be_local = may_be_local(host);
     url->port = strtol(port, NULL, 10);
     url->origin = strcmp(port, url->is_https ? "443" : "80") == 0
                       ? hc_format("%s://%s", scheme, host)
@@ -84,7 +105,7 @@ hc_status hc_url_check_secure(const char *text, const char *server_url, const ch
         status = hc_url_parse(text, &url, error);
     if (status == HC_OK && text != server_url && !is_plain(text))
         status = hc_fail(error, HC_ERR_INVALID, "it holds a character that needs escaping");
-    else if (status == HC_OK && url.is_loopback && !server.is_loopback)
+    else if (status == HC_OK && url.may_be_local && !server.may_be_local)
         status = hc_fail(error, HC_ERR_INVALID, "it is on this machine, and the server is not");
     else if (status == HC_OK && !url.is_https && !url.is_loopback)
         status = hc_fail(error, HC_ERR_INVALID, "it does not use https, which a sign-in needs");

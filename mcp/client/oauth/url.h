@@ -9,7 +9,8 @@ typedef struct hc_url {
     char *path;   /* without a last slash, so it may be empty */
     long port;
     bool is_https;
-    bool is_loopback;
+    bool is_loopback;  /* localhost, 127.0.0.1 or [::1] */
+    bool may_be_local; /* those, or another spelling of this machine */
 } hc_url;
 
 /* HC_ERR_INVALID unless it is an http or https address. Free `url` either way. */

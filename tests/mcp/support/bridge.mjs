@@ -20,7 +20,7 @@ import { serveOverHttp } from "./http.mjs";
 import { LEGACY, MODERN, sentBy } from "./wire.mjs";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const COMMAND = resolve(process.env.HOSTCALL ?? here("../../../build/hostcall"));
+export const COMMAND = resolve(process.env.HOSTCALL ?? here("../../../build/hostcall"));
 const TAP = here("tap.mjs");
 // Only a test that is about to fail waits this many seconds.
 const PATIENCE = 300;
