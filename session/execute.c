@@ -20,6 +20,7 @@ typedef struct program {
     hc_cancel *cancel;
     hc_layout layout; /* the family's, with this session's directory and this execution's id */
     hc_dispatch dispatch;
+    bool is_setup;
 } program;
 
 static hc_interpreter *interpreter_of(const program *self)
@@ -139,7 +140,8 @@ static hc_value *command_of(const program *self)
         {"code", hc_value_new_string_n(hc_buffer_text(&self->code), self->code.size)},
         {"language", hc_value_new_string(hc_language_name(self->options->language))},
         {"tools", other_wrappers(self)},
-        {"number", hc_value_new_int((int64_t)++self->session->execution_count)},
+        {"number",
+         hc_value_new_int(self->is_setup ? 0 : (int64_t)++self->session->execution_count)},
         {"directory", hc_value_new_string(self->session->directory)},
         {"start", hc_value_new_bool(!interpreter_of(self)->has_started)},
         {"final", hc_value_new_bool(self->final)},
@@ -349,7 +351,7 @@ static hc_status run_setup(hc_session *session, const hc_run_options *callers, h
         options.journal = NULL;
         options.timeout = options.timeout > START_SECONDS ? options.timeout : START_SECONDS;
     }
-    program setup = {.session = session, .options = &options, .cancel = cancel};
+    program setup = {.session = session, .options = &options, .cancel = cancel, .is_setup = true};
     hc_result *result = NULL;
     hc_status status = prepare(&setup, code->data, code->size, error);
     if (status == HC_OK)

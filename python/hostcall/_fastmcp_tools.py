@@ -12,11 +12,12 @@ from typing import Any
 
 import anyio
 from anyio.from_thread import start_blocking_portal
-from mcp import McpError, types
 from mcp.server.fastmcp import FastMCP as SdkFastMCP
 from mcp.shared.memory import create_connected_server_and_client_session
 
-from ._tools import ToolError, tool
+from mcp import McpError, types
+
+from ._tools import ToolError, adapted, settings_inside
 
 # A server reports bad arguments as it does any failure, so only the text tells them apart.
 _BAD_ARGUMENTS = re.compile(
@@ -42,6 +43,7 @@ class _Connection:
 
     def __init__(self, server: Any) -> None:
         self.users = 0
+        self._server = server
         with contextlib.ExitStack() as stack:
             self._portal = stack.enter_context(start_blocking_portal())
             connecting = self._portal.wrap_async_context_manager(_client_session(server))
@@ -55,6 +57,14 @@ class _Connection:
             yield from page.tools
             if not (cursor := page.nextCursor):
                 return
+
+    def function_of(self, name: str) -> Any:
+        """The function behind a tool, if it is the server's own."""
+        if isinstance(self._server, SdkFastMCP):
+            found = self._server._tool_manager.get_tool(name)
+        else:
+            found = self._portal.call(self._server.get_tool, name)
+        return getattr(found, "fn", None)
 
     async def _request(self, name: str, arguments: dict[str, Any]) -> Any:
         # The SDK neither tells the server of a cancellation nor gives out a request's id.
@@ -142,14 +152,15 @@ def _function(connection: _Connection, listed: Any) -> Callable[..., Any]:
                 str(error), code="invalid_arguments" if bad_arguments else "failed"
             ) from None
 
-    describe = tool(
-        name=listed.name,
-        description=listed.description or "",
-        input_schema=listed.inputSchema,
-        output_schema=_output_schema(returns),
-        approve=bool(listed.annotations and listed.annotations.destructiveHint),
-    )
-    return describe(call)
+    settings = {
+        "approve": bool(listed.annotations and listed.annotations.destructiveHint),
+        "output_schema": _output_schema(returns),
+        **settings_inside(connection.function_of(listed.name)),
+        "name": listed.name,
+        "description": listed.description or "",
+        "input_schema": listed.inputSchema,
+    }
+    return adapted(call, settings)
 
 
 def adapt(server: Any, closing: contextlib.ExitStack) -> list[Callable[..., Any]]:

@@ -1,5 +1,6 @@
 """A JSON Schema and a converter for each type hint."""
 
+import collections
 import contextlib
 import dataclasses
 import enum
@@ -138,7 +139,7 @@ def _nullable(shape: Shape) -> Shape:
 
 def _table_schema(kind: type) -> Schema | None:
     """That of a row, an array or a table, which only a result may hold."""
-    if issubclass(kind, loaded("sqlite3", "Row")):
+    if issubclass(kind, loaded("sqlite3", "Row") + loaded("sqlalchemy.engine", "Row")):
         return {"type": "object"}
     if issubclass(kind, loaded("pandas", "DataFrame")):
         return {"type": "array", "items": {"type": "object"}}
@@ -194,6 +195,10 @@ class Describer:
         hint = type(None) if hint is None else hint
         origin, parts = get_origin(hint) or hint, get_args(hint)
         if hint is Any or hint is object:
+            return _ANYTHING
+        if getattr(hint, "_name", None) == "LiteralString":
+            return _SCALARS[str]
+        if getattr(hint, "_name", None) in ("NoReturn", "Never") and not self._for_input:
             return _ANYTHING
         if isinstance(hint, TypeVar):
             return self.shape(self._filled(hint))
@@ -297,6 +302,24 @@ class Describer:
             return self._define(hint, lambda: self._typed_dict(origin))
         if issubclass(origin, tuple) and hasattr(origin, "_fields"):
             return self._define(hint, lambda: self._named_tuple(origin))
+        return None if self._for_input else self._other_result(origin, parts)
+
+    def _other_result(self, origin: type, parts: tuple[Any, ...]) -> Shape | None:
+        """A class that can be sent, though we could not make one of what a guest sends."""
+        if origin is collections.Counter:
+            return self._mapping(parts[0] if parts else str, int)
+        if origin in (collections.OrderedDict, collections.defaultdict):
+            return self._mapping(*(parts or (str, Any)))
+        if origin in (collections.deque, abc.KeysView, abc.ValuesView):
+            return self._many(parts[0] if parts else Any, list)
+        for kinds, plain in (
+            ((bytes, bytearray, memoryview), bytes),
+            (str, str),
+            (abc.Mapping, dict),
+            ((abc.Set, abc.Sequence, abc.Iterator), list),
+        ):
+            if issubclass(origin, kinds):
+                return self.shape(plain)
         return None
 
     def record(self, fields: Sequence[Field], others: Shape | None, word: str = "field") -> Shape:
@@ -394,6 +417,8 @@ class Describer:
         elif names.get("type") == "integer":
             schema["propertyNames"] = {"pattern": "^(0|-?[1-9][0-9]*)$"}
             key = convert.chain(convert.to_int_key, key)
+        elif names.get("type") in ("number", "boolean") and not self._for_input:
+            pass  # sent as the json module writes them
         elif "x-bytes" in names or (
             key is not convert.unchanged and "string" not in names.get("type", ())
         ):

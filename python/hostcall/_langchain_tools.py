@@ -13,20 +13,24 @@ from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, Tool, ToolException
 from langchain_core.tools.base import get_all_basemodel_annotations
-from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
-from langgraph.runtime import DEFAULT_RUNTIME
 from pydantic import ValidationError
 
 from ._langchain_hook import awaited, tool_runtime
-from ._tools import ToolError, _inner_tool, _marked, describe
+from ._tools import ToolError, adapted, settings_inside
+from ._values import loaded
 
 _NOTHING: Any = object()
 
 
+def _of_langgraph(name: str) -> Any:
+    """A tool that does not use LangGraph's classes needs only langchain-core."""
+    return loaded("langgraph.prebuilt", name)
+
+
 def _marker_of(hint: Any) -> Any:
     """The annotation that makes a parameter the host's, as an instance if it has settings."""
-    if (get_origin(hint) or hint) is ToolRuntime:
-        return ToolRuntime
+    if (get_origin(hint) or hint) in _of_langgraph("ToolRuntime"):
+        return get_origin(hint) or hint
     if isinstance(hint, InjectedToolArg):
         return hint
     if isinstance(hint, type) and not get_origin(hint) and issubclass(hint, InjectedToolArg):
@@ -98,6 +102,9 @@ class _Invocation:
         vars(self._tool).update(_run=run, _arun=arun)
 
     def _runtime(self) -> Any:
+        from langgraph.prebuilt import ToolRuntime
+        from langgraph.runtime import DEFAULT_RUNTIME
+
         if runtime := tool_runtime.get():
             return dataclasses.replace(runtime, config=self._config, tool_call_id=self._id)
         graph = self._config["configurable"].get("__pregel_runtime", DEFAULT_RUNTIME)
@@ -111,20 +118,22 @@ class _Invocation:
         )
 
     def _inject(self, name: str, marker: Any) -> Any:
-        runtime = self._runtime()
-        if marker is ToolRuntime:
-            return runtime
+        if marker in _of_langgraph("ToolRuntime"):
+            return self._runtime()
         if isinstance(marker, InjectedToolCallId):
             return self._id
-        if isinstance(marker, InjectedStore):
-            return _NOTHING if runtime.store is None else runtime.store
-        if isinstance(marker, InjectedState):
-            state = runtime.state
+        if isinstance(marker, _of_langgraph("InjectedStore")):
+            store = self._runtime().store
+            return _NOTHING if store is None else store
+        if isinstance(marker, _of_langgraph("InjectedState")):
+            state = self._runtime().state
             state = {"messages": state} if isinstance(state, list) else state
             if state is None:
                 return _NOTHING
             return _member(state, marker.field) if marker.field else state
-        return self._config["configurable"].get(name, _member(runtime.context, name))
+        configurable = self._config["configurable"]
+        graph = tool_runtime.get() or configurable.get("__pregel_runtime")
+        return configurable.get(name, _member(graph and graph.context, name))
 
     def _refusal(self, error: Exception) -> Exception:
         if isinstance(error, ToolException):
@@ -175,15 +184,6 @@ class _Invocation:
             raise self._refusal(error) from None
 
 
-def _settings_inside(foreign: BaseTool) -> dict[str, Any]:
-    """Those that `hostcall.tool` gave the tool's function, such as `approve`."""
-    settings: dict[str, Any] = {}
-    for name in "_run", "_arun", "func", "coroutine":
-        if (function := getattr(foreign, name, None)) and (inner := _inner_tool(function)):
-            settings |= inner.settings
-    return settings
-
-
 def adapt(foreign: BaseTool, closing: contextlib.ExitStack) -> list[Callable[..., Any]]:
     injected = _injected_parameters(foreign)
     if hasattr(foreign, "coroutine"):
@@ -200,11 +200,12 @@ def adapt(foreign: BaseTool, closing: contextlib.ExitStack) -> list[Callable[...
                     raise
         return _Invocation(foreign, injected, sent).ainvoke()
 
+    functions = [getattr(foreign, name, None) for name in ("_run", "_arun", "func", "coroutine")]
     settings = {
         "concurrent": True,  # as in LangChain's own agents
-        **_settings_inside(foreign),
+        **settings_inside(*functions),
         "name": foreign.name,
         "description": foreign.description,
         "input_schema": _input_schema(foreign, injected),
     }
-    return [_marked(call, describe(call, settings, {}))]
+    return [adapted(call, settings)]

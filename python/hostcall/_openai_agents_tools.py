@@ -1,5 +1,5 @@
-"""OpenAI Agents' function tools as ours. The framework's Runner, not the tool, applies `is_enabled`,
-`needs_approval` and guardrails, so each is applied again here."""
+"""OpenAI Agents' function tools as ours. The framework's Runner, not the tool, applies
+`is_enabled`, `needs_approval` and guardrails, so each is applied again here."""
 
 import contextlib
 import contextvars
@@ -28,6 +28,7 @@ from agents.exceptions import ToolTimeoutError
 from agents.tool import (
     invoke_function_tool,
     maybe_invoke_function_tool_failure_error_function,
+    resolve_function_tool_failure_error_function,
     set_function_tool_failure_error_function,
 )
 from agents.tool_context import ToolContext
@@ -36,7 +37,7 @@ from pydantic import ValidationError
 
 from ._foreign import APPROVAL_WAIVER
 from ._registry import Call
-from ._tools import ToolError, tool
+from ._tools import ToolError, adapted, settings_inside
 
 
 @dataclasses.dataclass
@@ -84,6 +85,14 @@ def _input_schema(foreign: FunctionTool) -> dict[str, Any]:
     implied = _implied_arguments(foreign)
     required = [name for name in schema.get("required", ()) if name not in implied]
     return {**schema, "type": "object", "required": required}
+
+
+def _settings_of(foreign: FunctionTool) -> dict[str, Any]:
+    """`function_tool` keeps its function nowhere but in a closure."""
+    invoke = getattr(foreign.on_invoke_tool, "_invoke_tool_impl", foreign.on_invoke_tool)
+    if inspect.isfunction(invoke) and "the_func" in invoke.__code__.co_freevars:
+        return settings_inside(inspect.getclosurevars(invoke).nonlocals["the_func"])
+    return {}
 
 
 class _Invocation:
@@ -141,7 +150,7 @@ class _Invocation:
         )
 
     async def _refusal(self, error: Exception) -> Exception:
-        """It tells the guest what the framework would have told the model."""
+        """The framework's default text quotes the exception, so only an author's own is told."""
         if isinstance(error, ToolTimeoutError):
             return ToolError(str(error), code="timeout")
         if isinstance(error, ToolError):
@@ -151,11 +160,19 @@ class _Invocation:
             refusal = self._bad_arguments(
                 "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in faults)
             )
+        elif isinstance(error, _settings_of(self._tool).get("expose", ())):
+            refusal = ToolError(f"{type(error).__name__}: {error}")
         else:
             message = await maybe_invoke_function_tool_failure_error_function(
                 function_tool=self._tool, context=self._context, error=error
             )
             if message is None:
+                return error
+            if (
+                resolve_function_tool_failure_error_function(self._tool)
+                is default_tool_error_function
+            ):
+                await self._guard_output(message)
                 return error
             refusal = ToolError(str(message))
         await self._guard_output(str(refusal))
@@ -189,7 +206,7 @@ class _Invocation:
         await self._guard_output(value)
         # The copy cannot reach the error handler of a tool that another one wraps.
         if isinstance(value, str) and value.startswith(default_tool_error_function(context, "")):
-            raise ToolError(value)
+            raise RuntimeError(value)
         return value.text if isinstance(value, ToolOutputText) else value
 
 
@@ -203,12 +220,13 @@ def adapt(foreign: FunctionTool, closing: contextlib.ExitStack) -> list[Callable
     async def waives_approval(asked: Call) -> bool:
         return await _Invocation(foreign, asked.arguments).waives_approval()
 
-    if foreign.needs_approval:
+    settings = {
+        **_settings_of(foreign),
+        "name": foreign.name,
+        "description": foreign.description,
+        "input_schema": _input_schema(foreign),
+    }
+    if foreign.needs_approval and not settings.get("approve"):
         setattr(call, APPROVAL_WAIVER, waives_approval)
-    describe = tool(
-        name=foreign.name,
-        description=foreign.description,
-        input_schema=_input_schema(foreign),
-        approve=bool(foreign.needs_approval),
-    )
-    return [describe(call)]
+        settings["approve"] = True
+    return [adapted(call, settings)]

@@ -1,16 +1,18 @@
 """pydantic's own schemas, validation and serialization. Imported only when a hint or a value
 needs them."""
 
+import copy
 import functools
 import json
 import re
-from typing import Any
+import uuid
+from typing import Any, get_args
 
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 
 from ._arguments import BYTES_SCHEMA, Converter, Memo, Mismatch, to_bytes
-from ._values import simplify
+from ._values import is_missing, simplify
 
 Schema = dict[str, Any]
 
@@ -41,6 +43,25 @@ class _Generator(GenerateJsonSchema):
         if not isinstance(pattern, str) or re.search(r"\\[wWbB]", pattern):
             described["x-pattern"] = described.pop("pattern")
         return described
+
+    def model_schema(self, schema: Any) -> Schema:
+        described: Schema = super().model_schema(schema)
+        config = schema["cls"].model_config
+        if self.mode != "validation" or not (
+            config.get("populate_by_name") or config.get("validate_by_name")
+        ):
+            return described
+        fields = schema["cls"].model_fields.items()
+        names = {f.validation_alias: n for n, f in fields if isinstance(f.validation_alias, str)}
+        properties = described.get("properties", {})
+        if all(names.get(alias, alias) == alias for alias in properties):
+            return described
+        by_name = {
+            **described,
+            "properties": {names.get(alias, alias): each for alias, each in properties.items()},
+            "required": [names.get(alias, alias) for alias in described.get("required", ())],
+        }
+        return {"anyOf": [described, by_name]}
 
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Any:
         if self.mode == "serialization":  # such as a DataFrame, which simplify() can send
@@ -135,6 +156,10 @@ def _validator(adapter: Any) -> Converter:
             return adapter.validate_python(value, strict=False)
         except pydantic.ValidationError as error:
             raise _mismatch(error) from None
+        except TypeError as error:
+            if not str(error).startswith("Unable to apply constraint"):  # as ge=1 to text, in Any
+                raise
+            raise Mismatch(complaint=str(error)[:200]) from None
 
     return convert
 
@@ -173,11 +198,60 @@ def _serializer(kind: type) -> tuple[Any, str]:
     ) else "json"
 
 
+def _is_untyped(hint: Any) -> bool:
+    return hint in (Any, object, dict, list, tuple) or any(map(_is_untyped, get_args(hint)))
+
+
+class _Untyped:
+    """Carries what JSON mode would fail on, or garble, past it: pandas' NaT, and bytes in a field
+    of no set type. Python mode would skip the serializers that are for JSON only."""
+
+    def __init__(self) -> None:
+        self._bytes: dict[str, bytes] = {}
+
+    def hide(self, value: Any, untyped: bool) -> Any:
+        if type(value) is dict:
+            return {key: self.hide(each, untyped) for key, each in value.items()}
+        if type(value) in (list, tuple):
+            return type(value)(self.hide(each, untyped) for each in value)
+        if isinstance(value, pydantic.BaseModel):
+            return self._hide_in_model(value)
+        if untyped and isinstance(value, bytes):
+            self._bytes[token := uuid.uuid4().hex] = value
+            return token
+        return None if is_missing(value) else value
+
+    def _hide_in_model(self, model: Any) -> Any:
+        own = model.__pydantic_decorators__
+        if own.field_serializers or own.model_serializers or own.computed_fields:
+            return model  # these must see the real values
+        made = copy.copy(model)
+        for name, field in type(model).model_fields.items():
+            if name in vars(model) and not field.metadata:
+                vars(made)[name] = self.hide(vars(model)[name], _is_untyped(field.annotation))
+        return made
+
+    def fallback(self, value: object) -> Any:
+        return self.hide(simplify(value), True)
+
+    def restore(self, value: Any) -> Any:
+        if self._bytes and type(value) is dict:
+            return {key: self.restore(each) for key, each in value.items()}
+        if self._bytes and type(value) is list:
+            return [self.restore(each) for each in value]
+        return self._bytes.get(value, value) if type(value) is str else value
+
+
 def dump(value: object) -> object:
     kind: Any = type(value)
     serializer, mode = _serializer(kind)
-    fallback = simplify if mode == "json" else None
-    dumped = serializer.to_python(value, mode=mode, by_alias=True, fallback=fallback)
+    if mode == "json":
+        untyped = _Untyped()
+        hidden = untyped.hide(value, False)
+        return untyped.restore(
+            serializer.to_python(hidden, mode=mode, by_alias=True, fallback=untyped.fallback)
+        )
+    dumped = serializer.to_python(value, mode=mode, by_alias=True)
     if type(dumped) is kind:  # such as SecretBytes
         return serializer.to_python(value, mode="json")
     return dumped

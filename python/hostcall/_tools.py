@@ -115,6 +115,20 @@ def _inner_tool(function: Any) -> Tool | None:
     return None if inspect.isroutine(function) else _inner_tool(function.__call__)
 
 
+def settings_inside(*functions: Any) -> dict[str, Any]:
+    """Those that `tool` gave the functions of another framework's tool, such as `approve`."""
+    settings: dict[str, Any] = {}
+    for function in filter(None, functions):
+        if inner := _inner_tool(function):
+            settings |= inner.settings
+    return settings
+
+
+def adapted(call: F, settings: Mapping[str, Any]) -> F:
+    """A tool that stands for another framework's."""
+    return _marked(call, describe(call, settings, {}))
+
+
 def _describe(
     function: Any, name: str, local_names: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> Tool:

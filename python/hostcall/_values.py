@@ -123,7 +123,7 @@ def _from_series(series: Any) -> object:
     return dict(zip(index.tolist(), _nan_as_none(series.tolist()), strict=True))
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     pandas = sys.modules.get("pandas")
     return any(value is getattr(pandas, name, None) for name in ("NA", "NaT"))
 
@@ -144,7 +144,7 @@ def simplify(value: Any) -> object:
         return dump(value)
     if dataclasses.is_dataclass(kind):
         return {name: getattr(value, name) for name in _field_names(cast(Any, kind))}
-    if _is_missing(value):  # before dates, since NaT is one
+    if is_missing(value):  # before dates, since NaT is one
         return None
     if (text := as_text(value)) is not None:
         return text
@@ -158,6 +158,8 @@ def simplify(value: Any) -> object:
 def _from_collection(value: Any) -> object:
     if isinstance(value, loaded("sqlite3", "Row")):
         return dict(zip(_distinct(value.keys()), value, strict=True))
+    if isinstance(value, loaded("sqlalchemy.engine", "Row")):
+        return dict(zip(_distinct(value._fields), value, strict=True))
     if isinstance(value, loaded("numpy", "ndarray", "generic")):
         return _from_numpy(value)
     if isinstance(value, loaded("pandas", "DataFrame")):
@@ -181,7 +183,7 @@ def _from_collection(value: Any) -> object:
 def key_of(key: object) -> str:
     """A dict's key: its text, or what the json module writes for it."""
     plain = key
-    if isinstance(key, (enum.Enum, *loaded("numpy", "generic"))) or _is_missing(key):
+    if isinstance(key, (enum.Enum, *loaded("numpy", "generic"))) or is_missing(key):
         plain = simplify(key)
     elif isinstance(key, loaded("pandas", "Period", "Interval")):
         plain = str(key)

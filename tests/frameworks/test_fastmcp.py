@@ -137,3 +137,17 @@ def test_a_cancelled_run_cancels_the_servers_tool_and_the_server_goes_on(package
         asyncio.run(cancel(registry))
         assert ended.wait(30)
         assert value_of('attempt("wait", seconds=0)', registry) == 0
+
+
+@pytest.mark.parametrize("module", ["fastmcp", "mcp.server.fastmcp"])
+def test_settings_under_the_servers_decorator_hold(module):
+    server = pytest.importorskip(module).FastMCP("bank")
+
+    @server.tool()
+    @hostcall.tool(approve=True)
+    def pay() -> str:
+        return "paid"
+
+    code = "import host_tools; host_tools.pay()"
+    assert hostcall.run(code, tools=[server], approver=lambda call: False).calls.refused == 1
+    assert hostcall.run(code, tools=[server], approver=lambda call: True).value == "paid"

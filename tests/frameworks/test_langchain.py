@@ -239,3 +239,24 @@ def test_an_image_is_a_content_block():
     image = message.content_blocks[-1]
     assert image["mime_type"] == "image/png"
     assert base64.b64decode(image["base64"]) == png
+
+
+def test_a_tool_needs_only_langchain_core():
+    host = """
+import sys
+sys.modules["langgraph"] = None
+from typing import Annotated
+import hostcall
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import InjectedToolArg, tool
+
+@tool
+def greet(word: str, user: Annotated[str, InjectedToolArg]):
+    "Greets."
+    return f"{word} {user}"
+
+code = "import host_tools; host_tools.greet(word='hi')"
+step = RunnableLambda(lambda _: hostcall.run(code, tools=[greet]).check().value)
+print(step.invoke(None, {"configurable": {"user": "ada"}}))
+"""
+    assert subprocess.check_output([sys.executable, "-c", host], text=True) == "hi ada\n"

@@ -125,8 +125,24 @@ def test_every_kind_of_failure_is_a_refusal():
         "timeout",
         "invalid_arguments",
     ]
-    assert ["no such row" in each for each in told[:4]] == [True, True, False, False]
+    assert ["no such row" in each for each in told[:4]] == [False] * 4
     assert "try later" in told[2] and "not even" in told[5]
+
+
+def test_settings_under_function_tool_hold():
+    @function_tool
+    @hostcall.tool(expose=KeyError)
+    def find():
+        raise KeyError("nmae")
+
+    @function_tool(needs_approval=lambda *_: False)
+    @hostcall.tool(approve=True)
+    def pay():
+        return "paid"
+
+    found, paid = value_of('attempt("find"), attempt("pay")', find, pay)
+    assert "KeyError: 'nmae'" in found
+    assert paid.startswith("denied")
 
 
 def test_needs_approval_asks_the_approver_and_without_one_denies():

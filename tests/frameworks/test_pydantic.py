@@ -14,6 +14,7 @@ pytest.importorskip("pydantic")
 import annotated_types as at
 import hostcall
 import numpy as np
+import pandas as pd
 import pydantic
 from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr, field_validator
 
@@ -43,6 +44,10 @@ class Dog(BaseModel):
 class Blob(BaseModel):
     data: list[bytes | None]
     url: HttpUrl | None = None
+
+
+class Person(BaseModel, populate_by_name=True):
+    first_name: str = Field(alias="firstName")
 
 
 class Row(TypedDict):
@@ -97,6 +102,9 @@ def taking(hint):
         (dict[pydantic.PositiveInt, pydantic.JsonValue], {"1": [2]}, {1: [2]}, {"0": 2}),
         (Annotated[list[Page], at.MinLen(1)], [{}], [Page(5)], [{"sise": 1}]),
         (Annotated[list[Cat], at.MinLen(1)], [{"extra": 1}], [Cat()], []),
+        (Annotated[Any, Field(ge=1)], 2, 2, "a"),
+        (Person, {"first_name": "a"}, Person(firstName="a"), {}),
+        (Person, {"firstName": "a"}, Person(firstName="a"), {"first_name": 1}),
         (Page, {}, Page(5), {"size": 11}),
     ],
 )
@@ -181,3 +189,27 @@ def test_a_returned_model_hides_secrets_and_keeps_bytes():
     account, blob = call(give, {})[0]
     assert account == {"password": "**********", "scores": [0, 1]}
     assert blob == {"data": [b"\xff"], "url": "http://localhost/"}
+
+
+def test_an_untyped_field_keeps_bytes_and_missing_values_and_json_serializers_apply():
+    class Reply(BaseModel):
+        card: Annotated[str, pydantic.PlainSerializer(lambda _: "****", when_used="json")]
+        body: dict[str, Any]
+        sent: dt.datetime | None
+
+    def give():
+        body = {"raw": [b"\xff", b"a"], "at": pd.NaT, "rows": pd.DataFrame({"at": [pd.NaT]})}
+        return Reply(card="4111", body=body, sent=pd.NaT)
+
+    body = {"raw": [b"\xff", b"a"], "at": None, "rows": [{"at": None}]}
+    assert call(give, {}) == [{"card": "****", "body": body, "sent": None}]
+
+
+def test_a_row_of_sqlalchemy_keeps_its_column_names():
+    sqlalchemy = pytest.importorskip("sqlalchemy")
+
+    def query() -> list[sqlalchemy.Row]:
+        with sqlalchemy.create_engine("sqlite://").connect() as connection:
+            return connection.execute(sqlalchemy.text("select 1 id, 2 id")).all()
+
+    assert call(query, {}) == [[{"id": 1, "id:1": 2}]]

@@ -246,3 +246,10 @@ def test_an_ended_session_leaves_nothing(opened, sandbox, ending):
     if ending == "idle":
         late = session.run("1")
         assert (late.state, type(late.error)) == ("lost", errors.SandboxGoneError)
+
+
+@pytest.mark.parametrize("setup", [None, "x = 1"])
+def test_tracebacks_number_a_sessions_programs_from_one(setup):
+    with hostcall.Session(setup=setup) as session:
+        assert '"<execution 1>"' in session.run("1 / 0").stderr
+        assert '"<execution 2>"' in session.run("1 / 0").stderr

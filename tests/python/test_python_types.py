@@ -1,5 +1,6 @@
 """Dates, generators, rows and tables cross as their users expect."""
 
+import collections
 import contextvars
 import datetime as dt
 import itertools
@@ -188,3 +189,23 @@ def test_a_dataframe_is_its_records(guest):
         {"a": 0.5, "b": None},
         [],
     ]
+
+
+def test_a_return_hint_may_name_any_collection_that_can_be_sent():
+    def tally() -> tuple[
+        collections.Counter[str],
+        collections.defaultdict[float, int],
+        collections.deque[int],
+        collections.ChainMap,
+        bytearray,
+    ]:
+        return (
+            collections.Counter("aa"),
+            collections.defaultdict(int, {1.5: 1}),
+            collections.deque([1]),
+            collections.ChainMap({"b": 2}),
+            bytearray(b"c"),
+        )
+
+    result = hostcall.run("import host_tools; print(host_tools.tally())", tools=[tally]).check()
+    assert result.stdout == "[{'a': 2}, {'1.5': 1}, [1], {'b': 2}, b'c']\n"
