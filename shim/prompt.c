@@ -96,7 +96,13 @@ static void write_required_arguments(const hc_tool *tool, const hc_generator *ge
             hc_append_quoted(out, field->name, field->size);
         hc_buffer_puts(out, keywords ? "=" : ": ");
         const hc_value *target = hc_follow_ref(root, field->schema);
-        write_sample(target ? target : field->schema, generator->syntax, out);
+        const hc_value *schema = target ? target : field->schema;
+        const hc_value *first_branch = hc_value_at(hc_value_get(schema, "anyOf"), 0);
+        if (first_branch && !hc_value_get(schema, "type")) {
+            target = hc_follow_ref(root, first_branch);
+            schema = target ? target : first_branch;
+        }
+        write_sample(schema, generator->syntax, out);
     }
     hc_value_free(names);
     hc_fields_free(&fields);

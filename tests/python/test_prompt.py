@@ -49,3 +49,11 @@ def test_node_packages_are_found_where_a_program_would_find_them():
     with hostcall.Session(env={"NODE_PATH": "/tmp/site"}, language="sh") as session:
         assert session.run("mkdir /tmp/site; : > /tmp/site/luxon.js").exit_code == 0
         assert "luxon" in packages_in(session.prompt("javascript"))
+
+
+def test_the_example_gives_a_union_a_value_of_its_first_type():
+    def page(number: int | None):
+        return number
+
+    with hostcall.Registry([page]) as registry:
+        assert "host_tools.page(number=1)" in registry.prompt("python")
