@@ -2,8 +2,14 @@
 becomes one of `execute_code`, with a program that does what the suite expects of that tool."""
 
 import json
+import sys
+from pathlib import Path
 
-TOOLS_FILE = {"tools": {"guarded": {"command": ["cat"], "approve": True}}}
+FORM_SERVER = str(Path(__file__).with_name("form_server.py"))
+TOOLS_FILE = {
+    "tools": {"guarded": {"command": ["cat"], "approve": True}},
+    "mcpServers": {"forms": {"command": sys.executable, "args": ["-IS", FORM_SERVER]}},
+}
 
 PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
@@ -24,6 +30,8 @@ PROGRAMS = {
     "test_tool_with_progress": {"code": "import time; time.sleep(5)"},
     "test_logging_tool": {"code": "import sys; print('a log line', file=sys.stderr)"},
     "test_elicitation": {"code": ASK},
+    "test_elicitation_sep1034_defaults": {"code": "import host_tools; host_tools.forms.defaults()"},
+    "test_elicitation_sep1330_enums": {"code": "import host_tools; host_tools.forms.enums()"},
     "test_streaming_elicitation": {"code": ASK},
     "test_input_required_result_elicitation": {"code": ASK},
     "test_input_required_result_request_state": {"code": ASK},
