@@ -430,3 +430,37 @@ def test_a_request_that_its_client_cut_short_is_not_kept_until_its_deadline(list
     cut.send(b" ", socket.MSG_MORE)
     cut.shutdown(socket.SHUT_WR)
     assert cut.recv(1) == b""
+
+
+@pytest.mark.full
+def test_one_tenants_unfinished_bodies_use_up_only_its_own_share(listen):
+    tokens = [f"{n:032}" for n in range(8)]
+    server = listen(tokens="\n".join(tokens))
+    head = f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {tokens[0]}\r\n"
+    head += f"Content-Type: application/json\r\nContent-Length: {16 << 20}\r\n\r\n"
+    unfinished = [server.connect(), server.connect()]
+    for each in unfinished:
+        each.sendall(head.encode() + b" " * ((16 << 20) - 1))
+    wait_for(lambda: server.status(tokens[0]) == 429)
+    assert server.status(tokens[1]) == 200
+    unfinished[0].close()
+    wait_for(lambda: server.status(tokens[0]) == 200)
+
+
+def is_established(port, peer_port):
+    line = rf":{port:04X} \w+:{peer_port:04X} 01 "
+    return re.search(line, Path("/proc/net/tcp").read_text()) is not None
+
+
+@pytest.mark.full
+def test_clients_that_stop_reading_or_stay_idle_are_dropped(listen):
+    server = listen()
+    assert server.modern(rpc("server/discover")).read()
+    idle = server.opened[-2].sock
+    fill = "for f in a b; do head -c 3000000 /dev/urandom >$f; done"
+    unread = server.modern(shell(fill, outputs=["a", "b"]))
+    ports = [each.getsockname()[1] for each in (idle, server.opened[-2].sock)]
+    assert all(is_established(server.port, port) for port in ports)
+    wait_for(lambda: not any(is_established(server.port, port) for port in ports))
+    with pytest.raises((http.client.IncompleteRead, ConnectionError)):
+        unread.read()
