@@ -69,6 +69,7 @@ def test_the_advised_command_signs_in_and_no_token_gets_out(host, server):
     assert [token for token in server.issued if token.encode() in seen] == []
     (record,) = records(host)
     assert [stat.S_IMODE(path.stat().st_mode) for path in (record, record.parent)] == [0o600, 0o700]
+    assert said(host, f"import os; print(os.path.exists({str(record)!r}))") == "False"
     record.chmod(0o644)
     assert "not yours alone" in said(host)
 

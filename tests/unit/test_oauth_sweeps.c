@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "mcp/client/oauth/bearer.h"
 #include "mcp/client/oauth/challenge.h"
 #include "mcp/client/oauth/oauth.h"
@@ -149,7 +150,6 @@ static hc_status sign_in_and_renew(const hc_server_config *server, hc_error **er
 static void sweep(hc_oauth_config oauth)
 {
     char folder[] = "/tmp/hostcall-oauth-XXXXXX";
-    char removal[sizeof folder + sizeof "rm -r "];
     assert_non_null(mkdtemp(folder));
     setenv("XDG_STATE_HOME", folder, 1);
     struct MHD_Daemon *daemon = start_authorization_server();
@@ -166,8 +166,12 @@ static void sweep(hc_oauth_config oauth)
         assert_ok(hc_oauth_logout(&server, hc_within(300, NULL), &test_error));
     }
     mhd->stop_daemon(daemon);
-    snprintf(removal, sizeof removal, "rm -r %s", folder);
-    assert_int_equal(system(removal), 0);
+    hc_command removal = {.argv = (const char *const[]){"rm", "-r", folder, NULL}};
+    hc_capture capture = {0};
+    assert_ok(hc_process_capture(&removal, &capture, hc_within(300, NULL), &test_error));
+    assert_int_equal(capture.exit_code, 0);
+    hc_buffer_free(&capture.out);
+    hc_buffer_free(&capture.err);
 }
 
 TEST(a_sign_in_survives_each_failed_allocation)
