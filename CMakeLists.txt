@@ -48,34 +48,38 @@ pkg_check_modules(HC_DEPS REQUIRED IMPORTED_TARGET libuv libsodium libutf8proc l
 pkg_check_modules(HC_CURL REQUIRED libcurl>=7.66)
 pkg_check_modules(HC_MHD REQUIRED libmicrohttpd>=0.9.75)
 pkg_search_module(HC_MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
-# Snowball's libstemmer has no pkg-config file.
+# Snowball's libstemmer and http-parser have no pkg-config files.
 find_path(HC_STEMMER_INCLUDE_DIR libstemmer.h PATH_SUFFIXES libstemmer REQUIRED)
 find_library(HC_STEMMER_LIBRARY stemmer REQUIRED)
+find_path(HC_HTTP_PARSER_INCLUDE_DIR http_parser.h REQUIRED)
+find_library(HC_HTTP_PARSER_LIBRARY http_parser REQUIRED)
 
 add_library(hc_internal INTERFACE)
 target_include_directories(hc_internal INTERFACE "${PROJECT_SOURCE_DIR}"
                                                  "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(hc_internal INTERFACE _GNU_SOURCE)
 target_link_libraries(hc_internal INTERFACE PkgConfig::HC_DEPS PkgConfig::HC_MSGPACK
-                                            ${HC_STEMMER_LIBRARY} Threads::Threads m
-                                            ${CMAKE_DL_LIBS})
+                                            ${HC_STEMMER_LIBRARY} ${HC_HTTP_PARSER_LIBRARY}
+                                            Threads::Threads m ${CMAKE_DL_LIBS})
 target_include_directories(hc_internal SYSTEM INTERFACE ${HC_CURL_INCLUDE_DIRS}
                                                         ${HC_MHD_INCLUDE_DIRS}
-                                                        ${HC_STEMMER_INCLUDE_DIR})
+                                                        ${HC_STEMMER_INCLUDE_DIR}
+                                                        ${HC_HTTP_PARSER_INCLUDE_DIR})
 
 include(cmake/layers.cmake)
 hc_layer(base)
 hc_layer(schema base)
 hc_layer(registry base schema)
-hc_layer(sandbox base)
+hc_layer(egress base)
+hc_layer(sandbox base egress)
 add_subdirectory(sandbox/agent)
 hc_embed(hc_sandbox "${PROJECT_BINARY_DIR}/embedded/hc_bwrap_init" hc_bwrap_init_program
          hc_bwrap_init)
-set(below base schema registry sandbox shim launcher transport run)
+set(below base schema registry egress sandbox shim launcher transport run)
 hc_layer(shim base schema registry)
-hc_layer(launcher base schema registry sandbox shim)
-hc_layer(transport base schema registry sandbox shim launcher)
-hc_layer(run base schema registry sandbox shim launcher transport)
+hc_layer(launcher base schema registry egress sandbox shim)
+hc_layer(transport base schema registry egress sandbox shim launcher)
+hc_layer(run base schema registry egress sandbox shim launcher transport)
 hc_layer(session ${below})
 hc_layer(mcp ${below} session)
 hc_layer(config ${below} session mcp)

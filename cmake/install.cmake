@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # As flags and not as packages, so that users of the shared library need none of their headers.
-set(system_libraries -lstemmer -pthread -lm -ldl)
+set(system_libraries -lstemmer -lhttp_parser -pthread -lm -ldl)
 foreach(flag IN LISTS HC_DEPS_LDFLAGS HC_MSGPACK_LDFLAGS system_libraries)
   target_link_libraries(hostcall_static INTERFACE "$<INSTALL_INTERFACE:${flag}>")
 endforeach()

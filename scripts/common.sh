@@ -17,7 +17,7 @@ python_flags=(-DHOSTCALL_PYTHON=ON -DPython_EXECUTABLE="$python")
 build_packages=(
     gcc libc6-dev cmake ninja-build pkg-config
     libuv1-dev libmsgpack-dev libsodium-dev libutf8proc-dev libpcre2-dev libcurl4-openssl-dev
-    libseccomp-dev libstemmer-dev libmicrohttpd-dev bubblewrap python3
+    libseccomp-dev libstemmer-dev libmicrohttpd-dev libhttp-parser-dev bubblewrap python3
 )
 test_packages=(
     libcmocka-dev python3-dev python3-pytest python3-pytest-xdist python3-numpy python3-pandas
