@@ -87,9 +87,9 @@ static hc_status load_tools(const cli_settings *settings, bool to_serve, hc_canc
     if (status == HC_OK && settings->require_declared)
         status = hc_registry_require_declared(loaded, error);
     hc_bound bound = hc_within(SETUP_SECONDS, cancel);
-    for (size_t i = 0; status == HC_OK && i < settings->tools_file_count; i++)
-        status = (to_serve ? hc_registry_load_to_serve
-                           : hc_registry_load)(loaded, settings->tools_files[i], bound, error);
+    if (status == HC_OK)
+        status = (to_serve ? hc_registry_load_to_serve : hc_registry_load_files)(
+            loaded, settings->tools_files, settings->tools_file_count, bound, error);
     if (status == HC_OK)
         *registry = loaded;
     else

@@ -35,6 +35,9 @@ typedef struct hc_config {
     const char *project_folder;
     const hc_value *blamed; /* for the error, if any value is */
     hc_buffer ignored;      /* the keys to give notice of */
+    /* The files that are loaded together, this one among them. Each restricts all their servers. */
+    const struct hc_config *files;
+    size_t file_count;
 } hc_config;
 
 hc_status hc_config_open(hc_config *config);

@@ -22,6 +22,7 @@ typedef struct reader {
     const hc_value *entry;
     hc_server_config *server;
     hc_value *variables; /* from "envFile", and then "env" */
+    hc_value *lists;     /* of allowed and denied servers */
     hc_buffer text;      /* the latest expansion */
 } reader;
 
@@ -400,19 +401,22 @@ static hc_status read_restrictions(reader *in)
 typedef struct deferred_entry {
     hc_unresolved base;
     hc_config config; /* only its path, folder, lineage and root, which is the entry */
+    hc_value *lists;
 } deferred_entry;
 
 static void release_deferred(hc_unresolved *base)
 {
     deferred_entry *self = (deferred_entry *)base;
     free((void *)self->config.path);
+    hc_value_free(self->lists);
     (void)hc_config_close(&self->config, HC_OK);
     free(self);
 }
 
 static hc_status resolve_deferred(hc_server_config *server, hc_bound bound, hc_error **error)
 {
-    hc_config *config = &((deferred_entry *)server->unresolved)->config;
+    deferred_entry *self = (deferred_entry *)server->unresolved;
+    hc_config *config = &self->config;
     config->bound = bound;
     config->error = error;
     hc_server_config_forget_transport(server);
@@ -423,6 +427,12 @@ static hc_status resolve_deferred(hc_server_config *server, hc_bound bound, hc_e
     hc_status status = in.variables ? read_transport(&in) : hc_fail_memory(error);
     hc_value_free(in.variables);
     hc_buffer_free(&in.text);
+    bool refused = false;
+    if (status == HC_OK)
+        status = hc_server_lists_refuse(self->lists, in.entry, server, &refused, error);
+    if (status == HC_OK && refused)
+        status =
+            hc_fail(error, HC_ERR_INVALID, "the lists of allowed and denied servers rule it out");
     if (status != HC_OK)
         return hc_error_context(error, status, "tools file %s", config->path);
     release_deferred(server->unresolved);
@@ -434,9 +444,7 @@ static hc_status read_or_defer_transport(reader *in)
 {
     hc_config *config = in->config;
     hc_status status = read_transport(in);
-    /* A later attempt no longer has the file, so could not hold the server to its lists. */
-    if (status == HC_OK || status == HC_ERR_NO_MEMORY || !config->defers ||
-        hc_server_lists_name_targets(config))
+    if (status == HC_OK || status == HC_ERR_NO_MEMORY || !config->defers)
         return status;
     hc_error_clear(config->error);
     config->blamed = NULL;
@@ -446,7 +454,9 @@ static hc_status read_or_defer_transport(reader *in)
     *deferred = (deferred_entry){{resolve_deferred, release_deferred},
                                  {.path = strdup(config->path),
                                   .folder = strdup(config->folder),
-                                  .root = hc_value_copy(in->entry)}};
+                                  .root = hc_value_copy(in->entry)},
+                                 in->lists};
+    in->lists = NULL;
     in->server->unresolved = &deferred->base;
     hc_config *kept = &deferred->config;
     hc_buffer_puts(&kept->lineage, hc_buffer_text(&config->lineage));
@@ -501,7 +511,8 @@ static hc_status read_entry(reader *in, const char *name)
         return status;
     in->server->name = strdup(name);
     in->variables = hc_value_new_object();
-    status = check_memory(in, in->server->name && in->variables);
+    in->lists = hc_server_lists_copy(in->config);
+    status = check_memory(in, in->server->name && in->variables && in->lists);
     if (status == HC_OK)
         status = read_restrictions(in);
     if (status == HC_OK)
@@ -517,10 +528,11 @@ static hc_status read_unless_ruled_out(reader *in, const char *name)
     ruled_out |= hc_server_lists_refuse_name(in->config, name);
     if (status == HC_OK && !ruled_out)
         status = read_entry(in, name);
-    if (status == HC_OK && in->server->name)
-        status = hc_server_lists_refuse(in->config, in->entry, in->server, &ruled_out);
+    if (status == HC_OK && in->server->name && !in->server->unresolved)
+        status =
+            hc_server_lists_refuse(in->lists, in->entry, in->server, &ruled_out, in->config->error);
     if (status == HC_OK && ruled_out)
-        hc_log(HC_LOG_NOTICE, "server \"%s\" is left out, as the file's settings ask", name);
+        hc_log(HC_LOG_NOTICE, "server \"%s\" is left out, as the settings ask", name);
     if (ruled_out || !in->server->name)
         hc_server_config_free(in->server);
     return status;
@@ -536,6 +548,7 @@ hc_status hc_server_from_entry(hc_config *config, const hc_value *entries, size_
         size > 0 && strlen(name) == size
             ? read_unless_ruled_out(&in, name)
             : hc_config_refuse(config, NULL, "its name must not be empty or hold NUL");
+    hc_value_free(in.lists);
     hc_value_free(in.variables);
     hc_buffer_free(&in.text);
     if (status != HC_OK)

@@ -6,15 +6,15 @@
 #define ALLOWED "allowedMcpServers"
 #define DENIED "deniedMcpServers"
 
-static const hc_value *find_list(const hc_config *config, const char *key)
+static const hc_value *find_list(const hc_value *root, const char *key)
 {
-    const hc_value *list = hc_value_get(config->root, key);
+    const hc_value *list = hc_value_get(root, key);
     return hc_value_type(list) == HC_NULL ? NULL : list;
 }
 
 static hc_status check_list(hc_config *config, const char *key)
 {
-    const hc_value *list = find_list(config, key);
+    const hc_value *list = find_list(config->root, key);
     const hc_value *wrong = list && hc_value_type(list) != HC_ARRAY ? list : NULL;
     for (size_t i = 0; !wrong && i < hc_value_count(list); i++) {
         const hc_value *item = hc_value_at(list, i);
@@ -62,14 +62,32 @@ static bool has_name(const hc_value *list, const char *name)
 
 bool hc_server_lists_refuse_name(const hc_config *config, const char *name)
 {
-    const hc_value *allowed = find_list(config, ALLOWED);
-    return has_name(find_list(config, DENIED), name) ||
-           (allowed && !has_name(allowed, name) && !has_targets(allowed));
+    for (size_t i = 0; i < config->file_count; i++) {
+        const hc_value *root = config->files[i].root;
+        const hc_value *allowed = find_list(root, ALLOWED);
+        if (has_name(find_list(root, DENIED), name) ||
+            (allowed && !has_name(allowed, name) && !has_targets(allowed)))
+            return true;
+    }
+    return false;
 }
 
-bool hc_server_lists_name_targets(const hc_config *config)
+hc_value *hc_server_lists_copy(const hc_config *config)
 {
-    return has_targets(find_list(config, ALLOWED)) || has_targets(find_list(config, DENIED));
+    hc_value *all = hc_value_new_array();
+    bool ok = all != NULL;
+    for (size_t i = 0; ok && i < config->file_count; i++) {
+        hc_value *lists = hc_value_new_object();
+        for (const char *const *key = HC_WORDS(ALLOWED, DENIED); lists && *key; key++) {
+            const hc_value *list = find_list(config->files[i].root, *key);
+            ok &= !list || hc_value_set(lists, *key, hc_value_copy(list)) == HC_OK;
+        }
+        ok &= hc_value_append(all, lists) == HC_OK;
+    }
+    if (ok)
+        return all;
+    hc_value_free(all);
+    return NULL;
 }
 
 /* Each word may be as the entry spells it, or as it is after expansion. */
@@ -122,16 +140,24 @@ static bool has_target(const hc_value *list, const hc_value *entry, const hc_ser
     return found;
 }
 
-hc_status hc_server_lists_refuse(hc_config *config, const hc_value *entry,
-                                 const hc_server_config *server, bool *refused)
+static bool refuses(const hc_value *lists, const hc_value *entry, const hc_server_config *server,
+                    bool *ok)
 {
-    const hc_value *allowed = find_list(config, ALLOWED);
-    bool ok = true;
-    *refused = has_target(find_list(config, DENIED), entry, server, &ok);
+    const hc_value *allowed = find_list(lists, ALLOWED);
+    if (has_target(find_list(lists, DENIED), entry, server, ok))
+        return true;
     /* Anyone can choose a name, so it counts only where the list has nothing stronger. */
     if (has_kind(allowed, server->url ? "serverUrl" : "serverCommand"))
-        *refused |= !has_target(allowed, entry, server, &ok);
-    else if (allowed)
-        *refused |= !has_name(allowed, server->name);
-    return ok ? HC_OK : hc_fail_memory(config->error);
+        return !has_target(allowed, entry, server, ok);
+    return allowed && !has_name(allowed, server->name);
+}
+
+hc_status hc_server_lists_refuse(const hc_value *lists, const hc_value *entry,
+                                 const hc_server_config *server, bool *refused, hc_error **error)
+{
+    bool ok = true;
+    *refused = false;
+    for (size_t i = 0; i < hc_value_count(lists); i++)
+        *refused |= refuses(hc_value_at(lists, i), entry, server, &ok);
+    return ok ? HC_OK : hc_fail_memory(error);
 }

@@ -192,7 +192,10 @@ static bool is_from_a_client(const hc_value *root)
 {
     for (const char *const *key =
              HC_WORDS("mcpServers", "servers", "mcp", "mcp.servers", "numStartups", "projects",
-                      "permissions", "hooks", "theme", "selectedAuthType", "security", "ui");
+                      "permissions", "hooks", "theme", "selectedAuthType", "security", "ui",
+                      "disabledMcpjsonServers", "enabledMcpjsonServers",
+                      "enableAllProjectMcpServers", "allowedMcpServers", "deniedMcpServers",
+                      "excludeTools", "model", "enabledPlugins", "statusLine", "general");
          *key; key++)
         if (hc_value_get(root, *key))
             return true;
@@ -277,20 +280,29 @@ static void add_rules(const restriction *kind, const hc_value *list, hc_argv *ru
     }
 }
 
-hc_status hc_settings_restrict(hc_config *config, const char *name, hc_server_config *server,
-                               bool *left_out)
+/* Returns whether the file leaves the server out. */
+static bool apply_file(const hc_config *file, const char *name, hc_server_config *server)
 {
-    *left_out = switches_servers_off(config->root);
+    bool left_out = switches_servers_off(file->root);
     for (size_t i = 0; i < LISTS; i++) {
         const restriction *kind = &restrictions[i % KINDS];
-        const hc_value *list = list_at(config, i);
+        const hc_value *list = list_at(file, i);
         if (kind->effect == NO_TOOLS)
             add_rules(kind, list, &server->deny_rules);
         else if (kind->effect == ASK_FOR_TOOLS)
             add_rules(kind, list, &server->ask_rules);
         else if (list)
-            *left_out |= lists(list, name) == (kind->effect == NO_SERVERS);
+            left_out |= lists(list, name) == (kind->effect == NO_SERVERS);
     }
+    return left_out;
+}
+
+hc_status hc_settings_restrict(hc_config *config, const char *name, hc_server_config *server,
+                               bool *left_out)
+{
+    *left_out = false;
+    for (size_t i = 0; i < config->file_count; i++)
+        *left_out |= apply_file(&config->files[i], name, server);
     bool ok = !server->deny_rules.failed && !server->ask_rules.failed;
     *left_out |= hc_tool_rules_cover(&server->deny_rules, name, "*", &ok);
     return ok ? HC_OK : hc_fail_memory(config->error);
@@ -326,7 +338,7 @@ static void warn_of_misspelled_server(const hc_config *config, const hc_value *l
     }
     if (hc_nearest_is_typo(&nearest))
         hc_config_warn(config, hc_value_at(list, index),
-                       "this file has no server \"%s\" (did you mean \"%s\"?)", item, nearest.best);
+                       "there is no server \"%s\" (did you mean \"%s\"?)", item, nearest.best);
 }
 
 hc_status hc_settings_warn_of_strays(hc_config *config, const hc_argv *names)
@@ -336,8 +348,10 @@ hc_status hc_settings_warn_of_strays(hc_config *config, const hc_argv *names)
         const restriction *kind = &restrictions[i % KINDS];
         const hc_value *list = list_at(config, i);
         if (kind->effect < NO_TOOLS && names->count == 0 && hc_value_count(list) > 0)
-            hc_config_warn(config, list,
-                           "\"%s\" restricts only this file's servers, and it has none", kind->key);
+            hc_config_warn(
+                config, list,
+                "\"%s\" has no server to restrict; load the servers' file together with this one",
+                kind->key);
         for (size_t j = 0; j < hc_value_count(list); j++) {
             const char *rule = item_at(list, j);
             if (kind->effect < NO_TOOLS)
@@ -345,8 +359,8 @@ hc_status hc_settings_warn_of_strays(hc_config *config, const hc_argv *names)
             else if (strncasecmp(rule, "mcp__", strlen("mcp__")) == 0 &&
                      !names_a_server(rule, names, &ok))
                 hc_config_warn(config, hc_value_at(list, j),
-                               "the rule %.*s names no server of this file, and does not reach "
-                               "another file's",
+                               "the rule %.*s names no server of this file, or of one that is "
+                               "loaded together with it",
                                trimmed_size(rule, "("), rule);
         }
     }

@@ -14,12 +14,12 @@ bool hc_settings_owns_tool_key(const hc_value *tools, size_t index);
 /* Makes the project's folder, if there is a project, the one that servers start from. */
 hc_status hc_settings_enter_project(hc_config *config);
 
-/* Adds the file's rules about tools to `server`, and says whether the file leaves out the server of
+/* Adds all the files' rules about tools to `server`, and says whether one leaves out the server of
  * this name altogether. */
 hc_status hc_settings_restrict(hc_config *config, const char *name, hc_server_config *server,
                                bool *left_out);
 
-/* Warns of each rule that names none of the file's servers, which `names` lists. */
+/* Warns of each rule that names none of the files' servers, which `names` lists. */
 hc_status hc_settings_warn_of_strays(hc_config *config, const hc_argv *names);
 
 #endif

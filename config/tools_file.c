@@ -25,7 +25,7 @@ typedef struct contents {
     size_t tool_count;
     hc_server_config *servers;
     size_t server_count;
-    hc_argv server_names; /* of the disabled ones too */
+    hc_argv *server_names; /* of all the files, and of the disabled ones too */
 } contents;
 
 /* Turns the failure of one entry into a notice, if the file is to be served. */
@@ -104,7 +104,7 @@ static hc_status read_servers(hc_config *config, const hc_value *parent, const c
     file->servers = servers;
     for (size_t i = 0; status == HC_OK && i < count; i++) {
         const char *name = hc_value_key_at(entries, i, NULL);
-        hc_argv_add(&file->server_names, name);
+        hc_argv_add(file->server_names, name);
         /* As in Claude Code, a project's server replaces the user's of the same name. */
         if (parent != config->project &&
             hc_value_get(hc_value_get(config->project, "mcpServers"), name))
@@ -137,19 +137,25 @@ static hc_status read_all_servers(hc_config *config, contents *file)
         status = read_servers(config, settings, "servers", file);
     if (status == HC_OK && config->project)
         status = read_servers(config, config->project, "mcpServers", file);
-    return status == HC_OK ? hc_settings_warn_of_strays(config, &file->server_names) : status;
+    return status;
+}
+
+static hc_status open_file(hc_config *config)
+{
+    hc_status status = hc_config_open(config);
+    if (status != HC_OK)
+        return status;
+    const hc_value *root = config->root;
+    if (hc_value_type(root) != HC_OBJECT)
+        return hc_config_refuse(config, root, "it must hold an object; write " HC_CONFIG_FORM);
+    status = hc_settings_check(config);
+    return status == HC_OK ? hc_server_lists_check(config) : status;
 }
 
 static hc_status read_contents(hc_config *config, contents *file)
 {
-    const hc_value *root = config->root;
-    if (hc_value_type(root) != HC_OBJECT)
-        return hc_config_refuse(config, root, "it must hold an object; write " HC_CONFIG_FORM);
-    hc_status status = hc_settings_check(config);
-    if (status == HC_OK)
-        status = hc_server_lists_check(config);
-    if (status == HC_OK)
-        status = hc_config_flag(config, root, "requireDeclared", &file->require_declared);
+    hc_status status =
+        hc_config_flag(config, config->root, "requireDeclared", &file->require_declared);
     if (status == HC_OK)
         status = read_tools(config, file);
     return status == HC_OK ? read_all_servers(config, file) : status;
@@ -209,36 +215,76 @@ static void free_contents(contents *file)
         hc_server_config_free(&file->servers[i]);
     free((void *)file->tools);
     free(file->servers);
-    hc_argv_free(&file->server_names);
 }
 
-static hc_status load(hc_registry *registry, const char *path, bool to_serve, hc_bound bound,
-                      hc_error **error)
+static hc_status add_contents(hc_registry *registry, hc_config *config, contents *file)
 {
-    hc_config config = {.path = path, .bound = bound, .error = error, .defers = to_serve};
-    contents file = {.served = to_serve ? registry : NULL};
-    hc_status status = hc_config_open(&config);
+    hc_status status = hc_settings_warn_of_strays(config, file->server_names);
     if (status == HC_OK)
-        status = read_contents(&config, &file);
-    if (status == HC_OK)
-        status = hc_registry_add_source_file(registry, path, error);
-    if (status == HC_OK)
-        hc_config_give_notice(&config);
-    if (status == HC_OK && !to_serve && file.server_count > 0)
-        status = hc_servers_start(file.servers, file.server_count, bound, &file.tools,
-                                  &file.tool_count, error);
-    if (status == HC_OK)
-        status =
-            to_serve ? register_each(&config, &file) : register_tools(registry, &config, &file);
-    free_contents(&file);
-    return hc_config_close(&config, status);
+        status = hc_registry_add_source_file(registry, config->path, config->error);
+    if (status != HC_OK)
+        return status;
+    hc_config_give_notice(config);
+    if (file->served)
+        return register_each(config, file);
+    if (file->server_count > 0)
+        status = hc_servers_start(file->servers, file->server_count, config->bound, &file->tools,
+                                  &file->tool_count, config->error);
+    return status == HC_OK ? register_tools(registry, config, file) : status;
+}
+
+/* Every file takes each step before any takes the next, since a later one may restrict it. */
+static hc_status load_in_steps(hc_registry *registry, hc_config *configs, contents *files,
+                               size_t count)
+{
+    hc_status status = HC_OK;
+    for (size_t i = 0; status == HC_OK && i < count; i++)
+        status = hc_config_place_error(&configs[i], open_file(&configs[i]));
+    for (size_t i = 0; status == HC_OK && i < count; i++)
+        status = hc_config_place_error(&configs[i], read_contents(&configs[i], &files[i]));
+    for (size_t i = 0; status == HC_OK && i < count; i++)
+        status = hc_config_place_error(&configs[i], add_contents(registry, &configs[i], &files[i]));
+    return status;
+}
+
+static hc_status load(hc_registry *registry, const char *const *paths, size_t count, bool to_serve,
+                      hc_bound bound, hc_error **error)
+{
+    hc_argv server_names = {0};
+    hc_config *configs = calloc(count + 1, sizeof *configs);
+    contents *files = calloc(count + 1, sizeof *files);
+    if (!configs || !files) {
+        free(configs);
+        free(files);
+        return hc_fail_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        configs[i] = (hc_config){.path = paths[i],
+                                 .bound = bound,
+                                 .error = error,
+                                 .defers = to_serve,
+                                 .files = configs,
+                                 .file_count = count};
+        files[i] = (contents){.served = to_serve ? registry : NULL, .server_names = &server_names};
+    }
+    hc_status status = load_in_steps(registry, configs, files, count);
+    for (size_t i = 0; i < count; i++) {
+        free_contents(&files[i]);
+        (void)hc_config_close(&configs[i], HC_OK);
+    }
+    hc_argv_free(&server_names);
+    free(configs);
+    free(files);
+    return status;
 }
 
 hc_status hc_tools_file_read_server(const char *path, const char *name, hc_bound bound,
                                     hc_server_config *server, hc_error **error)
 {
-    hc_config config = {.path = path, .bound = bound, .error = error};
-    contents file = {.only = name};
+    hc_config config = {
+        .path = path, .bound = bound, .error = error, .files = &config, .file_count = 1};
+    hc_argv server_names = {0};
+    contents file = {.only = name, .server_names = &server_names};
     hc_status status = hc_config_open(&config);
     if (status == HC_OK)
         status = read_all_servers(&config, &file);
@@ -246,6 +292,7 @@ hc_status hc_tools_file_read_server(const char *path, const char *name, hc_bound
         status = hc_fail(error, HC_ERR_NOT_FOUND, "it has no enabled server \"%s\"", name);
     else if (status == HC_OK)
         *server = file.servers[--file.server_count];
+    hc_argv_free(&server_names);
     free_contents(&file);
     return hc_config_close(&config, status);
 }
@@ -253,15 +300,22 @@ hc_status hc_tools_file_read_server(const char *path, const char *name, hc_bound
 hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bound,
                            hc_error **error)
 {
-    return load(registry, path, false, bound, error);
+    return load(registry, &path, 1, false, bound, error);
 }
 
-hc_status hc_registry_load_to_serve(hc_registry *registry, const char *path, hc_bound bound,
-                                    hc_error **error)
+hc_status hc_registry_load_files(hc_registry *registry, const char *const *paths, size_t count,
+                                 hc_bound bound, hc_error **error)
+{
+    return load(registry, paths, count, false, bound, error);
+}
+
+hc_status hc_registry_load_to_serve(hc_registry *registry, const char *const *paths, size_t count,
+                                    hc_bound bound, hc_error **error)
 {
     if (!registry)
         return hc_fail_memory(error);
     /* The reasons for leaving entries out are needed even if the caller wants no error. */
     hc_error *cause = NULL;
-    return load(registry, path, true, bound, &cause) == HC_OK ? HC_OK : hc_error_pass(error, cause);
+    hc_status status = load(registry, paths, count, true, bound, &cause);
+    return status == HC_OK ? HC_OK : hc_error_pass(error, cause);
 }

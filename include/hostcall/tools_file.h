@@ -10,13 +10,17 @@ HC_BEGIN_DECLS
  * tools, and each server runs until the registry has let go of those. */
 HC_API hc_status hc_registry_load(hc_registry *registry, const char *path, hc_bound bound,
                                   hc_error **error);
+/* Loads several files together: what one client's settings file restricts, such as a rule in
+ * "permissions", holds for the servers of all. After a failure, free the registry. */
+HC_API hc_status hc_registry_load_files(hc_registry *registry, const char *const *paths,
+                                        size_t count, hc_bound bound, hc_error **error);
 /* The same, for a registry that goes to hc_mcp_serve. It does not wait for the servers, and a bad
  * entry costs only itself: it is logged and named to the model. A server that does not work is
- * tried again with back-off, and one that changes its tools is followed. Only a fault of the whole
+ * tried again with back-off, and one that changes its tools is followed. Only a fault of a whole
  * file fails. The servers' tools are never in `registry` itself, so only hc_mcp_serve has them.
  * After a failure, free the registry. */
-HC_API hc_status hc_registry_load_to_serve(hc_registry *registry, const char *path, hc_bound bound,
-                                           hc_error **error);
+HC_API hc_status hc_registry_load_to_serve(hc_registry *registry, const char *const *paths,
+                                           size_t count, hc_bound bound, hc_error **error);
 
 /* Gets the address that the user must open in a browser. It must not wait for them. */
 typedef void (*hc_login_fn)(const char *url, void *user);

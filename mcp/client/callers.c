@@ -40,23 +40,47 @@ void hc_callers_enter(hc_callers *callers, hc_caller *caller)
     pthread_mutex_unlock(&callers->lock);
 }
 
-static void note_abandoned(hc_callers *callers, uint64_t audience)
+static void note_abandoned(hc_callers *callers, const hc_caller *caller)
 {
     HC_ASSERT_LOCKED(&callers->lock);
-    if (callers->abandoned == HC_ABANDONED_BY_NONE) {
-        callers->abandoned = HC_ABANDONED_BY_ONE;
-        callers->abandoned_by = audience;
-    } else if (callers->abandoned_by != audience) {
-        callers->abandoned = HC_ABANDONED_BY_SEVERAL;
+    uint64_t audience = audience_of(caller);
+    if (callers->abandoned_count < HC_MAX_ABANDONED_CALLS) {
+        callers->abandoned[callers->abandoned_count].request_id = caller->request_id;
+        callers->abandoned[callers->abandoned_count++].audience = audience;
+    } else if (callers->overflow == HC_ABANDONED_BY_NONE) {
+        callers->overflow = HC_ABANDONED_BY_ONE;
+        callers->overflow_by = audience;
+    } else if (callers->overflow_by != audience) {
+        callers->overflow = HC_ABANDONED_BY_SEVERAL;
     }
+}
+
+static bool another_has_abandoned(const hc_callers *callers, uint64_t audience)
+{
+    for (size_t i = 0; i < callers->abandoned_count; i++)
+        if (callers->abandoned[i].audience != audience)
+            return true;
+    return callers->overflow == HC_ABANDONED_BY_SEVERAL ||
+           (callers->overflow == HC_ABANDONED_BY_ONE && callers->overflow_by != audience);
+}
+
+void hc_callers_note_response(hc_callers *callers, int64_t request_id)
+{
+    pthread_mutex_lock(&callers->lock);
+    for (hc_caller *each = LIST_FIRST(&callers->in_flight); each; each = LIST_NEXT(each, in_wire))
+        each->is_answered |= each->request_id == request_id;
+    for (size_t i = 0; i < callers->abandoned_count; i++)
+        if (callers->abandoned[i].request_id == request_id)
+            callers->abandoned[i] = callers->abandoned[--callers->abandoned_count];
+    pthread_mutex_unlock(&callers->lock);
 }
 
 void hc_callers_leave(hc_callers *callers, hc_caller *caller, bool is_over)
 {
     pthread_mutex_lock(&callers->lock);
     LIST_REMOVE(caller, in_wire);
-    if (!is_over)
-        note_abandoned(callers, audience_of(caller));
+    if (!is_over && !caller->is_answered)
+        note_abandoned(callers, caller);
     bool others_wait = !LIST_EMPTY(&callers->in_flight);
     pthread_mutex_unlock(&callers->lock);
     for (question *each = LIST_FIRST(&caller->questions); each; each = LIST_NEXT(each, in_caller))
@@ -74,8 +98,7 @@ static hc_caller *choose_caller(const hc_callers *callers)
 {
     HC_ASSERT_LOCKED(&callers->lock);
     hc_caller *chosen = LIST_FIRST(&callers->in_flight);
-    if (!chosen || callers->abandoned == HC_ABANDONED_BY_SEVERAL ||
-        (callers->abandoned == HC_ABANDONED_BY_ONE && callers->abandoned_by != audience_of(chosen)))
+    if (!chosen || another_has_abandoned(callers, audience_of(chosen)))
         return NULL;
     for (hc_caller *each = chosen; each; each = LIST_NEXT(each, in_wire)) {
         if (audience_of(each) != audience_of(chosen))

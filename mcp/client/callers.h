@@ -14,10 +14,14 @@
 
 struct hc_wire;
 
+enum { HC_MAX_ABANDONED_CALLS = 64 };
+
 /* It lives on the stack of the thread that waits for the call's response. */
 typedef struct hc_caller {
     hc_call *call;
     const char *version; /* the revision in use */
+    int64_t request_id;
+    bool is_answered;
     LIST_ENTRY(hc_caller) in_wire;
     LIST_HEAD(, hc_server_question) questions; /* each has a thread, which is joined on leaving */
     size_t open_questions;
@@ -27,15 +31,24 @@ typedef struct hc_caller {
 typedef struct hc_callers {
     pthread_mutex_t lock; /* guards the rest, and each caller's questions */
     LIST_HEAD(, hc_caller) in_flight;
-    /* A server may still work on a call that was given up, and never says when it has stopped. */
-    enum { HC_ABANDONED_BY_NONE, HC_ABANDONED_BY_ONE, HC_ABANDONED_BY_SEVERAL } abandoned;
-    uint64_t abandoned_by; /* that one audience */
+    /* A server may still work on a call that was given up. Only a late response shows that it has
+     * stopped. */
+    struct {
+        int64_t request_id;
+        uint64_t audience;
+    } abandoned[HC_MAX_ABANDONED_CALLS];
+    size_t abandoned_count;
+    /* The calls for which that list had no room count for good. */
+    enum { HC_ABANDONED_BY_NONE, HC_ABANDONED_BY_ONE, HC_ABANDONED_BY_SEVERAL } overflow;
+    uint64_t overflow_by; /* that one audience */
 } hc_callers;
 
-/* Before the request is sent. `call` and `version` are set, and the rest is zero. */
+/* Before the request is sent. `call`, `version` and `request_id` are set, and the rest is zero. */
 void hc_callers_enter(hc_callers *callers, hc_caller *caller);
 /* Ends the caller's questions. `is_over` says whether the server is done with the call. */
 void hc_callers_leave(hc_callers *callers, hc_caller *caller, bool is_over);
+/* The server has responded to this request, though nobody may be waiting any more. */
+void hc_callers_note_response(hc_callers *callers, int64_t request_id);
 /* Passes on an elicitation/create, and later sends the response through the wire. `caller` is NULL
  * if unknown. False if it cannot. It does not block. */
 bool hc_callers_pass_on(struct hc_wire *wire, const hc_server_config *config,

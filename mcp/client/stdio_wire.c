@@ -169,6 +169,9 @@ static hc_status take_message(hc_rpc_message *message, void *user)
     } else if (message->kind == HC_RPC_NOTIFICATION) {
         hc_wire_notice(&self->wire, message);
     } else {
+        int64_t id = 0;
+        if (hc_value_int(message->id, &id))
+            hc_callers_note_response(&self->wire.callers, id);
         pthread_mutex_lock(&self->lock);
         hc_pending_answer(self->pending, message);
         pthread_mutex_unlock(&self->lock);

@@ -246,6 +246,21 @@ static hc_value *report(const code_job *self)
     return result;
 }
 
+/* The setup may have failed for want of a server. */
+static hc_value *report_failure(const code_job *self, hc_error *cause)
+{
+    if (!self->registry || !self->options.setup)
+        return hc_tool_failure(cause);
+    hc_buffer absences = {0};
+    hc_roster_write_absences(self->job->server->roster, NULL, &absences);
+    hc_error *told = NULL;
+    hc_fail(&told, hc_error_status(cause), "%s%s%s", hc_error_message(cause),
+            absences.size ? "\n" : "", hc_buffer_text(&absences));
+    hc_buffer_free(&absences);
+    hc_error_free(cause);
+    return hc_tool_failure(told);
+}
+
 hc_value *hc_job_execute_code(hc_job *job)
 {
     code_job self = {.job = job};
@@ -258,7 +273,7 @@ hc_value *hc_job_execute_code(hc_job *job)
                    HC_OK &&
                choose_options(&self, language, &cause) == HC_OK &&
                take_tools(&self, &cause) == HC_OK && run_within_cap(&self, &cause) == HC_OK;
-    hc_value *result = ran ? report(&self) : hc_tool_failure(cause);
+    hc_value *result = ran ? report(&self) : report_failure(&self, cause);
     hc_workspace_leave(&job->client->tenant->workspaces, self.workspace);
     hc_result_free(self.result);
     hc_registry_free(self.registry);

@@ -29,7 +29,8 @@
 #include "run/options.h"
 
 #define HC_SETUP_FAILED                                                                            \
-    "the server's setup program did not run; the user must mend it and restart hostcall"
+    "the server's setup program did not run; it is tried again for each program, but if the "      \
+    "fault is in its text, the user must mend it and restart hostcall"
 
 /* Of a random token by which a client names a workspace or a question, with its NUL. */
 enum { HC_HANDLE_SIZE = 33 };

@@ -46,6 +46,8 @@ def take(method=None, id=None, params=None, result=None, **_):
     elif method == "resources/read":
         send(id=id, result={"contents": [{"uri": params["uri"], "blob": "not base64!"}]})
     elif method == "notifications/cancelled":
+        if Path("answers-late").exists():
+            send(id=params["requestId"], error={"code": 0, "message": "Request cancelled"})
         Path("cancelled").touch()
     elif id is not None:
         send(id=id, error={"code": -32601, "message": "method not found"})

@@ -203,3 +203,34 @@ def test_a_proxys_password_is_masked_in_a_servers_log(host):
 def test_null_is_unset_and_a_whole_number_may_have_a_point(host):
     tool = {"command": ["cat"], "description": None, "timeout": None, "maxCalls": 2.0}
     assert b"maxCalls=2 " in load(host, {"tools": {"t": tool}}).stdout
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["servers first", "settings first"])
+@pytest.mark.parametrize(
+    ("settings", "outcomes"),
+    [
+        ({"permissions": {"deny": ["mcp__s__put-it"]}}, "ran unknown_tool"),
+        ({"permissions": {"ask": ["mcp__s__put-it"]}}, "ran denied"),
+        ({"model": "any", "env": {"A": "1"}}, "ran ran"),
+        ({"general": {}, "tools": {"exclude": ["get"]}}, "unknown_tool ran"),
+        ({"disabledMcpjsonServers": ["s"]}, "unknown_tool unknown_tool"),
+        ({"allowedMcpServers": [{"serverCommand": ["other"]}]}, "unknown_tool unknown_tool"),
+    ],
+)
+def test_one_files_restrictions_hold_for_anothers_servers(host, settings, outcomes, step):
+    files = [
+        host.write(".mcp.json", json.dumps({"mcpServers": {"s": ENTRY}})),
+        host.write("settings.json", json.dumps(settings)),
+    ][::step]
+    code = f"""
+import host_tools as t
+for name in {BOTH}:
+    try:
+        print(t.call(name) and "ran")
+    except t.HostToolError as error:
+        print(error.code)
+"""
+    flags = ["--tools", files[0], "--tools", files[1], *host.flags]
+    done = host.invoke("run", *flags, host.write("program.py", code))
+    assert done.stdout.decode().split() == outcomes.split(), done.stderr
+    assert b"no server" not in done.stderr

@@ -415,6 +415,19 @@ def test_a_servers_question_that_may_be_another_clients_is_declined(host, listen
     assert "decline" in server.run("host_tools s.ask", BOB)
 
 
+def test_a_cancelled_call_that_the_server_has_answered_blocks_no_question(host, listen):
+    asking_server.add_to(host)
+    (host.dir / "answers-late").touch()
+    server = listen()
+    held = server.modern(shell("host_tools s.hold"), ANN)
+    wait_for((host.dir / "held").exists)
+    held.hang_up()
+    wait_for((host.dir / "cancelled").exists)
+    wait_for(
+        lambda: "Which account?" in str(messages(server.modern(shell("host_tools s.ask"), BOB)))
+    )
+
+
 def test_spaces_after_a_headers_value_are_no_part_of_it(listen):
     padded = {"Mcp_Method": "server/discover \t", "MCP_Protocol_Version": f"{MODERN} "}
     assert listen().status(f"{ANN} ", Host="localhost ", **padded) == 200

@@ -124,6 +124,36 @@ def test_a_later_tool_needs_the_approval_that_its_server_does(host):
     assert client.output("print(outcome(host_tools.desk.old))") == "denied"
 
 
+def test_a_server_that_is_read_later_is_held_to_the_lists_of_servers(host):
+    for name in "desk", "barred":
+        add_server(host, name, {"envFile": "keys"})
+    entry = host.config["mcpServers"]["desk"]
+    host.config["allowedMcpServers"] = [{"serverCommand": [entry["command"], *entry["args"]]}]
+    client = Client(host)
+    assert "unavailable" in search(client)
+    (host.dir / "keys").write_text("KEY=1\n")
+    wait_for(lambda: all(word in search(client) for word in ("old(", "rule it out")))
+    code = "print(desk.old(), outcome(host_tools.call, 'barred.old'))"
+    assert client.output(code).startswith("ran old unknown_tool")
+    client.close()
+
+
+def test_a_setup_that_calls_a_server_works_once_the_server_does(host):
+    settings = add_server(host)
+    settings.rename(host.dir / "later")
+    setup = host.write("setup.py", "import host_tools; got = host_tools.desk.old()")
+    client = Client(host, "--setup", setup)
+    for place in {}, {"workspace": "new"}:
+        failed = client.execute("print(got)", **place)
+        assert failed["isError"] and 'server "desk"' in text_of(failed), failed
+    workspace = re.search(r"workspace: (\w+)", text_of(failed))[1]
+    (host.dir / "later").rename(settings)
+    wait_for(lambda: "old(" in search(client))
+    for place in {}, {"workspace": "new"}, {"workspace": workspace}:
+        assert client.output("print(got)", **place) == "ran old"
+    client.close()
+
+
 def test_a_server_that_turns_us_away_is_tried_again(host, request):
     server = Http(locked=True)
     request.addfinalizer(server.close)

@@ -37,8 +37,11 @@ static void save(const char *path, const char *bytes, size_t size)
 
 static hc_status read_bytes(const char *bytes, size_t size)
 {
-    hc_config config = {
-        .path = ".vscode/mcp.json", .bound = hc_within(300, NULL), .error = &test_error};
+    hc_config config = {.path = ".vscode/mcp.json",
+                        .bound = hc_within(300, NULL),
+                        .error = &test_error,
+                        .files = &config,
+                        .file_count = 1};
     save(config.path, bytes, size);
     hc_server_config_free(&server);
     hc_status status = hc_config_open(&config);
