@@ -138,6 +138,16 @@ def or_none(convert: Converter) -> Converter:
     return lambda value, memo: None if value is None else convert(value, memo)
 
 
+def one_name(aliases: Sequence[str], required: bool) -> Converter:
+    def convert(value: Any, memo: Memo) -> Any:
+        given = len(value.keys() & aliases)
+        if given > 1 or (required and not given):
+            raise Mismatch("one of the properties " + ", ".join(f'"{each}"' for each in aliases))
+        return value
+
+    return convert
+
+
 def completed(
     members: Converter, names: Mapping[str, str], defaults: Mapping[str, Callable[[Any], Any]]
 ) -> Converter:

@@ -5,6 +5,7 @@ import asyncio
 import base64
 import contextlib
 import contextvars
+import inspect
 import re
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -17,6 +18,7 @@ from mcp.shared.memory import create_connected_server_and_client_session
 
 from mcp import McpError, types
 
+from ._none_defaults import accepting_none, none_defaults, without_nones
 from ._tools import ToolError, adapted, settings_inside
 
 # A server reports bad arguments as it does any failure, so only the text tells them apart.
@@ -36,6 +38,28 @@ async def _client_session(server: Any) -> AsyncIterator[Any]:
 
         async with Client(server) as client:
             yield client.session
+
+
+async def _settings_of(server: Any, name: str) -> dict[str, Any]:
+    """Those under a tool's decorator, past any mounts, transformations and proxies."""
+    if isinstance(server, SdkFastMCP):
+        found = server._tool_manager.get_tool(name)
+    else:
+        found = await server.get_tool(name)
+    if found is None:  # as when middleware adds it: its function may ask for approval, unseen
+        return {"approve": True}
+    outer: dict[str, Any] = {}
+    while hasattr(found, "parent_tool"):
+        outer = settings_inside(found.fn) | outer
+        found = found.parent_tool
+    if hasattr(found, "_original_name"):
+        return await _settings_of(found._server, found._original_name) | outer
+    if hasattr(found, "_client_factory"):
+        client = found._client_factory()
+        client = await client if inspect.isawaitable(client) else client
+        if behind := getattr(client.transport, "server", None):  # it is in this process
+            return await _settings_of(behind, found._backend_name or found.name) | outer
+    return settings_inside(getattr(found, "fn", None)) | outer
 
 
 class _Connection:
@@ -58,13 +82,8 @@ class _Connection:
             if not (cursor := page.nextCursor):
                 return
 
-    def function_of(self, name: str) -> Any:
-        """The function behind a tool, if it is the server's own."""
-        if isinstance(self._server, SdkFastMCP):
-            found = self._server._tool_manager.get_tool(name)
-        else:
-            found = self._portal.call(self._server.get_tool, name)
-        return getattr(found, "fn", None)
+    def settings_of(self, name: str) -> dict[str, Any]:
+        return self._portal.call(_settings_of, self._server, name)
 
     async def _request(self, name: str, arguments: dict[str, Any]) -> Any:
         # The SDK neither tells the server of a cancellation nor gives out a request's id.
@@ -142,8 +161,10 @@ def _value(result: Any, wrapped: bool) -> Any:
 
 def _function(connection: _Connection, listed: Any) -> Callable[..., Any]:
     returns = listed.outputSchema or {}
+    optional = none_defaults(listed.inputSchema)
 
     async def call(**sent: Any) -> Any:
+        sent = without_nones(sent, optional)
         try:
             return _value(await connection.call(listed.name, sent), _wraps_result(returns))
         except McpError as error:
@@ -155,10 +176,10 @@ def _function(connection: _Connection, listed: Any) -> Callable[..., Any]:
     settings = {
         "approve": bool(listed.annotations and listed.annotations.destructiveHint),
         "output_schema": _output_schema(returns),
-        **settings_inside(connection.function_of(listed.name)),
+        **connection.settings_of(listed.name),
         "name": listed.name,
         "description": listed.description or "",
-        "input_schema": listed.inputSchema,
+        "input_schema": accepting_none(listed.inputSchema, optional),
     }
     return adapted(call, settings)
 

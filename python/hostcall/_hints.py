@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import functools
 import json
+import math
 import sys
 import types
 import typing
@@ -34,7 +35,7 @@ class Field(NamedTuple):
     required: bool
     default: Any = NO_DEFAULT
     description: str | None = None
-    alias: str | None = None
+    aliases: tuple[str, ...] = ()
     make_default: Callable[[Any], Any] | None = None
 
 
@@ -63,6 +64,8 @@ _COLLECTIONS: dict[Any, type] = {
     abc.MutableSet: set,
 }
 _ITERATORS = (abc.Iterator, abc.Generator, abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
+# pydantic has a schema for these, but no value from a guest could be checked against them.
+_NEVER_SENT = (type, abc.Callable, *_ITERATORS)
 _MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)
 # By name, since typing_extensions has its own, and Python 3.10 has only those.
 _QUALIFIERS = ("Required", "NotRequired", "ReadOnly", "Final")
@@ -109,9 +112,10 @@ def _with_pydantic_field(field: Field, *, for_input: bool) -> Field:
         return field
     for info in filter(_constraints.is_field, _constraints.metadata_of(field.hint)):
         alias = info.validation_alias or info.alias
-        if not isinstance(alias, str | None):
-            raise Undescribable(f"{alias!r} cannot be described; use one name as the alias")
-        field = field._replace(alias=alias or field.alias)
+        aliases = tuple(getattr(alias, "choices", [alias])) if alias else field.aliases
+        if not all(isinstance(each, str) for each in aliases):
+            raise Undescribable(f"{alias!r} cannot be described; use names as aliases")
+        field = field._replace(aliases=aliases)
         if not info.is_required() and field.default is NO_DEFAULT:
             field = field._replace(
                 required=False,
@@ -121,20 +125,24 @@ def _with_pydantic_field(field: Field, *, for_input: bool) -> Field:
     return field
 
 
-def _allows_null(schema: Schema) -> bool:
+def allows_null(schema: Schema) -> bool:
     if "anyOf" in schema:
-        return any(map(_allows_null, schema["anyOf"]))
+        return any(isinstance(each, dict) and allows_null(each) for each in schema["anyOf"])
     if "enum" in schema:
         return None in schema["enum"]
-    return "$ref" not in schema and schema.get("type", "null") == "null"
+    return "$ref" not in schema and "null" in schema.get("type", "null")
+
+
+def or_null(schema: Schema) -> Schema:
+    inner = dict(schema)
+    outer = {key: inner.pop(key) for key in ("description", "default") if key in inner}
+    return {"anyOf": [inner, {"type": "null"}], **outer}
 
 
 def _nullable(shape: Shape) -> Shape:
-    if _allows_null(shape.schema):
+    if allows_null(shape.schema):
         return shape
-    inner = dict(shape.schema)
-    outer = {"description": inner.pop("description")} if "description" in inner else {}
-    return Shape({"anyOf": [inner, {"type": "null"}], **outer}, convert.or_none(shape.convert))
+    return Shape(or_null(shape.schema), convert.or_none(shape.convert))
 
 
 def _table_schema(kind: type) -> Schema | None:
@@ -156,6 +164,7 @@ def _table_schema(kind: type) -> Schema | None:
 def _is_shown(default: object) -> bool:
     """Showing an iterator would use it up, and a table is the host's data."""
     hidden = default is NO_DEFAULT or isinstance(default, abc.Iterator)
+    hidden = hidden or (isinstance(default, float) and math.isnan(default))
     return not hidden and not (
         isinstance(default, abc.Sized) and _table_schema(type(default)) is not None
     )
@@ -223,6 +232,9 @@ class Describer:
                 return self._by_pydantic(hint)
             return self._define(hint, lambda: self.shape(hint.__value__))
         shape = self._of_class(hint, origin, parts) if isinstance(origin, type) else None
+        if shape is None and isinstance(origin, type) and origin not in _NEVER_SENT:
+            with contextlib.suppress(ImportError, Undescribable):  # such as an IPv4Address
+                shape = self._by_pydantic(self._filled(hint))
         if shape is None:
             name = hint.__qualname__ if type(hint) is type else repr(hint)
             raise Undescribable(
@@ -323,14 +335,17 @@ class Describer:
         return None
 
     def record(self, fields: Sequence[Field], others: Shape | None, word: str = "field") -> Shape:
-        properties, converters, required, names, defaults = {}, {}, [], {}, {}
+        properties: dict[str, Schema] = {}
+        names: dict[str, str] = {}
+        converters, required, defaults = {}, [], {}
+        choices: list[tuple[tuple[str, ...], bool]] = []
         for field in fields:
             with inside(f'{word} "{field.name}"'):
                 field = _with_pydantic_field(field, for_input=self._for_input)
                 shape = self.shape(field.hint)
-                name = field.alias or field.name
-                if name in properties:
-                    raise Undescribable(f'another {word} is also called "{name}"')
+                name, *synonyms = field.aliases or (field.name,)
+                if taken := properties.keys() & {name, *synonyms}:
+                    raise Undescribable(f'another {word} is also called "{min(taken)}"')
             schema, converters[name] = _nullable(shape) if field.default is None else shape
             if field.description and "description" not in schema:
                 schema = {**schema, "description": field.description}
@@ -338,10 +353,14 @@ class Describer:
                 with contextlib.suppress(TypeError, ValueError):  # such as a sentinel
                     schema = {**schema, "default": _as_sent(field.default)}
             properties[name] = schema
-            if field.required:
+            for synonym in synonyms:
+                properties[synonym] = {**schema, "description": f"Another name for {name}."}
+                converters[synonym] = converters[name]
+            if synonyms:
+                choices.append((field.aliases, field.required))
+            elif field.required:
                 required.append(name)
-            if field.alias:
-                names[name] = field.name
+            names |= dict.fromkeys(field.aliases, field.name)
             if field.make_default:
                 defaults[field.name] = field.make_default
         schema = {
@@ -352,6 +371,8 @@ class Describer:
         }
         rest = others.convert if others else None
         members = convert.record(converters, frozenset(required), rest)
+        for aliases, is_required in choices:
+            members = convert.chain(members, convert.one_name(aliases, is_required))
         if names or defaults:
             members = convert.completed(members, names, defaults)
         return Shape(schema, members)

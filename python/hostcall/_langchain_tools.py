@@ -16,6 +16,7 @@ from langchain_core.tools.base import get_all_basemodel_annotations
 from pydantic import ValidationError
 
 from ._langchain_hook import awaited, tool_runtime
+from ._none_defaults import accepting_none, none_defaults, without_nones
 from ._tools import ToolError, adapted, settings_inside
 from ._values import loaded
 
@@ -186,12 +187,15 @@ class _Invocation:
 
 def adapt(foreign: BaseTool, closing: contextlib.ExitStack) -> list[Callable[..., Any]]:
     injected = _injected_parameters(foreign)
+    schema = _input_schema(foreign, injected)
+    optional = none_defaults(schema)
     if hasattr(foreign, "coroutine"):
         has_async, has_sync = bool(foreign.coroutine), bool(getattr(foreign, "func", None))
     else:
         has_async, has_sync = type(foreign)._arun is not BaseTool._arun, True
 
     def call(**sent: Any) -> Any:
+        sent = without_nones(sent, optional)
         if has_sync and not (has_async and awaited.get()):
             try:
                 return _Invocation(foreign, injected, sent).invoke()
@@ -206,6 +210,6 @@ def adapt(foreign: BaseTool, closing: contextlib.ExitStack) -> list[Callable[...
         **settings_inside(*functions),
         "name": foreign.name,
         "description": foreign.description,
-        "input_schema": _input_schema(foreign, injected),
+        "input_schema": accepting_none(schema, optional),
     }
     return [adapted(call, settings)]

@@ -36,6 +36,7 @@ from openai.types.responses import ResponseFunctionToolCall
 from pydantic import ValidationError
 
 from ._foreign import APPROVAL_WAIVER
+from ._none_defaults import accepting_none, none_defaults, without_nones
 from ._registry import Call
 from ._tools import ToolError, adapted, settings_inside
 
@@ -84,24 +85,38 @@ def _input_schema(foreign: FunctionTool) -> dict[str, Any]:
     schema = {k: v for k, v in foreign.params_json_schema.items() if k != "title"}
     implied = _implied_arguments(foreign)
     required = [name for name in schema.get("required", ()) if name not in implied]
-    return {**schema, "type": "object", "required": required}
+    schema = {**schema, "type": "object", "required": required}
+    return accepting_none(schema, _none_defaults(foreign))
 
 
-def _settings_of(foreign: FunctionTool) -> dict[str, Any]:
+def _function_of(foreign: FunctionTool) -> Any:
     """`function_tool` keeps its function nowhere but in a closure."""
     invoke = getattr(foreign.on_invoke_tool, "_invoke_tool_impl", foreign.on_invoke_tool)
     if inspect.isfunction(invoke) and "the_func" in invoke.__code__.co_freevars:
-        return settings_inside(inspect.getclosurevars(invoke).nonlocals["the_func"])
-    return {}
+        return inspect.getclosurevars(invoke).nonlocals["the_func"]
+    return None
+
+
+def _settings_of(foreign: FunctionTool) -> dict[str, Any]:
+    return settings_inside(_function_of(foreign))
+
+
+def _none_defaults(foreign: FunctionTool) -> set[str]:
+    function = _function_of(foreign)
+    parameters = inspect.signature(function).parameters.values() if function else ()
+    # A default may be a Field, which holds the real one.
+    known = [p.name for p in parameters if getattr(p.default, "default", p.default) is None]
+    return none_defaults(foreign.params_json_schema, known)
 
 
 class _Invocation:
     def __init__(self, foreign: FunctionTool, sent: dict[str, Any]) -> None:
         self._tool = foreign
         self._serving = _serving.get(Serving(None))
-        self._arguments = _implied_arguments(foreign) | sent
+        optional = _none_defaults(foreign)
+        self._arguments = _implied_arguments(foreign) | dict.fromkeys(optional) | sent
         try:
-            text = json.dumps(self._arguments, ensure_ascii=False)
+            text = json.dumps(without_nones(self._arguments, optional), ensure_ascii=False)
         except TypeError:
             raise self._bad_arguments("it takes JSON, which has no bytes") from None
         call_id = f"call_{uuid.uuid4().hex}"

@@ -6,7 +6,7 @@ import functools
 import json
 import re
 import uuid
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
@@ -30,6 +30,19 @@ _OTHER_KEYWORDS = frozenset(
 )
 
 
+def _add_alias_choices(described: Schema, model: Any) -> None:
+    """pydantic's schema has only the first choice. Its validation sees that one was given."""
+    properties = described.get("properties", {})
+    for field in model.model_fields.values():
+        choices = getattr(field.validation_alias, "choices", ())
+        names = [each for each in choices if isinstance(each, str)]
+        if len(names) > 1 and (first := names[0]) in properties:
+            for name in names[1:]:
+                synonym = {**properties[first], "description": f"Another name for {first}."}
+                properties.setdefault(name, synonym)
+            described["required"] = [n for n in described.get("required", ()) if n != first]
+
+
 class _Generator(GenerateJsonSchema):
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default", "skipped-discriminator"}
 
@@ -46,6 +59,8 @@ class _Generator(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> Schema:
         described: Schema = super().model_schema(schema)
+        if self.mode == "validation":
+            _add_alias_choices(described, schema["cls"])
         config = schema["cls"].model_config
         if self.mode != "validation" or not (
             config.get("populate_by_name") or config.get("validate_by_name")
@@ -240,6 +255,11 @@ class _Untyped:
         if self._bytes and type(value) is list:
             return [self.restore(each) for each in value]
         return self._bytes.get(value, value) if type(value) is str else value
+
+
+def dump_standard(value: object) -> object:
+    """A value of a class that pydantic knows without the class's help, such as IPv4Address."""
+    return _serializer(cast(Any, type(value)))[0].to_python(value, mode="json")
 
 
 def dump(value: object) -> object:

@@ -2,6 +2,7 @@
 package is imported for this: a value of its types can exist only if it is loaded already."""
 
 import asyncio
+import contextlib
 import dataclasses
 import enum
 import functools
@@ -138,6 +139,8 @@ def simplify(value: Any) -> object:
     kind: Any = type(value)
     if isinstance(value, enum.Enum):
         return value.value
+    if isinstance(value, float) and math.isnan(value):
+        return None
     if is_pydantic(kind):
         from ._pydantic import dump
 
@@ -177,6 +180,10 @@ def _from_collection(value: Any) -> object:
         return list(value)
     if isinstance(value, abc.Iterator):
         return drain(value)
+    with contextlib.suppress(Exception):  # pydantic is absent, or does not know the class either
+        from ._pydantic import dump_standard
+
+        return dump_standard(value)
     raise TypeError(f"a value of type {type(value).__qualname__} cannot be sent to a guest")
 
 

@@ -126,8 +126,8 @@ static hc_value *convert(PyObject *object, int depth)
         return checked(hc_value_new_bool(object == Py_True));
     if (PyLong_Check(object))
         return convert_int(object);
-    /* numpy's float is a subclass, and its NaN is a missing value, which the hook makes null. */
-    if (PyFloat_CheckExact(object) || (PyFloat_Check(object) && !isnan(PyFloat_AsDouble(object))))
+    /* NaN is a missing value, which the hook makes null. */
+    if (PyFloat_Check(object) && !isnan(PyFloat_AsDouble(object)))
         return checked(hc_value_new_float(PyFloat_AsDouble(object)));
     if (PyBytes_Check(object))
         return checked(hc_value_new_bytes(PyBytes_AsString(object), (size_t)PyBytes_Size(object)));

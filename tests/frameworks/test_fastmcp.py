@@ -151,3 +151,29 @@ def test_settings_under_the_servers_decorator_hold(module):
     code = "import host_tools; host_tools.pay()"
     assert hostcall.run(code, tools=[server], approver=lambda call: False).calls.refused == 1
     assert hostcall.run(code, tools=[server], approver=lambda call: True).value == "paid"
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("way", ["mounted", "imported", "proxied", "transformed"])
+def test_settings_hold_for_another_servers_tool(way):
+    bank, branch, server = map(fastmcp.FastMCP, ["bank", "branch", "server"])
+
+    @bank.tool()
+    @hostcall.tool(approve=True)
+    def pay() -> str:
+        return "paid"
+
+    @bank.tool()
+    def greet(name: str = None) -> str:
+        return f"hello {name}"
+
+    if way == "imported":
+        asyncio.run(branch.import_server(bank))
+    elif way == "transformed":
+        for each in asyncio.run(bank.list_tools()):
+            branch.add_tool(fastmcp.tools.Tool.from_tool(each, description="Changed."))
+    else:
+        branch.mount(fastmcp.FastMCP.as_proxy(bank) if way == "proxied" else bank)
+    server.mount(branch, "my")
+    code = '[attempt("my_pay"), attempt("my_greet", name=None)]'
+    assert value_of(code, [server], approver=lambda call: False) == ["denied", "hello None"]

@@ -260,3 +260,13 @@ step = RunnableLambda(lambda _: hostcall.run(code, tools=[greet]).check().value)
 print(step.invoke(None, {"configurable": {"user": "ada"}}))
 """
     assert subprocess.check_output([sys.executable, "-c", host], text=True) == "hi ada\n"
+
+
+def test_a_default_of_none_accepts_none():
+    @tool
+    def echo(x: str = None) -> list:
+        """Gives it back."""
+        return [x]
+
+    code = "from host_tools import echo; echo(x=None) + echo() + echo(x='a')"
+    assert hostcall.run(code, tools=[echo]).check().value == [None, None, "a"]

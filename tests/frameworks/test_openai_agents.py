@@ -279,3 +279,13 @@ def test_the_guides_examples_work():
     names = guide_example("Other frameworks")
     with names["session"]:
         assert "12.0" in names["execute"](code) and "in euros" in names["execute"].__doc__
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_a_default_of_none_accepts_none(strict):
+    @function_tool(strict_mode=strict)
+    def echo(x: str = None) -> list:
+        return [x]
+
+    code = "from host_tools import echo; echo(x=None) + echo() + echo(x='a')"
+    assert hostcall.run(code, tools=[echo]).check().value == [None, None, "a"]

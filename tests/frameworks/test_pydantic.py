@@ -3,6 +3,8 @@
 import ast
 import dataclasses
 import datetime as dt
+import ipaddress
+import os
 import sys
 from decimal import Decimal
 from typing import Annotated, Any, Literal, TypedDict
@@ -213,3 +215,37 @@ def test_a_row_of_sqlalchemy_keeps_its_column_names():
             return connection.execute(sqlalchemy.text("select 1 id, 2 id")).all()
 
     assert call(query, {}) == [[{"id": 1, "id:1": 2}]]
+
+
+def test_a_plain_nan_is_a_missing_value():
+    def rows():
+        return pd.DataFrame({"n": [1.5, None]}).to_dict("records")
+
+    result = hostcall.run("import host_tools; host_tools.rows()", tools=[rows])
+    assert result.check().value == [{"n": 1.5}, {"n": None}]
+
+
+def test_other_classes_that_pydantic_knows():
+    def after(ip: ipaddress.IPv4Address, path: os.PathLike) -> list[ipaddress.IPv4Address]:
+        assert path.name == "b"
+        return [ip + 1]
+
+    code = "import host_tools; host_tools.after(ip={!r}, path='a/b')"
+    assert hostcall.run(code.format("127.0.0.1"), tools=[after]).check().value == ["127.0.0.2"]
+    assert "IPv4" in hostcall.run(code.format("tea"), tools=[after]).stderr
+
+
+def test_alias_choices_take_any_one_name():
+    class Box(BaseModel):
+        size: int = Field(validation_alias=pydantic.AliasChoices("size", "s"))
+
+    def total(box: Box, n: Annotated[int, Field(validation_alias=pydantic.AliasChoices("a", "b"))]):
+        return box.size + n
+
+    def run(arguments):
+        return hostcall.run(f"import host_tools; host_tools.total({arguments})", tools=[total])
+
+    assert run("box={'size': 1}, a=2").value == run("box={'s': 1}, b=2").value == 3
+    assert "one of the properties" in run("box={'s': 1}").stderr
+    assert "one of the properties" in run("box={'s': 1}, a=1, b=2").stderr
+    assert "required" in run("box={}, a=1").stderr

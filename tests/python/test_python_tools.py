@@ -53,7 +53,7 @@ def test_a_value_that_cannot_cross_fails_with_its_cause_in_the_log(guest, caplog
     cycle = []
     cycle += [cycle, cycle]
     causes = {
-        "$.a[0]": {"a": [float("nan")]},
+        "$.a[0]": {"a": [float("inf")]},
         "contains itself": cycle,
         "UTF-8": "\ud800",
         "type complex": 1j,
