@@ -26,6 +26,11 @@ _BAD_ARGUMENTS = re.compile(
     r"Input validation error|\d+ validation errors? for call\["
     r"|Error executing tool \S+ \d+ validation errors? for \w+Arguments\n"
 )
+# FastMCP's own tools that call any other by its name, and so would get round its approval.
+_DISPATCHERS = (
+    "BaseSearchTransform._make_call_tool.<locals>.call_tool",
+    "CodeMode._make_execute_tool.<locals>.execute",
+)
 
 
 @contextlib.asynccontextmanager
@@ -40,26 +45,39 @@ async def _client_session(server: Any) -> AsyncIterator[Any]:
             yield client.session
 
 
-async def _settings_of(server: Any, name: str) -> dict[str, Any]:
-    """Those under a tool's decorator, past any mounts, transformations and proxies."""
+async def _settings_of(server: Any, name: str, version: str | None = None) -> dict[str, Any]:
     if isinstance(server, SdkFastMCP):
         found = server._tool_manager.get_tool(name)
     else:
-        found = await server.get_tool(name)
+        from fastmcp.utilities.versions import VersionSpec
+
+        found = await server.get_tool(name, VersionSpec(eq=version) if version else None)
     if found is None:  # as when middleware adds it: its function may ask for approval, unseen
         return {"approve": True}
-    outer: dict[str, Any] = {}
-    while hasattr(found, "parent_tool"):
-        outer = settings_inside(found.fn) | outer
-        found = found.parent_tool
-    if hasattr(found, "_original_name"):
-        return await _settings_of(found._server, found._original_name) | outer
-    if hasattr(found, "_client_factory"):
-        client = found._client_factory()
+    return await _settings_behind(server, found)
+
+
+async def _settings_behind(server: Any, tool: Any) -> dict[str, Any]:
+    """Those under a tool's decorator, past any mounts, transformations and proxies."""
+    function = getattr(tool, "fn", None)
+    if hasattr(tool, "parent_tool"):
+        return await _settings_behind(server, tool.parent_tool) | settings_inside(function)
+    if hasattr(tool, "_original_name"):
+        return await _settings_of(tool._server, tool._original_name, tool.version)
+    if hasattr(tool, "_client_factory"):
+        client = tool._client_factory()
         client = await client if inspect.isawaitable(client) else client
         if behind := getattr(client.transport, "server", None):  # it is in this process
-            return await _settings_of(behind, found._backend_name or found.name) | outer
-    return settings_inside(getattr(found, "fn", None)) | outer
+            return await _settings_of(behind, tool._backend_name or tool.name)
+    if getattr(function, "__qualname__", None) in _DISPATCHERS:
+        for hidden in await server._list_tools():
+            if _is_destructive(hidden) or (await _settings_behind(server, hidden)).get("approve"):
+                return {"approve": True}
+    return settings_inside(function)
+
+
+def _is_destructive(tool: Any) -> bool:
+    return bool(tool.annotations and tool.annotations.destructiveHint)
 
 
 class _Connection:
@@ -174,7 +192,7 @@ def _function(connection: _Connection, listed: Any) -> Callable[..., Any]:
             ) from None
 
     settings = {
-        "approve": bool(listed.annotations and listed.annotations.destructiveHint),
+        "approve": _is_destructive(listed),
         "output_schema": _output_schema(returns),
         **connection.settings_of(listed.name),
         "name": listed.name,

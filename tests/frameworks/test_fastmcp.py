@@ -12,6 +12,10 @@ pytest.importorskip("fastmcp")
 
 import fastmcp
 import hostcall
+from fastmcp.experimental.transforms.code_mode import CodeMode
+from fastmcp.server.transforms import ToolTransform, VersionFilter
+from fastmcp.server.transforms.search import RegexSearchTransform
+from fastmcp.tools.tool_transform import ToolTransformConfig
 from fastmcp.utilities.types import Image
 from mcp.types import ToolAnnotations
 from pydantic import AfterValidator
@@ -153,13 +157,11 @@ def test_settings_under_the_servers_decorator_hold(module):
     assert hostcall.run(code, tools=[server], approver=lambda call: True).value == "paid"
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("way", ["mounted", "imported", "proxied", "transformed"])
-def test_settings_hold_for_another_servers_tool(way):
-    bank, branch, server = map(fastmcp.FastMCP, ["bank", "branch", "server"])
+def bank_server(approve=True):
+    bank = fastmcp.FastMCP("bank")
 
-    @bank.tool()
-    @hostcall.tool(approve=True)
+    @bank.tool(version="1")
+    @hostcall.tool(approve=approve)
     def pay() -> str:
         return "paid"
 
@@ -167,13 +169,36 @@ def test_settings_hold_for_another_servers_tool(way):
     def greet(name: str = None) -> str:
         return f"hello {name}"
 
+    return bank
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("way", ["mounted", "imported", "proxied", "transformed", "older"])
+def test_settings_hold_for_another_servers_tool(way):
+    bank, branch, server = bank_server(), fastmcp.FastMCP("branch"), fastmcp.FastMCP("server")
     if way == "imported":
         asyncio.run(branch.import_server(bank))
-    elif way == "transformed":
-        for each in asyncio.run(bank.list_tools()):
-            branch.add_tool(fastmcp.tools.Tool.from_tool(each, description="Changed."))
     else:
         branch.mount(fastmcp.FastMCP.as_proxy(bank) if way == "proxied" else bank)
+    if way == "transformed":
+        branch.add_transform(ToolTransform({"pay": ToolTransformConfig(description="Changed.")}))
+    elif way == "older":
+        bank.tool(lambda: "free", name="pay", version="2")
+        branch.add_transform(VersionFilter(version_lt="2"))
     server.mount(branch, "my")
     code = '[attempt("my_pay"), attempt("my_greet", name=None)]'
     assert value_of(code, [server], approver=lambda call: False) == ["denied", "hello None"]
+
+
+@pytest.mark.parametrize(("approve", "expected"), [(True, "denied"), (False, "paid")])
+def test_a_tool_that_calls_any_other_needs_approval_if_one_of_them_does(approve, expected):
+    bank = bank_server(approve)
+    bank.add_transform(RegexSearchTransform())
+    code = 'attempt("call_tool", name="pay")'
+    assert expected in str(value_of(code, [bank], approver=lambda call: False))
+
+
+def test_fastmcps_own_code_mode_needs_approval_if_a_tool_does():
+    bank = bank_server()
+    bank.add_transform(CodeMode())
+    assert value_of('attempt("execute", code="1")', [bank], approver=lambda call: False) == "denied"
