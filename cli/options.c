@@ -111,6 +111,12 @@ HANDLER(set_egress)
     return status;
 }
 
+HANDLER(allow_host)
+{
+    hc_sandbox_options_allow_host(settings->sandbox, value);
+    return HC_OK;
+}
+
 HANDLER(declare_isolation)
 {
     hc_isolation isolation;
@@ -301,8 +307,12 @@ static const cli_option sandbox[] = {
      "the weakest sandbox to accept: none, runtime, os_process, container (the default), "
      "hardened_container, microvm or vm",
      .apply = set_min_isolation},
-    {"--egress", "MODE", "the guest's network: closed (the default) or unrestricted",
+    {"--egress", "MODE", "the guest's network: closed (the default), allowlist or unrestricted",
      .apply = set_egress},
+    {"--allow-host", "HOST[:PORT]",
+     "with --egress allowlist: a host that the guest may reach, such as '*.example.com', on ports "
+     "80 and 443 unless one is given; may be repeated",
+     .apply = allow_host},
     {"--declare-isolation", "LEVEL", "what a sandbox gives that hostcall cannot verify (none)",
      .apply = declare_isolation},
     {"--declare-egress", "MODE", "the network of such a sandbox (unrestricted)",

@@ -9,6 +9,7 @@
 
 #include "base/fork.h"
 #include "sandbox/bounded_lock.h"
+#include "sandbox/gateway.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/tracking.h"
 
@@ -43,6 +44,7 @@ struct hc_sandbox {
     hc_fifo_opener open_fifo;
     const hc_tracking_ops *tracking;
     hc_sum_limits sum_limits;
+    hc_gateway *gateway;
     void *self;
     char *work_root;
     unsigned fork_generation; /* of the process that opened it */

@@ -27,6 +27,7 @@ void hc_sandbox_options_free(hc_sandbox_options *options)
     }
     free(options->settings);
     free(options->work_root);
+    hc_buffer_free(&options->hosts);
     hc_error_free(options->fault);
     free(options);
 }
@@ -41,6 +42,15 @@ void hc_sandbox_options_set_egress(hc_sandbox_options *options, hc_egress egress
 {
     if (options && hc_egress_check(egress, &options->fault) == HC_OK)
         options->egress = egress;
+}
+
+void hc_sandbox_options_allow_host(hc_sandbox_options *options, const char *host)
+{
+    if (!options || hc_gateway_check_host(host ? host : "", &options->fault) != HC_OK)
+        return;
+    hc_buffer_append(&options->hosts, host, strlen(host) + 1);
+    if (options->hosts.failed)
+        hc_fail_memory(&options->fault);
 }
 
 void hc_sandbox_options_declare_isolation(hc_sandbox_options *options, hc_isolation isolation)

@@ -91,6 +91,7 @@ void hc_sandbox_free(hc_sandbox *sandbox)
         assert((sandbox->root == sandbox) == !metered);
         if (sandbox->ops.release && !hc_sandbox_is_inherited(sandbox))
             sandbox->ops.release(sandbox->self);
+        hc_gateway_free(sandbox->gateway);
         hc_bounded_lock_close(&sandbox->run_code_lock);
         free(sandbox->work_root);
         free(sandbox);
@@ -116,6 +117,16 @@ hc_isolation hc_sandbox_isolation(const hc_sandbox *sandbox)
 hc_egress hc_sandbox_egress(const hc_sandbox *sandbox)
 {
     return sandbox->claims.egress;
+}
+
+void hc_sandbox_set_gateway(hc_sandbox *sandbox, hc_gateway *gateway)
+{
+    sandbox->root->gateway = gateway;
+}
+
+hc_gateway *hc_sandbox_gateway(const hc_sandbox *sandbox)
+{
+    return sandbox->root->gateway;
 }
 
 hc_status hc_sandbox_require(const hc_sandbox *sandbox, unsigned capabilities, const char *action,

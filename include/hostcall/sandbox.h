@@ -62,6 +62,9 @@ HC_API void hc_sandbox_options_free(hc_sandbox_options *options);
 HC_API void hc_sandbox_options_set_min_isolation(hc_sandbox_options *options, hc_isolation floor);
 /* A sandbox that cannot enforce exactly this mode is refused with HC_ERR_EGRESS. */
 HC_API void hc_sandbox_options_set_egress(hc_sandbox_options *options, hc_egress egress);
+/* Lets the guest reach HOST[:PORT] through hostcall's proxy, and needs HC_EGRESS_ALLOWLIST. Calls
+ * add up. HOST is a name, an address or "*.example.com"; without a port, 80 and 443 are open. */
+HC_API void hc_sandbox_options_allow_host(hc_sandbox_options *options, const char *host);
 /* The operator's word for what hostcall cannot verify, as behind `exec:` and `ssh:`. Without it
  * such a sandbox has no isolation and unrestricted egress. Where hostcall does know, it is refused.
  */

@@ -5,6 +5,7 @@
  *   init start bwrap ARGUMENT...          on the host: gives up root, and becomes bwrap
  *   init serve PROCESSES MEMORY SECONDS   in the sandbox: process 1, with these limits
  */
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -101,11 +102,6 @@ static bool lower_limit(int resource, rlim_t wanted)
 /* Limits start here, so that a guest at its process limit can still be sent a shell to stop it. */
 static int become_shell(const server *self, char *script, const int stdio[3])
 {
-    char **zone = environ;
-    while (*zone && strncmp(*zone, "TZ=", 3) != 0)
-        zone++;
-    char *const environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "LANG=C.UTF-8",
-                                 *zone, NULL};
     sigset_t none;
     sigemptyset(&none);
     for (int i = 0; i < 3; i++)
@@ -117,7 +113,7 @@ static int become_shell(const server *self, char *script, const int stdio[3])
         /* A second late, so that the watchdog comes first and names the setting. */
         !lower_limit(RLIMIT_CPU, self->cpu_seconds ? self->cpu_seconds + 1 : 0))
         return complain("cannot confine the shell");
-    execve("/bin/sh", (char *const[]){"sh", "-c", script, NULL}, environment);
+    execve("/bin/sh", (char *const[]){"sh", "-c", script, NULL}, environ);
     return complain("/bin/sh");
 }
 
@@ -220,6 +216,22 @@ static void answer_open(int socket, int fd)
         close(fd);
 }
 
+/* The host accepts on it from outside, so the guest needs no route and no relay. */
+static int listen_on_loopback(const char *port)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)strtoul(port, NULL, 10)),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 ||
+        (bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0))
+        return fd;
+    int error = errno;
+    close(fd);
+    errno = error;
+    return -1;
+}
+
 static void carry_out(server *self, hc_init_operation operation, char *text,
                       int fds[HC_INIT_MAX_FDS])
 {
@@ -232,6 +244,8 @@ static void carry_out(server *self, hc_init_operation operation, char *text,
         answer_open(socket, open_for_writing(text));
     } else if (operation == HC_INIT_FIFO) {
         answer_open(socket, open_fifo(text));
+    } else if (operation == HC_INIT_LISTEN) {
+        answer_open(socket, listen_on_loopback(text));
     } else if (operation == HC_INIT_END_TRACKED) {
         end_tracked(self, text, &fds[0]);
     } else if (operation == HC_INIT_WATCH_LIMITS) {
@@ -342,6 +356,14 @@ static bool make_room_for_shells(server *self)
     return most > SPARE_FDS && setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most}) == 0;
 }
 
+/* Shells get these, and whatever this process was started with: the time zone and the proxy. */
+static bool set_environment(void)
+{
+    return setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1) == 0 &&
+           setenv("HOME", "/tmp", 1) == 0 && setenv("LANG", "C.UTF-8", 1) == 0 &&
+           unsetenv("PWD") == 0;
+}
+
 static bool prepare(server *self)
 {
     sigset_t children;
@@ -359,7 +381,7 @@ static bool prepare(server *self)
                  self->watched[CHILDREN].fd >= 0 && sigprocmask(SIG_BLOCK, &children, NULL) == 0 &&
                  fcntl(HC_INIT_CONTROL_FD, F_SETFD, FD_CLOEXEC) == 0 &&
                  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0 &&
-                 make_room_for_shells(self) && null >= 0 && dup2(null, STDERR_FILENO) >= 0;
+                 set_environment() && make_room_for_shells(self) && null >= 0 && dup2(null, STDERR_FILENO) >= 0;
     if (ready)
         close(null);
     return ready;

@@ -34,6 +34,7 @@ typedef enum hc_init_operation {
     HC_INIT_END_TRACKED,  /* with an id; answered when all is gone, with the count as `size` */
     HC_INIT_WATCH_LIMITS, /* answered with a message, as text, each time that a limit is passed */
     HC_INIT_REMOVE,       /* with a path; answered with the exit code 0 if its tree is gone */
+    HC_INIT_LISTEN,       /* with a port; answered with a socket that listens there on 127.0.0.1 */
 } hc_init_operation;
 
 /* An empty one on the control socket says that the sandbox is ready. */

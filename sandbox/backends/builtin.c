@@ -18,7 +18,7 @@ typedef struct configured {
 
 static const hc_builtin bwrap = {.name = "bwrap",
                                  .isolation = HC_ISOLATION_CONTAINER,
-                                 .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_UNRESTRICTED,
+                                 .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_ALLOWLIST | HC_EGRESS_UNRESTRICTED,
                                  .open = hc_bwrap_open};
 static const hc_builtin local = {.name = "local",
                                  .isolation = HC_ISOLATION_OS_PROCESS,
@@ -62,6 +62,20 @@ static hc_backend_request request_for(const configured *self, const hc_key *key)
                                 .key = key};
 }
 
+static hc_status open_behind_gateway(const hc_builtin *row, hc_backend_request *request,
+                                     const hc_spec *spec, hc_bound bound, hc_sandbox **sandbox,
+                                     hc_error **error)
+{
+    hc_status status = hc_gateway_new(spec->hosts, spec->host_count, &request->gateway, error);
+    if (status == HC_OK)
+        status = row->open(request, bound, sandbox, error);
+    if (status == HC_OK)
+        hc_sandbox_set_gateway(*sandbox, request->gateway);
+    else
+        hc_gateway_free(request->gateway);
+    return status;
+}
+
 static hc_status acquire(void *state, const hc_key *key, const hc_spec *spec, hc_bound bound,
                          hc_sandbox **sandbox, hc_error **error)
 {
@@ -81,6 +95,8 @@ static hc_status acquire(void *state, const hc_key *key, const hc_spec *spec, hc
             return hc_fail(error, HC_ERR_INVALID, "the %s sandbox needs an image, as in %s:IMAGE",
                            self->row->name, self->row->name);
     }
+    if (spec->egress & self->row->egress_modes & HC_EGRESS_ALLOWLIST)
+        return open_behind_gateway(self->row, &request, spec, bound, sandbox, error);
     return self->row->open(&request, bound, sandbox, error);
 }
 
@@ -185,6 +201,24 @@ hc_status hc_builtin_gc(const hc_sandbox_options *options, hc_gc_state *gc, bool
     return row->gc ? row->gc(&request, gc, gc->bound, error) : HC_OK;
 }
 
+/* Hosts that nothing would enforce are refused, not dropped. */
+static hc_status check_hosts(const hc_sandbox_options *options, hc_error **error)
+{
+    if (!options->hosts.size)
+        return HC_OK;
+    if (options->egress != HC_EGRESS_ALLOWLIST)
+        return hc_fail(error, HC_ERR_INVALID,
+                       "the host %s is allowed, but egress is %s; set egress to allowlist, or "
+                       "allow no hosts",
+                       options->hosts.data, hc_egress_name(options->egress));
+    if (options->declared & HC_DECLARED_EGRESS && options->declared_egress == HC_EGRESS_ALLOWLIST)
+        return hc_fail(error, HC_ERR_INVALID,
+                       "hostcall cannot add the host %s to an allowlist that is only declared; "
+                       "allow it where that list is enforced",
+                       options->hosts.data);
+    return HC_OK;
+}
+
 hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, hc_bound bound,
                           hc_sandbox **sandbox, hc_error **error)
 {
@@ -198,7 +232,11 @@ hc_status hc_sandbox_open(const char *name, const hc_sandbox_options *options, h
     hc_spec *spec = hc_spec_new("hostcall");
     hc_router_set_min_isolation(router, options->floor);
     hc_spec_set_egress(spec, options->egress);
-    hc_status status = open_backend(name, options, bound, &backend, error);
+    for (size_t at = 0; at < options->hosts.size; at += strlen(options->hosts.data + at) + 1)
+        hc_spec_allow_host(spec, options->hosts.data + at);
+    hc_status status = check_hosts(options, error);
+    if (status == HC_OK)
+        status = open_backend(name, options, bound, &backend, error);
     if (status == HC_OK)
         status = hc_router_add(router, backend, error);
     if (status == HC_OK)

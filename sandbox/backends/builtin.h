@@ -5,7 +5,7 @@
 #ifndef HC_SANDBOX_BACKENDS_BUILTIN_H
 #define HC_SANDBOX_BACKENDS_BUILTIN_H
 
-#include <hostcall/backend.h>
+#include "sandbox/gateway.h"
 
 typedef struct hc_backend_setting {
     char *key;
@@ -17,6 +17,7 @@ typedef struct hc_backend_request {
     const char *argument;  /* after the colon in the name, or NULL */
     const char *work_root; /* or NULL */
     hc_egress egress;
+    hc_gateway *gateway; /* for a row that has HC_EGRESS_ALLOWLIST and is asked for it; or NULL */
     const hc_backend_setting *settings;
     size_t setting_count;
     const hc_key *key; /* with the kind, what a provider labels its sandbox with */

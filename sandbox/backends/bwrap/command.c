@@ -60,14 +60,14 @@ static void add_programs(word_list *words)
     }
 }
 
-static void add_etc(word_list *words, bool network)
+static void add_etc(word_list *words, const hc_bwrap_config *config)
 {
     /* Each is a table that a package ships, and says nothing of this host or its users. The
      * hardening suite has them in note_host_mount too. */
     static const char *const for_programs[] = {
         "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts",    "/etc/matplotlibrc",
         "/etc/mime.types",   "/etc/services",    "/etc/protocols"};
-    static const char *const for_network[] = {"/etc/resolv.conf", "/etc/ssl/certs",
+    static const char *const certificates[] = {"/etc/ssl/certs",
                                               "/etc/ssl/cert.pem", "/etc/pki/tls/certs",
                                               "/etc/pki/ca-trust"};
     ADD(words, "--dir", "/etc", "--symlink", "../usr/lib/os-release", "/etc/os-release");
@@ -78,8 +78,10 @@ static void add_etc(word_list *words, bool network)
     }
     for (size_t i = 0; i < HC_COUNT(for_programs); i++)
         add_if_present(words, for_programs[i]);
-    for (size_t i = 0; network && i < HC_COUNT(for_network); i++)
-        add_if_present(words, for_network[i]);
+    if (config->network)
+        add_if_present(words, "/etc/resolv.conf");
+    for (size_t i = 0; (config->network || config->gateway) && i < HC_COUNT(certificates); i++)
+        add_if_present(words, certificates[i]);
 }
 
 /* A link is best, because Node and tzlocal read the zone's name from it. */
@@ -94,6 +96,16 @@ static void add_time_zone(word_list *words)
         ADD(words, "--symlink", zone.file, local_time);
     } else {
         ADD(words, "--setenv", "TZ", zone.rule);
+    }
+}
+
+static void add_variables(word_list *words, const char *const *variables)
+{
+    for (; *variables; variables++) {
+        size_t name_size = strcspn(*variables, "=");
+        ADD(words, "--setenv");
+        hc_buffer_append(&words->text, *variables, name_size);
+        ADD(words, "", *variables + name_size + 1);
     }
 }
 
@@ -143,7 +155,7 @@ static void add_shares(word_list *words, const hc_bwrap_config *config)
 static void add_file_system(word_list *words, const hc_bwrap_config *config)
 {
     add_programs(words);
-    add_etc(words, config->network);
+    add_etc(words, config);
     add_time_zone(words);
     ADD(words, "--proc", "/proc", "--dev", "/dev");
     add_tmpfs(words, "/dev/shm", SHARED_MEMORY_BYTES);
@@ -182,6 +194,7 @@ const char **hc_bwrap_command(const hc_bwrap_config *config, bool forbid_nesting
     ADD(&words, "--seccomp");
     add_number(&words, HC_BWRAP_FILTER_FD);
     ADD(&words, "--clearenv");
+    add_variables(&words, hc_gateway_variables(config->gateway));
     add_file_system(&words, config);
     ADD(&words, "--chdir", config->work_root.data, "--as-pid-1");
     ADD(&words, "--", HC_INIT_PROGRAM_PATH, "serve");

@@ -30,6 +30,7 @@ hc_status hc_bwrap_config_read(const hc_backend_request *request, hc_bwrap_confi
                                hc_error **error)
 {
     *config = (hc_bwrap_config){.network = request->egress == HC_EGRESS_UNRESTRICTED,
+                                .gateway = request->gateway,
                                 .workspace_bytes = 512 * HC_MIB,
                                 .processes = 3072,
                                 .memory_bytes = 4096 * HC_MIB};

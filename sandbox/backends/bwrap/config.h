@@ -7,7 +7,8 @@
 #include "sandbox/needs.h"
 
 typedef struct hc_bwrap_config {
-    bool network;
+    bool network;        /* the host's */
+    hc_gateway *gateway; /* or NULL */
     uint64_t workspace_bytes;
     uint64_t processes;
     uint64_t memory_bytes;

@@ -1,6 +1,7 @@
 /* Starting and ending a bubblewrap sandbox. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -171,6 +172,28 @@ static hc_status start_strictest(hc_bwrap *self, const hc_bwrap_config *config, 
     return status == HC_ERR_SANDBOX_GONE ? explain(&why, error) : status;
 }
 
+static hc_status connect_gateway(const hc_bwrap *self, hc_gateway *gateway, hc_bound bound,
+                                 hc_error **error)
+{
+    char port[sizeof "65535"];
+    snprintf(port, sizeof port, "%d", HC_GATEWAY_PORT);
+    hc_bwrap_request request = {.operation = HC_INIT_LISTEN, .text = port};
+    hc_init_answer answer = {0};
+    int answers = -1;
+    int listener = -1;
+    hc_status status = hc_bwrap_ask(self->control, &request, bound, &answers, error);
+    if (status == HC_OK)
+        status = hc_bwrap_await(answers, bound, &answer, &listener, error);
+    hc_descriptor_close(&answers);
+    if (status != HC_OK)
+        return status;
+    /* The kernel drops a descriptor for which this process has no room. */
+    if (listener < 0)
+        return hc_fail_errno(error, answer.error ? answer.error : EMFILE,
+                             "cannot open the proxy's port in the bwrap sandbox");
+    return hc_gateway_listen(gateway, listener, error);
+}
+
 static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
                                  hc_sandbox **sandbox, hc_error **error)
 {
@@ -196,6 +219,8 @@ static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
         return hc_fail_memory(error);
     *self = (hc_bwrap){.control = -1};
     hc_status status = start_strictest(self, config, bound, error);
+    if (status == HC_OK && config->gateway)
+        status = connect_gateway(self, config->gateway, bound, error);
     if (status != HC_OK) {
         release(self);
         return status;
