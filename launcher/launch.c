@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "launcher/retry.h"
+#include "sandbox/gateway.h"
 #include "sandbox/tracking.h"
 #include "shim/language.h"
 
@@ -198,6 +199,7 @@ hc_status hc_launch_prepare(hc_launch *launch, const hc_guest_file *files, size_
         return hc_fail(error, HC_ERR_INVALID, "too many files for one launch");
     hc_buffer launcher = {0};
     hc_buffer relay = {0};
+    launch->settings.proxy_variables = hc_gateway_variables(hc_sandbox_gateway(launch->sandbox));
     hc_script_launcher(&launcher, launch->layout, &launch->settings);
     hc_script_prelude(&relay, launch->layout);
     hc_script_append(&relay, hc_embedded_relay_sh);

@@ -50,9 +50,16 @@ void hc_script_prelude(hc_buffer *script, const hc_layout *layout)
     hc_script_append(script, hc_embedded_processes_sh);
 }
 
-static void define_export_variables(hc_buffer *script, const hc_value *variables)
+static void define_export_variables(hc_buffer *script, const hc_launch_settings *settings)
 {
     hc_buffer_puts(script, "export_variables() {\n:\n");
+    /* Set anew and not kept: in another sandbox these names may hold the host's own credentials. */
+    for (const char *const *each = settings->proxy_variables; each && *each; each++) {
+        hc_buffer_puts(script, "export ");
+        hc_buffer_append_shell_word(script, *each);
+        hc_buffer_putc(script, '\n');
+    }
+    const hc_value *variables = settings->environment;
     for (size_t i = 0; i < hc_value_count(variables); i++) {
         size_t size;
         hc_buffer_puts(script, "export ");
@@ -93,7 +100,7 @@ void hc_script_launcher(hc_buffer *script, const hc_layout *layout,
                      layout->tag_kib, settings->output_stop / BLOCK_BYTES + 1,
                      hc_script_lease(settings->timeout));
     hc_buffer_printf(script, "message_bytes=%zu\n", settings->message_bytes);
-    define_export_variables(script, settings->environment);
+    define_export_variables(script, settings);
     hc_script_append(script, hc_embedded_remove_tree_sh);
     hc_script_append(script, hc_embedded_launcher_sh);
 }

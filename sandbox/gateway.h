@@ -3,17 +3,17 @@
  *
  * builtin.c makes one for each such sandbox and gives it to the backend in `request->gateway`. The
  * backend leaves the guest no network but loopback, brings the guest's connections to
- * 127.0.0.1:HC_GATEWAY_PORT here, and sets hc_gateway_variables in every exec. It frees nothing:
+ * 127.0.0.1:HC_PROXY_GUEST_PORT here, and sets hc_gateway_variables in every exec. It frees nothing:
  * the gateway lasts until the backend's `release` has returned, or its `open` has failed. */
 #ifndef HC_SANDBOX_GATEWAY_H
 #define HC_SANDBOX_GATEWAY_H
 
 #include <hostcall/backend.h>
+#include <sys/queue.h>
+
+#include "sandbox/egress_log.h"
 
 typedef struct hc_gateway hc_gateway;
-
-/* Below the ports that the kernel hands out, and not one that a program's own server would take. */
-enum { HC_GATEWAY_PORT = 31280 };
 
 /* ---- For backends. Any thread may call these. ---- */
 
@@ -26,8 +26,7 @@ const char *const *hc_gateway_variables(const hc_gateway *gateway);
 
 /* ---- For its owner ---- */
 
-/* HC_ERR_INVALID unless it is a good HOST[:PORT]. */
-hc_status hc_gateway_check_host(const char *host, hc_error **error);
+/* HC_ERR_INVALID for a bad host. */
 hc_status hc_gateway_new(char *const *hosts, size_t count, hc_gateway **gateway, hc_error **error);
 /* Closes every connection. */
 void hc_gateway_free(hc_gateway *gateway);
@@ -35,5 +34,26 @@ void hc_gateway_free(hc_gateway *gateway);
 void hc_sandbox_set_gateway(hc_sandbox *sandbox, hc_gateway *gateway);
 /* NULL unless hostcall itself enforces this sandbox's allowlist. */
 hc_gateway *hc_sandbox_gateway(const hc_sandbox *sandbox);
+
+/* The list in words, as "a.example, b.example:8080". */
+const char *hc_gateway_hosts(const hc_gateway *gateway);
+
+/* ---- Watching ----
+ * A connection does not say which process made it. So each decision goes to all who watch at that
+ * time, and is `certain` if that is only one. */
+
+typedef struct hc_gateway_watcher {
+    /* Called on the proxy's thread. False says that it was not recorded, and refuses the request. */
+    bool (*on_decision)(const hc_egress_entry *entry, void *user);
+    void *user;
+    hc_gateway *gateway; /* while it watches */
+    LIST_ENTRY(hc_gateway_watcher) link;
+} hc_gateway_watcher;
+
+/* Does nothing for a NULL gateway. Unless `unseen` is NULL, the decisions that were made while
+ * nobody watched are moved there. */
+void hc_gateway_watch(hc_gateway *gateway, hc_gateway_watcher *watcher, hc_egress_log *unseen);
+/* Once it returns, the watcher is not being called. It need not be watching. */
+void hc_gateway_unwatch(hc_gateway_watcher *watcher);
 
 #endif

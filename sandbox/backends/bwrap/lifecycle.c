@@ -176,7 +176,7 @@ static hc_status connect_gateway(const hc_bwrap *self, hc_gateway *gateway, hc_b
                                  hc_error **error)
 {
     char port[sizeof "65535"];
-    snprintf(port, sizeof port, "%d", HC_GATEWAY_PORT);
+    snprintf(port, sizeof port, "%d", HC_PROXY_GUEST_PORT);
     hc_bwrap_request request = {.operation = HC_INIT_LISTEN, .text = port};
     hc_init_answer answer = {0};
     int answers = -1;

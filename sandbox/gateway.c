@@ -1,0 +1,150 @@
+#include "sandbox/gateway.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/fork.h"
+
+struct hc_gateway {
+    hc_proxy *proxy;
+    char *hosts; /* as they were given, with commas between them */
+    unsigned fork_generation;
+    pthread_mutex_t lock; /* for the rest, and held while a watcher is called */
+    LIST_HEAD(, hc_gateway_watcher) watchers;
+    hc_egress_log unseen; /* made while nobody watched, as by a session's background process */
+};
+
+static bool hand_over(const hc_proxy_decision *decision, void *user)
+{
+    hc_gateway *gateway = user;
+    bool recorded = true;
+    pthread_mutex_lock(&gateway->lock);
+    hc_gateway_watcher *watcher = LIST_FIRST(&gateway->watchers);
+    const hc_egress_entry entry = {
+        .decision = *decision, .certain = watcher && !LIST_NEXT(watcher, link), .count = 1};
+    if (!watcher)
+        hc_egress_log_add(&gateway->unseen, &entry);
+    for (; watcher; watcher = LIST_NEXT(watcher, link))
+        recorded &= watcher->on_decision(&entry, watcher->user);
+    pthread_mutex_unlock(&gateway->lock);
+    return recorded;
+}
+
+static char *join_hosts(char *const *hosts, size_t count)
+{
+    hc_buffer text = {0};
+    for (size_t i = 0; i < count; i++)
+        hc_buffer_printf(&text, "%s%s", i ? ", " : "", hosts[i]);
+    return hc_buffer_take(&text, NULL);
+}
+
+hc_status hc_gateway_new(char *const *hosts, size_t count, hc_gateway **gateway, hc_error **error)
+{
+    hc_gateway *made = malloc(sizeof *made);
+    *gateway = NULL;
+    if (!made)
+        return hc_fail_memory(error);
+    *made = (hc_gateway){.hosts = join_hosts(hosts, count),
+                         .fork_generation = hc_fork_generation(),
+                         .lock = PTHREAD_MUTEX_INITIALIZER};
+    hc_allowlist *allowlist = NULL;
+    hc_status status = made->hosts
+                           ? hc_allowlist_new((const char *const *)hosts, count, &allowlist, error)
+                           : hc_fail_memory(error);
+    const hc_proxy_config config = {.allowlist = allowlist, .on_decision = hand_over, .user = made};
+    if (status == HC_OK)
+        status = hc_proxy_new(&config, &made->proxy, error);
+    hc_allowlist_free(allowlist);
+    if (status == HC_OK)
+        *gateway = made;
+    else
+        hc_gateway_free(made);
+    return status;
+}
+
+/* In a fork, the proxy's thread may have been changing what the lock guards. */
+static bool is_inherited(const hc_gateway *gateway)
+{
+    return gateway->fork_generation != hc_fork_generation();
+}
+
+void hc_gateway_free(hc_gateway *gateway)
+{
+    if (!gateway)
+        return;
+    hc_proxy_free(gateway->proxy);
+    if (!is_inherited(gateway)) {
+        hc_egress_log_clear(&gateway->unseen);
+        pthread_mutex_destroy(&gateway->lock);
+    }
+    free(gateway->hosts);
+    free(gateway);
+}
+
+hc_status hc_gateway_listen(hc_gateway *gateway, int listener, hc_error **error)
+{
+    return hc_proxy_listen(gateway->proxy, listener, error);
+}
+
+hc_status hc_gateway_serve(hc_gateway *gateway, int connection, hc_error **error)
+{
+    return hc_proxy_serve(gateway->proxy, connection, error);
+}
+
+const char *const *hc_gateway_variables(const hc_gateway *gateway)
+{
+    static const char *const none[] = {NULL};
+    return gateway ? hc_proxy_guest_variables : none;
+}
+
+const char *hc_gateway_hosts(const hc_gateway *gateway)
+{
+    return gateway->hosts;
+}
+
+void hc_gateway_watch(hc_gateway *gateway, hc_gateway_watcher *watcher, hc_egress_log *unseen)
+{
+    if (!gateway || is_inherited(gateway))
+        return;
+    watcher->gateway = gateway;
+    pthread_mutex_lock(&gateway->lock);
+    if (unseen) {
+        *unseen = gateway->unseen;
+        gateway->unseen = (hc_egress_log){0};
+    }
+    LIST_INSERT_HEAD(&gateway->watchers, watcher, link);
+    pthread_mutex_unlock(&gateway->lock);
+}
+
+void hc_gateway_unwatch(hc_gateway_watcher *watcher)
+{
+    hc_gateway *gateway = watcher->gateway;
+    if (!gateway)
+        return;
+    pthread_mutex_lock(&gateway->lock);
+    LIST_REMOVE(watcher, link);
+    pthread_mutex_unlock(&gateway->lock);
+    watcher->gateway = NULL;
+}
+
+/* Until egress/ has its proxy, allowlist egress is refused. */
+__attribute__((weak)) hc_status hc_proxy_new(const hc_proxy_config *config, hc_proxy **proxy,
+                                             hc_error **error)
+{
+    (void)config, (void)proxy;
+    return hc_fail(error, HC_ERR_EGRESS, "this build cannot give allowlist egress");
+}
+__attribute__((weak)) hc_status hc_proxy_listen(hc_proxy *proxy, int fd, hc_error **error)
+{
+    (void)fd;
+    return hc_proxy_new(NULL, &proxy, error);
+}
+__attribute__((weak)) hc_status hc_proxy_serve(hc_proxy *proxy, int fd, hc_error **error)
+{
+    return hc_proxy_listen(proxy, fd, error);
+}
+__attribute__((weak)) void hc_proxy_free(hc_proxy *proxy)
+{
+    (void)proxy;
+}
