@@ -119,9 +119,9 @@ static bool names_host(const rule *listed, const hc_host *host)
     return strcmp(listed->host.text, host->text) == 0;
 }
 
-hc_listing hc_allowlist_find(const hc_allowlist *allowlist, const hc_host *host, uint16_t port)
+hc_host_listing hc_allowlist_find(const hc_allowlist *allowlist, const hc_host *host, uint16_t port)
 {
-    hc_listing listing = HC_NOT_LISTED;
+    hc_host_listing listing = HC_NOT_LISTED;
     for (size_t i = 0; i < allowlist->count; i++) {
         const rule *listed = &allowlist->rules[i];
         if (!names_host(listed, host))
