@@ -82,7 +82,7 @@ void hc_tokens_free(hc_tokens *tokens)
 static bool is_host_of(const char *host, const char *authority)
 {
     hc_authority other;
-    return hc_authority_parse(authority, &other) && strcasecmp(host, other.host) == 0;
+    return hc_http_authority_parse(authority, &other) && strcasecmp(host, other.host) == 0;
 }
 
 static bool is_own_name(hc_server_names names, const char *host)
@@ -98,7 +98,7 @@ hc_status hc_server_names_check(hc_server_names names, hc_error **error)
 {
     hc_authority parsed;
     for (size_t i = 0; names.given && names.given[i]; i++)
-        if (!hc_authority_parse(names.given[i], &parsed))
+        if (!hc_http_authority_parse(names.given[i], &parsed))
             return hc_fail(error, HC_ERR_INVALID,
                            "'%s' is no server name; give one such as mcp.example.com, without a "
                            "scheme, a path or a wildcard",
@@ -110,7 +110,7 @@ bool hc_host_is_allowed(hc_server_names names, const char *host)
 {
     hc_authority parsed;
     struct in6_addr address;
-    return host && hc_authority_parse(host, &parsed) &&
+    return host && hc_http_authority_parse(host, &parsed) &&
            (is_own_name(names, parsed.host) || inet_pton(AF_INET, parsed.host, &address) == 1 ||
             inet_pton(AF_INET6, parsed.host, &address) == 1);
 }
@@ -121,6 +121,6 @@ bool hc_origin_is_allowed(hc_server_names names, const char *origin, const char 
     if (strncasecmp(origin, "http://", strlen("http://")) != 0 &&
         strncasecmp(origin, "https://", strlen("https://")) != 0)
         return false;
-    return hc_authority_parse(strchr(origin, '/') + 2, &parsed) &&
+    return hc_http_authority_parse(strchr(origin, '/') + 2, &parsed) &&
            (is_own_name(names, parsed.host) || is_host_of(parsed.host, host));
 }

@@ -9,7 +9,7 @@
 
 #define DIGITS "0123456789"
 
-bool hc_authority_parse(const char *text, hc_authority *authority)
+bool hc_http_authority_parse(const char *text, hc_authority *authority)
 {
     bool bracketed = *text == '[';
     const char *host = text + bracketed;
@@ -53,7 +53,7 @@ static int open_socket(const struct addrinfo *at, int *fd, char port[NI_MAXSERV]
 hc_status hc_listen_at(const char *address, int *fd, char **url, hc_error **error)
 {
     hc_authority wanted;
-    if (!hc_authority_parse(address, &wanted) || !*wanted.port)
+    if (!hc_http_authority_parse(address, &wanted) || !*wanted.port)
         return hc_fail(error, HC_ERR_INVALID,
                        "cannot listen at '%s': write HOST:PORT, as in 127.0.0.1:8080 for this "
                        "machine alone, or 0.0.0.0:8080 for all who can reach it",

@@ -9,7 +9,7 @@ typedef struct hc_authority {
     const char *port; /* borrowed digits; empty if there is none */
 } hc_authority;
 
-bool hc_authority_parse(const char *text, hc_authority *authority);
+bool hc_http_authority_parse(const char *text, hc_authority *authority);
 
 /* Opens a non-blocking socket. `url` is that of /mcp, with the port that the system chose if 0 was
  * asked for. The caller closes and frees both, whatever the status. */
