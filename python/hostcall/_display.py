@@ -3,14 +3,18 @@
 import base64
 import html
 import re
+import reprlib
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ._registry import Call
     from ._result import Calls, Result
 
 SECTION_CHARACTERS = 10_000
 REPR_CHARACTERS = 200
+LISTED_CALLS = 20
 
 # Control characters but tab and newline, surrogates, and those that reorder the text around them.
 _UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -22,6 +26,31 @@ def _shortened(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     return f"{text[: most // 2]}[… {len(text) - most:,} characters …]{text[-most // 2 :]}"
+
+
+def in_notebook() -> bool:
+    return "ipykernel" in sys.modules
+
+
+class CallList:
+    """An execution's first calls and its first refusals, a line for each."""
+
+    def __init__(self) -> None:
+        self._lines: dict[int, str] = {}
+        self._refusals = 0
+
+    def add(self, call: "Call", refusal: str | None) -> None:
+        self._refusals += bool(refusal)
+        if len(self._lines) < LISTED_CALLS or (refusal and self._refusals <= LISTED_CALLS):
+            given = ", ".join(f"{name}={reprlib.repr(v)}" for name, v in call.arguments.items())
+            line = _shortened(f"{call.tool}({given})", REPR_CHARACTERS).replace("\n", "\\n")
+            self._lines[call.number] = f"✗ {line}: {refusal}" if refusal else f"✓ {line}"
+
+    def text(self, total: int) -> str:
+        lines = [line for _, line in sorted(self._lines.items())]
+        if total > len(lines):
+            lines.append(f"and {total - len(lines):,} more")
+        return "\n".join(lines)
 
 
 def _ending(result: "Result") -> str:
@@ -74,6 +103,8 @@ def as_html(result: "Result") -> str:
     mark = "✓" if result.ok else "✗"
     parts = [f"<p><b>{mark} {_ending(result)}</b> · {_counted(result.calls)}</p>"]
     parts += [f"<small>{title}</small>{_preformatted(text)}" for title, text in _sections(result)]
+    if result._call_list:
+        parts.append(f"<small>calls</small>{_preformatted(result._call_list)}")
     for number, image in enumerate(result.images, 1):
         encoded = base64.b64encode(image.data).decode()
         address = html.escape(f"data:{image.media_type};base64,{encoded}")

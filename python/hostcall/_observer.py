@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, get_args
 
 from ._callbacks import Bound, Loop, call_user, log
+from ._display import CallList, in_notebook
 from ._registry import Call
 from ._terms import Refusal
 from ._tracing import Span
@@ -54,7 +55,9 @@ class Watch:
         self._context = execution.current_in(context) if execution else context
         self._find_loop = find_loop
         self._open: dict[int, _OpenCall] = {}
-        self.wants_calls = observer is not None or self._execution is not None
+        # Only where it can be shown, since being told of a call takes the GIL twice more.
+        self.call_list = CallList() if in_notebook() else None
+        self.wants_calls = any(w is not None for w in (observer, self._execution, self.call_list))
         self.wants_values = self._execution is not None and self._execution.has_content
 
     def context_of(self, number: int | None) -> contextvars.Context:
@@ -77,6 +80,8 @@ class Watch:
     def end(self, bound: Bound, number: int, code: int) -> None:
         call, span, context, begun = self._open.pop(number)
         refusal = get_args(Refusal)[code - 1] if code else None
+        if self.call_list:
+            self.call_list.add(call, refusal)
         self._tell(bound, context, "end", call, refusal, begun)
         if span:
             span.end(refusal)

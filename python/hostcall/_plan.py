@@ -231,7 +231,7 @@ class Plan:
             with self.opened(registry, span) as (handle, context):
                 account = start(handle)
             context.end_output(Bound(math.inf, _native.cancel_fd(self._operation.cancel)))
-            result = result_of(*account)
+            result = result_of(*account, context.watch.call_list)
             if span:
                 span.set_result(result)
             return result

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
-from ._display import as_html, as_line
+from ._display import CallList, as_html, as_line
 from ._hooks import error_of
 from ._terms import Channel
 from .errors import Error, GuestError
@@ -83,6 +83,7 @@ class Result:
     state: Literal["kept", "rolled_back", "lost"] | None = None
     images: tuple[Image, ...] = ()
     _for_model: str = dataclasses.field(default="", repr=False, compare=False)
+    _call_list: str = dataclasses.field(default="", repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -121,6 +122,7 @@ def result_of(
     artifacts: list[tuple[Any, ...]],
     held_back: list[tuple[Any, ...]],
     for_model: str,
+    call_list: CallList | None = None,
 ) -> Result:
     error = summary["error"]
     richer = {
@@ -131,6 +133,7 @@ def result_of(
         "held_back": {fields[0]: Artifact(*fields) for fields in held_back},
         "images": tuple(_fill(Image, image) for image in summary["images"]),
         "_for_model": for_model,
+        "_call_list": call_list.text(summary["calls"]["total"]) if call_list else "",
         "notes": tuple(summary["notes"]),
     }
     return _fill(Result, summary | richer)

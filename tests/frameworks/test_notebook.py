@@ -59,12 +59,19 @@ def test_output_value_and_calls_are_shown(cell, run):
         "except Exception: print('hello')\nhost_tools.double(n=21)"
     )
     shown = cell(f"{run}({code!r}, tools=[double])")
-    assert (
-        Page(shown["text/html"]).text == "✓ exited with 0 · 2 calls (1 refused)stdouthello\nvalue42"
+    assert Page(shown["text/html"]).text == (
+        "✓ exited with 0 · 2 calls (1 refused)stdouthello\nvalue42"
+        "calls✗ double(n='x'): invalid_arguments\n✓ double(n=21)"
     )
     assert shown["text/plain"] == (
         "<Result exited with 0, 2 calls (1 refused), stdout='hello\\n', value='42'>"
     )
+
+
+def test_a_late_refusal_is_listed_among_many_calls(cell):
+    code = "from host_tools import double\nfor n in [*range(50), '<b>']: double(n=n)"
+    text = Page(cell(f"hostcall.run({code!r}, tools=[double])")["text/html"]).text
+    assert text.endswith("✓ double(n=19)\n✗ double(n='<b>'): invalid_arguments\nand 30 more")
 
 
 def test_images_are_shown_together_and_alone(cell):
