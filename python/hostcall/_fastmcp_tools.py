@@ -101,7 +101,7 @@ class _Connection:
                 return
 
     def settings_of(self, name: str) -> dict[str, Any]:
-        return self._portal.call(_settings_of, self._server, name)
+        return dict(self._portal.call(_settings_of, self._server, name))
 
     async def _request(self, name: str, arguments: dict[str, Any]) -> Any:
         # The SDK neither tells the server of a cancellation nor gives out a request's id.

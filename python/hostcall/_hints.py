@@ -135,7 +135,7 @@ def allows_null(schema: Schema) -> bool:
 
 def or_null(schema: Schema) -> Schema:
     inner = dict(schema)
-    outer = {key: inner.pop(key) for key in ("description", "default") if key in inner}
+    outer: Schema = {key: inner.pop(key) for key in ("description", "default") if key in inner}
     return {"anyOf": [inner, {"type": "null"}], **outer}
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import os
 import pathlib
 import re
 import uuid
@@ -78,6 +79,7 @@ TEXT_TYPES: dict[type, tuple[str, Converter]] = {
         kind: ("path", _path(kind))
         for kind in (pathlib.Path, pathlib.PosixPath, pathlib.PurePath, pathlib.PurePosixPath)
     },
+    os.PathLike: ("path", _path(pathlib.Path)),
 }
 ALSO_NUMBERS = (decimal.Decimal, datetime.timedelta)
 
@@ -100,6 +102,8 @@ def as_text(value: object) -> str | None:
         return value.isoformat()
     if isinstance(value, datetime.timedelta):
         return _duration_text(value)
-    if isinstance(value, (decimal.Decimal, uuid.UUID, pathlib.PurePath)):
+    if isinstance(value, (decimal.Decimal, uuid.UUID)):
         return str(value)
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
     return None

@@ -198,6 +198,7 @@ def key_of(key: object) -> str:
         return plain
     if plain is None or isinstance(plain, (int, float)):
         return _native.to_json(plain)
-    if (text := as_text(plain)) is not None:
-        return text
+    with contextlib.suppress(TypeError):
+        if isinstance(text := simplify(plain), str):
+            return text
     raise TypeError(f"a key of type {type(key).__qualname__} cannot be sent to a guest")

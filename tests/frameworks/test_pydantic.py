@@ -226,12 +226,13 @@ def test_a_plain_nan_is_a_missing_value():
 
 
 def test_other_classes_that_pydantic_knows():
-    def after(ip: ipaddress.IPv4Address, path: os.PathLike) -> list[ipaddress.IPv4Address]:
+    def after(ip: ipaddress.IPv4Address, path: os.PathLike) -> dict:
         assert path.name == "b"
-        return [ip + 1]
+        return {ip: ip + 1}
 
     code = "import host_tools; host_tools.after(ip={!r}, path='a/b')"
-    assert hostcall.run(code.format("127.0.0.1"), tools=[after]).check().value == ["127.0.0.2"]
+    result = hostcall.run(code.format("127.0.0.1"), tools=[after])
+    assert result.check().value == {"127.0.0.1": "127.0.0.2"}
     assert "IPv4" in hostcall.run(code.format("tea"), tools=[after]).stderr
 
 

@@ -5,6 +5,7 @@ import collections
 import dataclasses
 import enum
 import json
+import os
 import threading
 
 import hostcall
@@ -49,6 +50,16 @@ def test_richer_values_become_plain_ones(guest):
     ]
 
 
+def test_any_path_like_travels_as_text(guest, tmp_path):
+    (tmp_path / "a.txt").touch()
+
+    def entries(folder: os.PathLike[str]):
+        return list(os.scandir(folder))
+
+    program = f"print(*host_tools.entries(folder={str(tmp_path)!r}), sep='\\n')"
+    assert str(tmp_path / "a.txt") in guest(program, entries)
+
+
 def test_a_value_that_cannot_cross_fails_with_its_cause_in_the_log(guest, caplog):
     cycle = []
     cycle += [cycle, cycle]
@@ -56,7 +67,7 @@ def test_a_value_that_cannot_cross_fails_with_its_cause_in_the_log(guest, caplog
         "$.a[0]": {"a": [float("inf")]},
         "contains itself": cycle,
         "UTF-8": "\ud800",
-        "type complex": 1j,
+        "type object": object(),
         "both be '1'": {1: 0, "1": 0},
         "key of type tuple": {(): 0},
     }
