@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-enum { HTTP_PORT = 80, HTTPS_PORT = 443, MAX_QUOTED = 300 };
+enum { MAX_QUOTED = 300 };
 
 typedef struct rule {
     hc_host host;
@@ -126,7 +126,7 @@ hc_host_listing hc_allowlist_find(const hc_allowlist *allowlist, const hc_host *
         const rule *listed = &allowlist->rules[i];
         if (!names_host(listed, host))
             continue;
-        if (listed->port ? port == listed->port : port == HTTP_PORT || port == HTTPS_PORT)
+        if (listed->port ? port == listed->port : port == HC_HTTP_PORT || port == HC_HTTPS_PORT)
             return HC_LISTED;
         listing = HC_LISTED_FOR_OTHER_PORTS;
     }

@@ -65,6 +65,14 @@ bool hc_address_is_ipv4(const hc_address *address)
     return is_in(address->bytes, &ipv4_mapped);
 }
 
+bool hc_address_is_in(const hc_address *address, const hc_address *network, uint64_t bits)
+{
+    unsigned skipped = hc_address_is_ipv4(network) ? ipv4_mapped.bits : 0;
+    range within = {.bits = skipped + (unsigned)bits};
+    memcpy(within.prefix, network, sizeof *network);
+    return bits <= 8 * sizeof *network - skipped && is_in(address->bytes, &within);
+}
+
 const char *hc_address_special_kind(const hc_address *address)
 {
     if (hc_address_is_ipv4(address) || is_in(address->bytes, &nat64))
@@ -221,6 +229,13 @@ const char *hc_authority_parse(const char *text, size_t size, hc_host *host, uin
     if (!fault && !parse_port(colon + 1, size - host_size - 1, port))
         return "its port is not a number from 1 to 65535";
     return fault;
+}
+
+void hc_authority_append(hc_buffer *out, const hc_host *host, uint16_t port)
+{
+    hc_buffer_printf(out, strchr(host->text, ':') ? "[%s]" : "%s", host->text);
+    if (port)
+        hc_buffer_printf(out, ":%u", port);
 }
 
 bool hc_host_is_below(const hc_host *host, const hc_host *domain)

@@ -14,7 +14,8 @@ extern const char *const hc_proxy_guest_variables[];
 
 typedef struct hc_proxy hc_proxy;
 
-/* There is one for each CONNECT and each plain request that names a valid host. */
+/* There is one for each CONNECT and each plain request that names a valid host. A second one
+ * follows if the limit on bytes cuts it off. */
 typedef struct hc_proxy_decision {
     const char *host; /* in normal form: printable ASCII, and IPv6 without brackets */
     uint16_t port;
@@ -40,7 +41,7 @@ typedef int (*hc_resolve_fn)(const char *name, hc_address *addresses, size_t *co
 
 /* 0 is the default, which follows each member. */
 typedef struct hc_proxy_limits {
-    unsigned connections; /* served at once, while further ones wait: 256 */
+    unsigned connections; /* served at once, while others wait: 256, or `ulimit -n` / 8 if less */
     size_t header_bytes;  /* of a request or a response: 64 KiB */
     int64_t header_ms;    /* from the first byte of a request to the end of its headers: 30 s */
     int64_t connect_ms;   /* to resolve a name and connect: 30 s */
@@ -64,12 +65,13 @@ hc_status hc_proxy_new(const hc_proxy_config *config, hc_proxy **proxy, hc_error
 
 /* These two take the descriptor, even if they fail. Call them from any thread, any number of times.
  * The first accepts connections from a listening TCP or Unix socket. The second serves one stream
- * socket that is already connected. */
+ * socket that is already connected; HC_ERR_LIMIT if too many wait for their turn. Leave the guest no
+ * copy of the descriptor, with which it could make the socket block. */
 hc_status hc_proxy_listen(hc_proxy *proxy, int listening_fd, hc_error **error);
 hc_status hc_proxy_serve(hc_proxy *proxy, int connected_fd, hc_error **error);
 
-/* Closes every socket, and waits for no lookup. Once it returns, on_decision is not running and is
- * not called again, so do not call it from there. In a fork it leaves the parent's proxy alone. */
+/* Closes every socket, and waits for no lookup. It first reports the requests that are still being
+ * dialled, so hold no lock that on_decision takes. In a fork it leaves the parent's proxy alone. */
 void hc_proxy_free(hc_proxy *proxy);
 
 #endif

@@ -31,6 +31,7 @@ def test_its_command_and_libraries_serve_a_call(usr, tmp_path):
 def test_it_depends_on_what_it_links_loads_and_starts(deb):
     depends = run("dpkg-deb", "--field", deb, "Depends").strip()
     linked = ("libc6", "libuv1", "libsodium", "libpcre2-8", "libseccomp2", "libstemmer0d")
+    linked += ("libhttp-parser",)
     for name in ("bubblewrap", "libcurl4", "libmicrohttpd12", *linked):
         assert f" {name}" in f" {depends}"
     # Fails unless each is a real package, installed here at a version that fits.
