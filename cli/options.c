@@ -108,13 +108,13 @@ HANDLER(set_egress)
     hc_status status = hc_egress_parse(value, &egress, error);
     if (status == HC_OK)
         hc_sandbox_options_set_egress(settings->sandbox, egress);
+    settings->has_allowlist = status == HC_OK && egress == HC_EGRESS_ALLOWLIST;
     return status;
 }
 
 HANDLER(allow_host)
 {
-    hc_sandbox_options_allow_host(settings->sandbox, value);
-    return HC_OK;
+    return settings_allow_host(settings, value, error);
 }
 
 HANDLER(declare_isolation)

@@ -79,6 +79,8 @@ hc_status parse_arguments(const cli_command *command, char **arguments, cli_sett
         else
             status = take_option(command, &cursor, settings, error);
     }
+    if (status == HC_OK && settings->allows_hosts && !settings->has_allowlist && !settings->help)
+        return hc_fail(error, HC_ERR_INVALID, "--allow-host needs --egress allowlist");
     return status == HC_OK ? settings_apply_interpreter(settings, error) : status;
 }
 

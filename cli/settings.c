@@ -35,6 +35,20 @@ hc_status settings_set_run_option(const cli_settings *settings, const char *name
     return status;
 }
 
+hc_status settings_allow_host(cli_settings *settings, const char *host, hc_error **error)
+{
+    hc_sandbox_options_allow_host(settings->sandbox, host);
+    settings->allows_hosts = true;
+    /* A backend checks its options, and starts nothing. */
+    hc_backend *backend = NULL;
+    hc_sandbox_options *only_host = hc_sandbox_options_new();
+    hc_sandbox_options_allow_host(only_host, host);
+    hc_status status = hc_backend_open("bwrap", only_host, &backend, error);
+    hc_backend_free(backend);
+    hc_sandbox_options_free(only_host);
+    return status;
+}
+
 static const char *sandbox_name(const cli_settings *settings)
 {
     return settings->sandbox_name ? settings->sandbox_name : "bwrap";

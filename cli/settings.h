@@ -38,6 +38,8 @@ typedef struct cli_settings {
     hc_run_options *run;
     cli_check_settings check;
     bool language_given;
+    bool has_allowlist;
+    bool allows_hosts;
     bool require_declared;
     bool dry_run;
     bool journal_payloads;
@@ -52,6 +54,9 @@ void settings_release(cli_settings *settings);
 /* hc_run_options_set, with text as it was typed. */
 hc_status settings_set_run_option(const cli_settings *settings, const char *name, const char *text,
                                   hc_error **error);
+
+/* Reports a bad host now, as the sandbox opens only after the tools have started. */
+hc_status settings_allow_host(cli_settings *settings, const char *host, hc_error **error);
 
 /* Once all options are read: gives the interpreter to the runs, and has bwrap show it. Other
  * sandboxes bring their own. */

@@ -24,7 +24,7 @@ static hc_status render_prompt(const cli_settings *settings, hc_registry *regist
 {
     /* A machine that lacks the default sandbox can still print a prompt. */
     hc_sandbox *sandbox = NULL;
-    bool is_named = settings->sandbox_name != NULL;
+    bool is_named = settings->sandbox_name || settings->has_allowlist;
     hc_status status = settings_open_sandbox(settings, cancel, &sandbox, is_named ? error : NULL);
     if (status == HC_OK || !is_named)
         status =

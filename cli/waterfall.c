@@ -9,11 +9,13 @@
 
 enum { MAX_ROWS = 10000, TEXT_SIZE = 48, NAME_COLUMNS = 20, LABEL_COLUMNS = 56, MIN_BAR = 8 };
 
+enum { RUN = -1, EGRESS = -2 };
+
 typedef struct row {
     char run[TEXT_SIZE];
     char tool[TEXT_SIZE];
     char status[TEXT_SIZE]; /* empty until it has ended */
-    int64_t call;           /* -1 for the run itself */
+    int64_t call;           /* or else RUN or EGRESS */
     int64_t from_us;
     int64_t to_us;
     uint64_t order;
@@ -67,11 +69,34 @@ static row *find_row(cli_waterfall *waterfall, const row *wanted, bool same_call
     return NULL;
 }
 
+static void add_row(cli_waterfall *waterfall, row next)
+{
+    bool starts_run = next.call == RUN && !next.status[0];
+    const row *sibling = starts_run ? NULL : find_row(waterfall, &next, false);
+    next.run_order = sibling ? sibling->run_order : next.order;
+    waterfall->rows[waterfall->count++ % MAX_ROWS] = next;
+}
+
+static void add_egress(cli_waterfall *waterfall, row next, const hc_value *record)
+{
+    bool allowed = hc_value_bool(hc_value_get(record, "allowed"));
+    next.call = EGRESS;
+    copy_escaped(next.tool, record, "host");
+    snprintf(next.status, sizeof next.status, "%s :%" PRId64, allowed ? "allowed" : "refused",
+             number_or(record, "port", 0));
+    add_row(waterfall, next);
+}
+
 void waterfall_add(cli_waterfall *waterfall, const hc_value *record)
 {
-    row next = {.call = number_or(record, "call", -1), .order = waterfall->count};
+    row next = {.call = number_or(record, "call", RUN), .order = waterfall->count};
     next.from_us = next.to_us = number_or(record, "elapsed_us", 0);
     copy_escaped(next.run, record, "run");
+    const char *type = hc_value_string(hc_value_get(record, "type"), NULL);
+    if (type && strcmp(type, "egress") == 0) {
+        add_egress(waterfall, next, record);
+        return;
+    }
     copy_escaped(next.tool, record, "tool");
     copy_escaped(next.status, record, "status");
     int64_t exit_code = number_or(record, "exit_code", -1);
@@ -83,12 +108,9 @@ void waterfall_add(cli_waterfall *waterfall, const hc_value *record)
         begun->to_us = next.to_us;
         return;
     }
-    if (next.call < 0)
+    if (next.call == RUN)
         next.from_us = 0;
-    bool starts_run = next.call < 0 && !next.status[0];
-    const row *sibling = starts_run ? NULL : find_row(waterfall, &next, false);
-    next.run_order = sibling ? sibling->run_order : next.order;
-    waterfall->rows[waterfall->count++ % MAX_ROWS] = next;
+    add_row(waterfall, next);
 }
 
 static int by_run(const void *left, const void *right)
@@ -119,10 +141,13 @@ static void print_row(const row *shown, int64_t span_us, int columns)
     double ms = (double)(shown->to_us - shown->from_us) / 1000;
     if (shown->call >= 0)
         snprintf(number, sizeof number, "%" PRId64, shown->call);
-    if (ended)
+    if (shown->call == EGRESS)
+        snprintf(number, sizeof number, "net");
+    else if (ended)
         snprintf(took, sizeof took, ms < 1000 ? "%.1f ms" : "%.1f s", ms < 1000 ? ms : ms / 1000);
     snprintf(label, sizeof label, "%6.6s %-20.*s %-17.17s %9.9s ", number, NAME_COLUMNS,
-             shown->call < 0 ? "(run)" : shown->tool, ended ? shown->status : "unfinished", took);
+             shown->call == RUN ? "(run)" : shown->tool, ended ? shown->status : "unfinished",
+             took);
     printf("%.*s", columns, label);
     int width = columns - LABEL_COLUMNS;
     double scale = (width - 1) / ((double)span_us + 1);

@@ -10,6 +10,7 @@
 
 #include "base/process.h"
 #include "conformance/hardening.h"
+#include "sandbox/gateway.h"
 
 extern const char hc_embedded_hardening_dial_py[];
 
@@ -18,7 +19,8 @@ enum { NUMBER_BYTES = 24 };
 static bool egress_is_closed(hc_probe *probe)
 {
     hc_egress egress = hc_sandbox_egress(probe->sandbox);
-    return egress == HC_EGRESS_CLOSED ||
+    /* Behind our own proxy, the network is as closed. */
+    return egress == HC_EGRESS_CLOSED || hc_sandbox_gateway(probe->sandbox) ||
            hc_probe_skip(probe, "the sandbox's egress is %s", hc_egress_name(egress));
 }
 

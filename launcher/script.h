@@ -10,10 +10,10 @@
 
 /* What the guest's scripts need to know of the host's options. All of it is borrowed. */
 typedef struct hc_launch_settings {
-    const char *interpreter;     /* NULL for the language's own */
-    const hc_value *environment; /* NULL, or an object of NUL-terminated bytes */
+    const char *interpreter;            /* NULL for the language's own */
+    const hc_value *environment;        /* NULL, or an object of NUL-terminated bytes */
     const char *const *proxy_variables; /* NULL, or as from hc_gateway_variables */
-    double timeout;              /* the lease lasts a little longer */
+    double timeout;                     /* the lease lasts a little longer */
     size_t message_bytes;
     unsigned nesting;
     size_t output_kept;

@@ -3,6 +3,8 @@
 #include <hostcall/stubs.h>
 #include <inttypes.h>
 
+#include "sandbox/gateway.h"
+
 static void write_size(uint64_t bytes, hc_buffer *out)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB"};
@@ -24,6 +26,18 @@ void hc_write_limits(const hc_run_options *options, hc_buffer *out)
     hc_buffer_puts(out, " of responses in all. Output is cut beyond ");
     write_size(limits[HC_LIMIT_OUTPUT_KEPT], out);
     hc_buffer_puts(out, ".\n");
+}
+
+void hc_write_network(const hc_sandbox *sandbox, hc_buffer *out)
+{
+    const hc_gateway *gateway = hc_sandbox_gateway(sandbox);
+    if (gateway && *hc_gateway_hosts(gateway))
+        hc_buffer_printf(out,
+                         "Only these hosts are reachable, through the proxy in HTTP_PROXY and "
+                         "HTTPS_PROXY (no direct sockets or DNS): %s.\n",
+                         hc_gateway_hosts(gateway));
+    else if (gateway)
+        hc_buffer_puts(out, "No network host is reachable.\n");
 }
 
 hc_status hc_compose_prompt(hc_registry *registry, const char *only, const hc_run_options *options,
@@ -53,8 +67,10 @@ hc_status hc_run_prompt(hc_sandbox *sandbox, hc_registry *registry, const char *
     if (status != HC_OK)
         return status;
     hc_buffer packages = {0};
-    if (sandbox)
+    if (sandbox) {
         hc_write_packages(sandbox, options, cancel, &packages);
+        hc_write_network(sandbox, &packages);
+    }
     status =
         hc_cancel_requested(cancel)
             ? hc_fail(error, HC_ERR_CANCELLED, "cancelled")

@@ -7,6 +7,9 @@
 /* One line. */
 void hc_write_limits(const hc_run_options *options, hc_buffer *out);
 
+/* One line if hostcall enforces an allowlist in this sandbox; otherwise nothing. */
+void hc_write_network(const hc_sandbox *sandbox, hc_buffer *out);
+
 /* Asks the guest which well-known packages a program with these options would find, and writes a
  * line if there are any. False, with nothing written, if the guest gave no answer in time. */
 bool hc_write_packages(hc_sandbox *sandbox, const hc_run_options *options, hc_cancel *cancel,

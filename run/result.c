@@ -118,6 +118,13 @@ const void *hc_result_image(const hc_result *result, size_t index, size_t *size,
     return bytes;
 }
 
+const hc_value *hc_result_egress(const hc_result *result, uint64_t *omitted)
+{
+    if (omitted)
+        *omitted = result->outcome.egress_omitted;
+    return result->outcome.egress;
+}
+
 hc_state hc_result_state(const hc_result *result)
 {
     return result->outcome.state;

@@ -110,6 +110,7 @@ static hc_value *notes_value(const hc_result *result)
 hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error **error)
 {
     static const char *const states[] = {NULL, "kept", "rolled_back", "lost"};
+    const hc_value *egress = result->outcome.egress;
     bool truncated = result->outcome.output_lost ||
                      hc_output_dropped(&result->outcome.output[HC_STDOUT]) ||
                      hc_output_dropped(&result->outcome.output[HC_STDERR]);
@@ -126,6 +127,8 @@ hc_status hc_result_to_value(const hc_result *result, hc_value **value, hc_error
         {"truncated", hc_value_new_bool(truncated)},
         {"error", error_value(result->outcome.error)},
         {"calls", calls_value(&result->outcome.calls)},
+        {"egress", egress ? hc_value_copy(egress) : hc_value_new_array()},
+        {"egress_omitted", hc_value_new_int((int64_t)result->outcome.egress_omitted)},
         {"channel", text_or_null(result->outcome.channel == HC_CHANNEL_AUTO
                                      ? NULL
                                      : hc_channel_name(result->outcome.channel))},

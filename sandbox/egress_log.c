@@ -16,7 +16,7 @@ static bool is_repeat(const hc_egress_entry *kept, const hc_egress_entry *entry)
     const hc_proxy_decision *one = &kept->decision;
     const hc_proxy_decision *other = &entry->decision;
     return one->port == other->port && one->allowed == other->allowed &&
-           kept->certain == entry->certain && is_same_text(one->host, other->host) &&
+           kept->shared == entry->shared && is_same_text(one->host, other->host) &&
            is_same_text(one->reason, other->reason);
 }
 

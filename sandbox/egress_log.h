@@ -1,5 +1,6 @@
 /* The proxy's decisions, with repeats counted. A guest can cause any number of them, so the log is
- * bounded. Allowed and refused ones have separate room: a flood of one kind hides none of the other.
+ * bounded. Allowed and refused ones have separate room: a flood of one kind hides none of the
+ * other.
  */
 #ifndef HC_SANDBOX_EGRESS_LOG_H
 #define HC_SANDBOX_EGRESS_LOG_H
@@ -10,7 +11,7 @@ enum { HC_EGRESS_LOG_ROOM = 256 };
 
 typedef struct hc_egress_entry {
     hc_proxy_decision decision; /* its strings are in `text` */
-    bool certain;               /* that it was this execution's request */
+    bool shared;                /* the watcher was not alone at the time, or not yet there */
     uint64_t count;
     char *text;
 } hc_egress_entry;

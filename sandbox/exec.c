@@ -95,10 +95,29 @@ static hc_status run_for_caller(hc_sandbox *sandbox, hc_capability way, const ch
     return status;
 }
 
+static bool keep_decision(const hc_egress_entry *entry, void *log)
+{
+    hc_egress_log_add(log, entry);
+    return true;
+}
+
+/* An exec's result has no place for the proxy's decisions, so they go to the log. */
 hc_status hc_sandbox_exec(hc_sandbox *sandbox, const char *script, hc_bound bound,
                           hc_exec_result **result, hc_error **error)
 {
-    return run_for_caller(sandbox, HC_CAP_EXEC, script, bound, result, error);
+    hc_egress_log log = {0};
+    hc_gateway_watcher watcher = {.on_decision = keep_decision, .user = &log};
+    hc_gateway_watch(hc_sandbox_gateway(sandbox), &watcher);
+    hc_status status = run_for_caller(sandbox, HC_CAP_EXEC, script, bound, result, error);
+    hc_gateway_unwatch(&watcher);
+    for (size_t i = 0; i < log.count; i++) {
+        const hc_proxy_decision *decision = &log.entries[i].decision;
+        hc_log(HC_LOG_DEBUG, "egress to %s port %u was %s%s%s", decision->host, decision->port,
+               decision->allowed ? "allowed" : "refused", decision->reason ? ": " : "",
+               decision->reason ? decision->reason : "");
+    }
+    hc_egress_log_clear(&log);
+    return status;
 }
 
 hc_status hc_sandbox_evaluate(hc_sandbox *sandbox, const char *code, hc_bound bound,

@@ -22,7 +22,7 @@ static bool hand_over(const hc_proxy_decision *decision, void *user)
     pthread_mutex_lock(&gateway->lock);
     hc_gateway_watcher *watcher = LIST_FIRST(&gateway->watchers);
     const hc_egress_entry entry = {
-        .decision = *decision, .certain = watcher && !LIST_NEXT(watcher, link), .count = 1};
+        .decision = *decision, .shared = !watcher || LIST_NEXT(watcher, link), .count = 1};
     if (!watcher)
         hc_egress_log_add(&gateway->unseen, &entry);
     for (; watcher; watcher = LIST_NEXT(watcher, link))
@@ -103,15 +103,17 @@ const char *hc_gateway_hosts(const hc_gateway *gateway)
     return gateway->hosts;
 }
 
-void hc_gateway_watch(hc_gateway *gateway, hc_gateway_watcher *watcher, hc_egress_log *unseen)
+void hc_gateway_watch(hc_gateway *gateway, hc_gateway_watcher *watcher)
 {
     if (!gateway || is_inherited(gateway))
         return;
     watcher->gateway = gateway;
     pthread_mutex_lock(&gateway->lock);
-    if (unseen) {
-        *unseen = gateway->unseen;
-        gateway->unseen = (hc_egress_log){0};
+    if (watcher->takes_unseen) {
+        for (size_t i = 0; i < gateway->unseen.count; i++)
+            (void)watcher->on_decision(&gateway->unseen.entries[i], watcher->user);
+        watcher->missed = gateway->unseen.omitted;
+        hc_egress_log_clear(&gateway->unseen);
     }
     LIST_INSERT_HEAD(&gateway->watchers, watcher, link);
     pthread_mutex_unlock(&gateway->lock);
@@ -126,25 +128,4 @@ void hc_gateway_unwatch(hc_gateway_watcher *watcher)
     LIST_REMOVE(watcher, link);
     pthread_mutex_unlock(&gateway->lock);
     watcher->gateway = NULL;
-}
-
-/* Until egress/ has its proxy, allowlist egress is refused. */
-__attribute__((weak)) hc_status hc_proxy_new(const hc_proxy_config *config, hc_proxy **proxy,
-                                             hc_error **error)
-{
-    (void)config, (void)proxy;
-    return hc_fail(error, HC_ERR_EGRESS, "this build cannot give allowlist egress");
-}
-__attribute__((weak)) hc_status hc_proxy_listen(hc_proxy *proxy, int fd, hc_error **error)
-{
-    (void)fd;
-    return hc_proxy_new(NULL, &proxy, error);
-}
-__attribute__((weak)) hc_status hc_proxy_serve(hc_proxy *proxy, int fd, hc_error **error)
-{
-    return hc_proxy_listen(proxy, fd, error);
-}
-__attribute__((weak)) void hc_proxy_free(hc_proxy *proxy)
-{
-    (void)proxy;
 }

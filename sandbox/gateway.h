@@ -3,8 +3,9 @@
  *
  * builtin.c makes one for each such sandbox and gives it to the backend in `request->gateway`. The
  * backend leaves the guest no network but loopback, brings the guest's connections to
- * 127.0.0.1:HC_PROXY_GUEST_PORT here, and sets hc_gateway_variables in every exec. It frees nothing:
- * the gateway lasts until the backend's `release` has returned, or its `open` has failed. */
+ * 127.0.0.1:HC_PROXY_GUEST_PORT here, and sets hc_gateway_variables in every exec. It frees
+ * nothing: the gateway lasts until the backend's `release` has returned, or its `open` has failed.
+ */
 #ifndef HC_SANDBOX_GATEWAY_H
 #define HC_SANDBOX_GATEWAY_H
 
@@ -40,19 +41,20 @@ const char *hc_gateway_hosts(const hc_gateway *gateway);
 
 /* ---- Watching ----
  * A connection does not say which process made it. So each decision goes to all who watch at that
- * time, and is `certain` if that is only one. */
+ * time, and is `shared` unless that is exactly one. */
 
 typedef struct hc_gateway_watcher {
-    /* Called on the proxy's thread. False says that it was not recorded, and refuses the request. */
+    /* Calls never overlap. False says that it was not recorded, and refuses the request. */
     bool (*on_decision)(const hc_egress_entry *entry, void *user);
     void *user;
+    bool takes_unseen;   /* first gets the decisions that were made while nobody watched */
+    uint64_t missed;     /* of those, how many had found no room */
     hc_gateway *gateway; /* while it watches */
     LIST_ENTRY(hc_gateway_watcher) link;
 } hc_gateway_watcher;
 
-/* Does nothing for a NULL gateway. Unless `unseen` is NULL, the decisions that were made while
- * nobody watched are moved there. */
-void hc_gateway_watch(hc_gateway *gateway, hc_gateway_watcher *watcher, hc_egress_log *unseen);
+/* Does nothing for a NULL gateway. */
+void hc_gateway_watch(hc_gateway *gateway, hc_gateway_watcher *watcher);
 /* Once it returns, the watcher is not being called. It need not be watching. */
 void hc_gateway_unwatch(hc_gateway_watcher *watcher);
 

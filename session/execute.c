@@ -5,7 +5,6 @@
 #include "base/bound.h"
 #include "base/object.h"
 #include "base/utf8.h"
-#include "registry/journal/journal.h"
 #include "run/dispatch.h"
 #include "session/session.h"
 #include "shim/shim.h"
@@ -195,7 +194,7 @@ static hc_status record_and_perform(program *self, hc_operation *operation, hc_r
     hc_status status = hc_execution_init(&execution, &config, hc_operation_hooks(operation), guest,
                                          &result->outcome, error);
     if (status == HC_OK)
-        status = hc_journal_start_run(config.journal, execution.ledger, error);
+        status = hc_execution_record_start(&execution, error);
     if (status == HC_OK) {
         uint64_t ops_before = hc_sandbox_op_count(guest->launch.sandbox);
         operation->execution = &execution;

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "registry/catalog.h"
 #include "run/dispatch.h"
+#include "run/prompt.h"
 #include "sandbox/tracking.h"
 
 enum {
@@ -73,6 +74,9 @@ hc_status hc_family_init(hc_family *family, hc_sandbox *sandbox, hc_registry *re
                                      &family->home, error);
     if (status != HC_OK)
         return status;
+    hc_write_network(family->sandbox, &family->network);
+    if (family->network.failed)
+        return hc_fail_memory(error);
     family->leaseholder = (hc_launch){.sandbox = family->sandbox,
                                       .layout = family->home,
                                       .settings = launch_settings(family, HC_SH)};
@@ -195,6 +199,7 @@ void hc_family_clear(hc_family *family)
 {
     hc_family_end(family, NULL);
     hc_layout_free(family->home);
+    hc_buffer_free(&family->network);
     hc_registry_free(family->registry);
     pthread_mutex_destroy(&family->starting);
     pthread_mutex_destroy(&family->lock);

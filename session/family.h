@@ -15,6 +15,7 @@ typedef struct hc_family {
     hc_registry *registry;
     const hc_run_options *options;
     hc_layout *home;
+    hc_buffer network; /* the prompt's line on it, which needs no sandbox to be read */
     hc_launch leaseholder;
     int64_t launched_ms;
     size_t message_bytes; /* the most that any execution may allow */

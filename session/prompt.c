@@ -54,6 +54,7 @@ hc_status hc_session_prompt(hc_session *session, const hc_run_options *options, 
             : "Files last from one program to the next; variables do not.\n";
     hc_buffer packages = {0};
     write_packages(session, &merged, cancel, &packages);
+    hc_buffer_puts(&packages, hc_buffer_text(&family->network));
     status = hc_cancel_requested(cancel) ? hc_fail(error, HC_ERR_CANCELLED, "cancelled")
                                          : hc_compose_prompt(family->registry, NULL, &merged,
                                                              lasting, &packages, text, error);

@@ -1,7 +1,6 @@
 #include "transport/driver.h"
 
 #include "base/bound.h"
-#include "registry/journal/journal.h"
 
 static hc_action launch(const hc_run_plan *plan, hc_execution *execution)
 {
@@ -100,7 +99,7 @@ hc_status hc_drive_run(const hc_run_plan *plan, hc_outcome *outcome, hc_error **
     if (status == HC_OK)
         status = init_guest(plan, &execution, error);
     if (status == HC_OK)
-        status = hc_journal_start_run(plan->execution.journal, execution.ledger, error);
+        status = hc_execution_record_start(&execution, error);
     if (status == HC_OK) {
         follow_supervisor(plan, &execution);
         hc_execution_record_end(&execution);

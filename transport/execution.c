@@ -245,6 +245,15 @@ void hc_execution_clear(hc_execution *execution)
     hc_supervisor_clear(&execution->supervisor);
 }
 
+hc_status hc_execution_record_start(hc_execution *execution, hc_error **error)
+{
+    hc_status status = hc_journal_start_run(execution->config.journal, execution->ledger, error);
+    if (status == HC_OK)
+        hc_egress_record_start(&execution->egress, execution->guest->launch.sandbox,
+                               execution->ledger);
+    return status;
+}
+
 static void explain_timeout(hc_execution *execution, hc_error **error)
 {
     const char *busy_tool = hc_ledger_awaited_tool(execution->ledger);
@@ -330,8 +339,9 @@ void hc_execution_record_end(hc_execution *execution)
 {
     hc_outcome *outcome = execution->outcome;
     hc_error *cause = NULL;
+    hc_egress_record_finish(&execution->egress, outcome);
     if (hc_journal_end_run(execution->ledger, hc_run_status_name(outcome->status),
-                           outcome->exit_code, &cause) != HC_OK)
+                           outcome->exit_code, execution->egress.not_journaled, &cause) != HC_OK)
         hc_notes_add(&outcome->notes, "the run's end was not recorded: %s",
                      hc_error_message(cause));
     hc_error_free(cause);

@@ -7,6 +7,7 @@
 
 #include <hostcall/journal.h>
 
+#include "transport/egress_record.h"
 #include "transport/guest.h"
 #include "transport/outcome.h"
 #include "transport/supervisor.h"
@@ -47,6 +48,7 @@ typedef struct hc_execution {
     hc_ledger *ledger;
     int64_t ended_ms;  /* when its tools were told to stop */
     hc_error *failure; /* what ended it, if that was a failure or the sandbox's limit */
+    hc_egress_record egress;
     hc_outcome *outcome;
 } hc_execution;
 
@@ -56,6 +58,10 @@ hc_status hc_execution_init(hc_execution *execution, const hc_execution_config *
                             hc_execution_hooks hooks, hc_guest *guest, hc_outcome *outcome,
                             hc_error **error);
 void hc_execution_clear(hc_execution *execution);
+
+/* Starts the journal's record of it, and watches the guest's egress. After a success,
+ * hc_execution_record_end must follow. */
+hc_status hc_execution_record_start(hc_execution *execution, hc_error **error);
 
 /* With an execution as their owner. */
 extern const hc_guest_events hc_execution_events;
@@ -73,7 +79,7 @@ void hc_execution_fail(hc_execution *execution, hc_error *cause);
 /* Once it has ended: waits for tools that still run, at most until `patience`, and sets the
  * outcome's status from the supervisor's ending. */
 void hc_execution_conclude(hc_execution *execution, hc_bound patience);
-/* Writes the outcome, which is final by now, to the journal. */
+/* Adds the egress decisions to the outcome, which is then final, and writes it to the journal. */
 void hc_execution_record_end(hc_execution *execution);
 
 #endif

@@ -73,6 +73,7 @@ void hc_outcome_clear(hc_outcome *outcome)
     hc_value_free(outcome->value);
     hc_value_free(outcome->value_text);
     hc_value_free(outcome->images);
+    hc_value_free(outcome->egress);
     hc_failures_clear(&outcome->failures);
     hc_notes_clear(&outcome->notes);
     *outcome = HC_NO_OUTCOME;

@@ -24,6 +24,8 @@ typedef struct hc_outcome {
     size_t image_bytes;
     bool image_left_out;
     hc_state state;
+    hc_value *egress; /* an array of the proxy's decisions; NULL if there are none */
+    uint64_t egress_omitted;
 
     /* These are about the guest that it ran in. */
     hc_channel channel;

@@ -149,6 +149,9 @@ HC_API const char *hc_result_value_text(const hc_result *result);
  * JPEG, GIF or WebP. `media_type` may be NULL. */
 HC_API const void *hc_result_image(const hc_result *result, size_t index, size_t *size,
                                    const char **media_type);
+/* What the proxy of an allowlist decided: an array of objects as under "egress" in the JSON result,
+ * or NULL for none. `omitted`, which may be NULL, counts those for which the array had no room. */
+HC_API const hc_value *hc_result_egress(const hc_result *result, uint64_t *omitted);
 /* How many bytes are missing between head and tail. */
 HC_API uint64_t hc_result_output_dropped(const hc_result *result, hc_output_stream stream);
 /* One of the run's counts of calls. */

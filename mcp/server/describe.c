@@ -33,9 +33,12 @@ static void write_packages(hc_job *job, const hc_run_options *options, hc_buffer
     if (!pooled)
         return;
     hc_buffer line = {0};
-    if (pooled->sandbox && hc_write_packages(pooled->sandbox, options, job->cancel, &line) &&
-        !line.failed) {
-        hc_buffer_puts(text, hc_buffer_text(&line));
+    if (pooled->sandbox)
+        hc_write_network(pooled->sandbox, &line);
+    bool answered =
+        pooled->sandbox && hc_write_packages(pooled->sandbox, options, job->cancel, &line);
+    hc_buffer_puts(text, hc_buffer_text(&line));
+    if (answered && !line.failed) {
         hc_server_lock(server);
         if (!server->packages)
             server->packages = strdup(hc_buffer_text(&line));

@@ -24,16 +24,17 @@ hc_status hc_workspace_make_room(hc_workspace *workspace, hc_cancel *cancel, boo
                                  hc_error **error)
 {
     hc_buffer script = {0};
-    hc_exec_result *result = NULL;
+    hc_exec_result result = {0};
     hc_script_assign(&script, "work_root", hc_sandbox_work_root(workspace->pooled->sandbox));
     hc_script_assign(&script, "keeps_reserve", workspace->pooled->is_private ? "yes" : "");
     hc_buffer_puts(&script, hc_embedded_workspace_sh);
-    hc_status status = script.failed
-                           ? hc_fail_memory(error)
-                           : hc_sandbox_exec(workspace->pooled->sandbox, script.data,
-                                             hc_within(STEP_SECONDS, cancel), &result, error);
-    *was_full = status == HC_OK && hc_exec_result_exit_code(result) == EXIT_FULL;
-    hc_exec_result_free(result);
+    hc_status status =
+        script.failed
+            ? hc_fail_memory(error)
+            : hc_sandbox_run(workspace->pooled->sandbox, script.data, NULL, 0, HC_MAX_SCRIPT_BYTES,
+                             hc_within(STEP_SECONDS, cancel), &result, error);
+    *was_full = status == HC_OK && result.exit_code == EXIT_FULL;
+    hc_exec_result_clear(&result);
     hc_buffer_free(&script);
     return hc_error_context(error, status,
                             "the workspace cannot be used; pass \"new\" for an empty one");

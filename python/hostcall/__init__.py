@@ -15,7 +15,7 @@ from ._callbacks import cancelled
 from ._observer import Observer
 from ._plan import Limits, Output
 from ._registry import Aggregate, Call, Registry
-from ._result import Artifact, Calls, Image, Result, Stop
+from ._result import Artifact, Calls, EgressDecision, Image, Result, Stop
 from ._router import Key, Provider, Router, Spec
 from ._run import aprompt, arun, prompt, read_journal, run
 from ._sandbox import ExecResult, Probe, Report, Sandbox, Suite, aopen_sandbox, open_sandbox
@@ -33,6 +33,7 @@ __all__ = [
     "Capability",
     "Channel",
     "Egress",
+    "EgressDecision",
     "Error",
     "ExecResult",
     "FileInfo",

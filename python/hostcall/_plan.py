@@ -5,7 +5,7 @@ import contextlib
 import dataclasses
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from . import _native
@@ -22,6 +22,7 @@ from ._sandbox import Sandbox, open_sandbox
 from ._sandbox import Settings as SandboxSettings
 from ._terms import (
     Channel,
+    Egress,
     Language,
     count,
     expect,
@@ -258,15 +259,23 @@ def borrow(
     sandbox: str | Sandbox | Backend,
     settings: SandboxSettings | None = None,
     interpreter: str | None = None,
+    egress: Egress | None = None,
+    allowed_hosts: Collection[str] = (),
 ) -> Borrowed:
     """Keeps both in use until `stack` ends, which also closes those that had to be opened here."""
     if settings and isinstance(sandbox, Sandbox):
         raise InvalidError("the sandbox is open already; give its settings to open_sandbox")
+    if (egress or allowed_hosts) and isinstance(sandbox, Sandbox):
+        raise InvalidError(
+            "the sandbox is open already; give egress and allowed_hosts to open_sandbox"
+        )
     if not isinstance(tools, Registry):
         tools = stack.enter_context(Registry(tools))
     registry_handle = stack.enter_context(tools._use())
     if sandbox == "bwrap" and interpreter is not None:
         settings = _showing(interpreter, settings)
     if not isinstance(sandbox, Sandbox):
-        sandbox = stack.enter_context(open_sandbox(sandbox, settings=settings))
+        sandbox = stack.enter_context(
+            open_sandbox(sandbox, settings=settings, egress=egress, allowed_hosts=allowed_hosts)
+        )
     return Borrowed(tools, registry_handle, sandbox, stack.enter_context(sandbox._operate()))

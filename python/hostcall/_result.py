@@ -48,6 +48,20 @@ class Calls:
 
 
 @dataclasses.dataclass(frozen=True)
+class EgressDecision:
+    """What the proxy of an allowlist did with `count` requests. `reason` says why the host was
+    refused, or allowed but not reached. If `shared`, they may have been another program's."""
+
+    host: str
+    port: int
+    allowed: bool
+    reason: str | None
+    address: str | None
+    count: int
+    shared: bool
+
+
+@dataclasses.dataclass(frozen=True)
 class Stop:
     """What was done to end the run's processes, and whether they were seen gone."""
 
@@ -82,6 +96,8 @@ class Result:
     value_text: str | None = None
     state: Literal["kept", "rolled_back", "lost"] | None = None
     images: tuple[Image, ...] = ()
+    egress: tuple[EgressDecision, ...] = ()
+    egress_omitted: int = 0
     _for_model: str = dataclasses.field(default="", repr=False, compare=False)
     _call_list: str = dataclasses.field(default="", repr=False, compare=False)
 
@@ -132,6 +148,7 @@ def result_of(
         "outputs": {fields[0]: Artifact(*fields) for fields in artifacts},
         "held_back": {fields[0]: Artifact(*fields) for fields in held_back},
         "images": tuple(_fill(Image, image) for image in summary["images"]),
+        "egress": tuple(_fill(EgressDecision, each) for each in summary["egress"]),
         "_for_model": for_model,
         "_call_list": call_list.text(summary["calls"]["total"]) if call_list else "",
         "notes": tuple(summary["notes"]),

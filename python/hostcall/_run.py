@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from . import _native
@@ -27,7 +27,7 @@ from ._result import Result
 from ._run_context import Deliver, OnOutput
 from ._sandbox import Sandbox
 from ._sandbox import Settings as SandboxSettings
-from ._terms import Channel, Language, expect
+from ._terms import Channel, Egress, Language, expect
 
 
 @blocking
@@ -38,6 +38,8 @@ def run(
     tools: Tools | Registry = (),
     sandbox: str | Sandbox | Backend = "bwrap",
     settings: SandboxSettings | None = None,
+    egress: Egress | None = None,
+    allowed_hosts: Collection[str] = (),
     language: Language | None = None,
     interpreter: Path | None = None,
     env: Mapping[str, str] | None = None,
@@ -57,8 +59,8 @@ def run(
     """Runs `code` in a fresh directory of the sandbox, serves its calls, stops what it started and
     removes the directory. It raises only for a bad argument or a sandbox that does not open: a
     timeout, a limit or a broken backend is told by the result. Without `language`, the
-    program's Markdown fence or #! line decides, and else it is Python. `settings` are those of
-    `open_sandbox`, for a sandbox that is given by its name."""
+    program's Markdown fence or #! line decides, and else it is Python. `settings`, `egress` and
+    `allowed_hosts` are those of `open_sandbox`, for a sandbox that is given by its name."""
     expect("code", code, (str, bytes), "the program's text")
     chosen = Settings(
         language=language,
@@ -74,7 +76,7 @@ def run(
     options = guest_options(interpreter, env, channel)
     plan = Plan(chosen, inputs, outputs, options, journal, journal_payloads)
     with contextlib.ExitStack() as stack:
-        lent = borrow(stack, tools, sandbox, settings, interpreter)
+        lent = borrow(stack, tools, sandbox, settings, interpreter, egress, allowed_hosts)
         return plan.execute(
             lent.registry,
             code,
@@ -88,6 +90,8 @@ def prompt(
     tools: Tools | Registry = (),
     sandbox: str | Sandbox | Backend = "bwrap",
     settings: SandboxSettings | None = None,
+    egress: Egress | None = None,
+    allowed_hosts: Collection[str] = (),
     language: Language | None = None,
     interpreter: Path | None = None,
     env: Mapping[str, str] | None = None,
@@ -96,7 +100,7 @@ def prompt(
     channel: Channel = "auto",
 ) -> str:
     """Text for a model whose programs go to `run` with these arguments: how to call the tools,
-    their signatures, the limits, and the well-known packages that it finds in the guest."""
+    their signatures, the limits, the allowed hosts, and the well-known packages in the guest."""
     chosen = Settings(
         language=language,
         timeout=timeout,
@@ -109,7 +113,7 @@ def prompt(
     interpreter = locate_interpreter(interpreter, sandbox)
     plan = Plan(chosen, None, (), guest_options(interpreter, env, channel))
     with contextlib.ExitStack() as stack:
-        lent = borrow(stack, tools, sandbox, settings, interpreter)
+        lent = borrow(stack, tools, sandbox, settings, interpreter, egress, allowed_hosts)
         planned, _ = stack.enter_context(plan.opened(lent.registry))
         return _native.run_prompt(lent.sandbox_handle, lent.registry_handle, planned)
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, get_args
 
 from . import _native
@@ -18,6 +18,7 @@ from ._terms import (
     pairs,
     position_or_unset,
     raw,
+    several,
     text,
 )
 from .errors import EgressError, InvalidError, IsolationError
@@ -58,6 +59,7 @@ def pack_options(
     declare_egress: Egress | None,
     work_root: str | None,
     settings: Settings | None,
+    allowed_hosts: Collection[str] = (),
 ) -> tuple[object, ...]:
     repeated = [
         (key, str(value))
@@ -71,6 +73,7 @@ def pack_options(
         position_or_unset("egress mode", declare_egress, Egress),
         optional_text("work_root", work_root),
         repeated,
+        several("allowed_hosts", allowed_hosts),
     )
 
 
@@ -206,6 +209,7 @@ def open_sandbox(
     *,
     min_isolation: Isolation | None = None,
     egress: Egress | None = None,
+    allowed_hosts: Collection[str] = (),
     declare_isolation: Isolation | None = None,
     declare_egress: Egress | None = None,
     work_root: str | None = None,
@@ -213,13 +217,14 @@ def open_sandbox(
     timeout: float = 120,
 ) -> Sandbox:
     """Opens a sandbox by its name, such as "docker:IMAGE", or over a backend of your own. A named
-    one must reach `min_isolation` (by default "container") and enforce `egress` ("closed")."""
+    one must reach `min_isolation` (by default "container") and enforce `egress` ("closed").
+    With egress="allowlist", the guest reaches only `allowed_hosts`, each a HOST[:PORT]."""
     claims = min_isolation, egress, declare_isolation, declare_egress
     if isinstance(sandbox, str):
-        options = pack_options(*claims, work_root, settings)
+        options = pack_options(*claims, work_root, settings, allowed_hosts)
         with advising(_advice_on_opening(sandbox)):
             return Sandbox(_native.sandbox_open(sandbox, options, within(timeout)), None)
-    if any(claims) or settings:
+    if any(claims) or settings or allowed_hosts:
         raise InvalidError(
             "a backend object takes only work_root; to check its isolation or egress, use a Router"
         )

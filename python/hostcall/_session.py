@@ -9,7 +9,7 @@ import _thread
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NoReturn, ParamSpec
 
 from . import _native
@@ -36,7 +36,7 @@ from ._result import Result
 from ._run_context import Deliver, OnOutput
 from ._sandbox import Sandbox
 from ._sandbox import Settings as SandboxSettings
-from ._terms import Channel, Language, expect, seconds
+from ._terms import Channel, Egress, Language, expect, seconds
 from ._tracing import execution_span
 from .errors import CancelledError, Error
 
@@ -118,6 +118,8 @@ class Session:
         tools: Tools | Registry = (),
         sandbox: str | Sandbox | Backend = "bwrap",
         settings: SandboxSettings | None = None,
+        egress: Egress | None = None,
+        allowed_hosts: Collection[str] = (),
         setup: str | None = None,
         idle_timeout: float = 1800,
         language: Language | None = None,
@@ -151,7 +153,7 @@ class Session:
         options["idle_timeout"] = float(seconds("idle_timeout", idle_timeout))
         plan = Plan(chosen, inputs, (), options, journal, journal_payloads)
         with contextlib.ExitStack() as stack:
-            lent = borrow(stack, tools, sandbox, settings, interpreter)
+            lent = borrow(stack, tools, sandbox, settings, interpreter, egress, allowed_hosts)
             with execution_span(lent.registry, setup) as span:
                 planned, _ = stack.enter_context(plan.opened(lent.registry, span))
                 handle = _native.session_open(

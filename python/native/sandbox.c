@@ -10,13 +10,22 @@ static bool set_option(PyObject *item, void *options)
     return true;
 }
 
+static bool allow_host(PyObject *item, void *options)
+{
+    const char *host;
+    if (!PyArg_Parse(item, "s", &host))
+        return false;
+    hc_sandbox_options_allow_host(options, host);
+    return true;
+}
+
 hc_sandbox_options *sandbox_options_of(PyObject *settings)
 {
     int floor, egress, declared_isolation, declared_egress;
     const char *work_root;
-    PyObject *others;
-    if (!PyArg_ParseTuple(settings, "iiiizO", &floor, &egress, &declared_isolation,
-                          &declared_egress, &work_root, &others))
+    PyObject *others, *hosts;
+    if (!PyArg_ParseTuple(settings, "iiiizOO", &floor, &egress, &declared_isolation,
+                          &declared_egress, &work_root, &others, &hosts))
         return NULL;
     hc_sandbox_options *options = hc_sandbox_options_new();
     if (!options) {
@@ -33,7 +42,7 @@ hc_sandbox_options *sandbox_options_of(PyObject *settings)
         hc_sandbox_options_declare_egress(options, (hc_egress)(1 << declared_egress));
     if (work_root)
         hc_sandbox_options_set_work_root(options, work_root);
-    if (for_each(others, set_option, options))
+    if (for_each(others, set_option, options) && for_each(hosts, allow_host, options))
         return options;
     hc_sandbox_options_free(options);
     return NULL;

@@ -50,7 +50,10 @@ hc_status hc_journal_sync(hc_journal *journal, hc_error **error);
 /* Before the first call. The ledger keeps `journal` alive. */
 hc_status hc_journal_start_run(hc_journal *journal, hc_ledger *ledger, hc_error **error);
 hc_status hc_journal_end_run(hc_ledger *ledger, const char *status, int exit_code,
-                             hc_error **error);
+                             uint64_t egress_omitted, hc_error **error);
+/* `decision` is an object of the record's members, or NULL for want of memory. False if it was not
+ * written. */
+bool hc_journal_egress(hc_ledger *ledger, const hc_value *decision);
 /* False after refusing the call's request. */
 bool hc_journal_intent(hc_call *call);
 /* With a `value`, or else a refusal and perhaps its `reason`. */

@@ -80,7 +80,8 @@ hc_status hc_journal_start_run(hc_journal *journal, hc_ledger *ledger, hc_error 
     return hc_journal_append(journal, &record, error);
 }
 
-hc_status hc_journal_end_run(hc_ledger *ledger, const char *status, int exit_code, hc_error **error)
+hc_status hc_journal_end_run(hc_ledger *ledger, const char *status, int exit_code,
+                             uint64_t egress_omitted, hc_error **error)
 {
     if (!ledger->journal)
         return HC_OK;
@@ -88,8 +89,26 @@ hc_status hc_journal_end_run(hc_ledger *ledger, const char *status, int exit_cod
     hc_buffer_printf(&record, ",\"status\":\"%s\"", status);
     if (exit_code >= 0)
         hc_buffer_printf(&record, ",\"exit_code\":%d", exit_code);
+    if (egress_omitted)
+        hc_buffer_printf(&record, ",\"egress_omitted\":%" PRIu64, egress_omitted);
     hc_status appended = hc_journal_append(ledger->journal, &record, error);
     return appended == HC_OK ? hc_journal_sync(ledger->journal, error) : appended;
+}
+
+bool hc_journal_egress(hc_ledger *ledger, const hc_value *decision)
+{
+    if (!ledger->journal)
+        return true;
+    hc_buffer record = begin_record(ledger, "egress");
+    record.failed |= !decision;
+    for (size_t i = 0; i < hc_value_count(decision); i++) {
+        size_t size = 0;
+        hc_buffer_printf(&record, ",\"%s\":", hc_value_key_at(decision, i, &size));
+        if (hc_json_write(hc_value_at(decision, i), (hc_json_format){.ascii = true}, &record,
+                          NULL) != HC_OK)
+            record.failed = true;
+    }
+    return hc_journal_append(ledger->journal, &record, NULL) == HC_OK;
 }
 
 static bool append_for_call(const hc_call *call, hc_buffer *record, const char *type)

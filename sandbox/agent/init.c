@@ -380,8 +380,8 @@ static bool prepare(server *self)
     bool ready = prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
                  self->watched[CHILDREN].fd >= 0 && sigprocmask(SIG_BLOCK, &children, NULL) == 0 &&
                  fcntl(HC_INIT_CONTROL_FD, F_SETFD, FD_CLOEXEC) == 0 &&
-                 setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0 &&
-                 set_environment() && make_room_for_shells(self) && null >= 0 && dup2(null, STDERR_FILENO) >= 0;
+                 setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0 && set_environment() &&
+                 make_room_for_shells(self) && null >= 0 && dup2(null, STDERR_FILENO) >= 0;
     if (ready)
         close(null);
     return ready;

@@ -18,7 +18,8 @@ typedef struct configured {
 
 static const hc_builtin bwrap = {.name = "bwrap",
                                  .isolation = HC_ISOLATION_CONTAINER,
-                                 .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_ALLOWLIST | HC_EGRESS_UNRESTRICTED,
+                                 .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_ALLOWLIST |
+                                                 HC_EGRESS_UNRESTRICTED,
                                  .open = hc_bwrap_open};
 static const hc_builtin local = {.name = "local",
                                  .isolation = HC_ISOLATION_OS_PROCESS,

@@ -17,6 +17,8 @@ def test_the_result_describes_a_plain_run(host, channel):
         "truncated": False,
         "error": None,
         "calls": {"total": 1, "refused": 0, "failed": 0, "unfinished": 0},
+        "egress": [],
+        "egress_omitted": 0,
         "channel": channel,
         "reclaimed": True,
         "outputs": [],

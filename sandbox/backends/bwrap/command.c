@@ -67,9 +67,8 @@ static void add_etc(word_list *words, const hc_bwrap_config *config)
     static const char *const for_programs[] = {
         "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts",    "/etc/matplotlibrc",
         "/etc/mime.types",   "/etc/services",    "/etc/protocols"};
-    static const char *const certificates[] = {"/etc/ssl/certs",
-                                              "/etc/ssl/cert.pem", "/etc/pki/tls/certs",
-                                              "/etc/pki/ca-trust"};
+    static const char *const certificates[] = {"/etc/ssl/certs", "/etc/ssl/cert.pem",
+                                               "/etc/pki/tls/certs", "/etc/pki/ca-trust"};
     ADD(words, "--dir", "/etc", "--symlink", "../usr/lib/os-release", "/etc/os-release");
     for (size_t i = 0; i < HC_BWRAP_FILE_COUNT; i++) {
         ADD(words, "--file");
