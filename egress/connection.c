@@ -160,7 +160,7 @@ static bool is_out_of_bytes(const hc_connection *connection)
 static const char *reason_to_refuse(const hc_connection *connection, const hc_upstream *upstream)
 {
     const hc_target *target = &connection->target;
-    hc_listing listing =
+    hc_host_listing listing =
         hc_allowlist_find(connection->all->config.allowlist, &target->host, target->port);
     if (listing == HC_LISTED_FOR_OTHER_PORTS)
         return "the host is on the allowlist, but not with this port";
