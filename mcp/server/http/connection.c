@@ -57,7 +57,7 @@ static void make_way(hc_connections *set)
         drop(at);
 }
 
-hc_tcp_connection *hc_connections_add(hc_connections *set, int fd)
+hc_tcp_connection *hc_http_connections_add(hc_connections *set, int fd)
 {
     if (set->count >= HC_MAX_CONNECTIONS)
         make_way(set);

@@ -28,7 +28,7 @@ typedef struct hc_tcp_connection {
 } hc_tcp_connection;
 
 /* When the set is full, the oldest that is not in use is dropped. After NULL, so is this one. */
-hc_tcp_connection *hc_connections_add(hc_connections *set, int fd);
+hc_tcp_connection *hc_http_connections_add(hc_connections *set, int fd);
 /* Just before libmicrohttpd closes the descriptor. Accepts NULL. */
 void hc_connections_remove(hc_tcp_connection *connection);
 /* Drops those whose deadline is not after `now_ms`. */

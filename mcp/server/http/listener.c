@@ -90,7 +90,7 @@ static void on_connection(void *owner, struct MHD_Connection *connection, void *
 {
     listener *self = owner;
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *context = hc_connections_add(
+        *context = hc_http_connections_add(
             &self->connections,
             self->site.mhd->get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
                 ->connect_fd);
