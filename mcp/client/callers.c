@@ -8,7 +8,12 @@
 #include "mcp/client/wire.h"
 #include "registry/call/elicitor.h"
 
-enum { MAX_QUESTIONS_PER_CALL = 64, SEND_SECONDS = 10 };
+enum {
+    MAX_QUESTIONS_PER_CALL = 64,
+    SEND_SECONDS = 10,
+    /* For how many of its timeouts a server may go on with a call that it was told to cancel. */
+    ABANDONED_TIMEOUTS = 10
+};
 
 typedef struct hc_server_question {
     hc_wire *wire;
@@ -40,14 +45,30 @@ void hc_callers_enter(hc_callers *callers, hc_caller *caller)
     pthread_mutex_unlock(&callers->lock);
 }
 
+static void forget_expired(hc_callers *callers)
+{
+    HC_ASSERT_LOCKED(&callers->lock);
+    int64_t now_ms = hc_now_ms();
+    for (size_t i = callers->abandoned_count; i-- > 0;)
+        if (callers->abandoned[i].expires_ms <= now_ms)
+            callers->abandoned[i] = callers->abandoned[--callers->abandoned_count];
+    if (callers->overflow_expires_ms <= now_ms)
+        callers->overflow = HC_ABANDONED_BY_NONE;
+}
+
 static void note_abandoned(hc_callers *callers, const hc_caller *caller)
 {
     HC_ASSERT_LOCKED(&callers->lock);
+    forget_expired(callers);
     uint64_t audience = audience_of(caller);
+    int64_t expires_ms = hc_within(ABANDONED_TIMEOUTS * caller->timeout_seconds, NULL).deadline_ms;
     if (callers->abandoned_count < HC_MAX_ABANDONED_CALLS) {
-        callers->abandoned[callers->abandoned_count].request_id = caller->request_id;
-        callers->abandoned[callers->abandoned_count++].audience = audience;
-    } else if (callers->overflow == HC_ABANDONED_BY_NONE) {
+        callers->abandoned[callers->abandoned_count++] =
+            (hc_abandoned_call){caller->request_id, audience, expires_ms};
+        return;
+    }
+    callers->overflow_expires_ms = expires_ms;
+    if (callers->overflow == HC_ABANDONED_BY_NONE) {
         callers->overflow = HC_ABANDONED_BY_ONE;
         callers->overflow_by = audience;
     } else if (callers->overflow_by != audience) {
@@ -140,6 +161,7 @@ static bool has_room(const hc_caller *caller)
 static bool start(hc_callers *callers, question *self)
 {
     HC_ASSERT_LOCKED(&callers->lock);
+    forget_expired(callers);
     hc_caller *caller = self->caller ? self->caller : choose_caller(callers);
     if (!caller && !LIST_EMPTY(&callers->in_flight))
         hc_log(

@@ -309,7 +309,10 @@ hc_status hc_connection_ask(hc_connection *connection, const hc_mcp_request *ask
         params = with_modern_meta(connection, asked->call, params);
     hc_wire_request request = {.version = version_of(connection),
                                .input_schema = asked->input_schema};
-    hc_caller caller = {.call = asked->call, .version = request.version, .request_id = id};
+    hc_caller caller = {.call = asked->call,
+                        .version = request.version,
+                        .request_id = id,
+                        .timeout_seconds = hc_server_config_timeout(connection->config)};
     if (asked->call) {
         request.caller = &caller;
         hc_callers_enter(&connection->wire->callers, &caller);

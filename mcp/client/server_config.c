@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { DEFAULT_TIMEOUT_SECONDS = 60 };
+
 static void forget_oauth(hc_oauth_config *oauth)
 {
     free(oauth->client_id);
@@ -39,4 +41,10 @@ void hc_server_config_free(hc_server_config *config)
     hc_argv_free(&config->ask_rules);
     hc_tool_policy_clear(&config->policy);
     *config = (hc_server_config){0};
+}
+
+double hc_server_config_timeout(const hc_server_config *config)
+{
+    double seconds = config->policy.timeout_seconds;
+    return seconds > 0 ? seconds : DEFAULT_TIMEOUT_SECONDS;
 }

@@ -74,6 +74,8 @@ typedef struct hc_server_config {
 void hc_server_config_forget_transport(hc_server_config *config);
 /* Leaves it as {0}. */
 void hc_server_config_free(hc_server_config *config);
+/* Of each call, in seconds. */
+double hc_server_config_timeout(const hc_server_config *config);
 
 /* Starts the servers in parallel and appends their tools to the `*tool_count` in `*tools`, an array
  * from malloc or NULL. On failure none is appended and no server is left running. A server lives

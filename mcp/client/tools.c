@@ -14,7 +14,7 @@
 #include "registry/call/elicitor.h"
 #include "registry/catalog.h"
 
-enum { CALL_SECONDS = 60, LIST_MS = 60000, MAX_PAGES = 10000, MAX_TOOLS = 100000 };
+enum { LIST_MS = 60000, MAX_PAGES = 10000, MAX_TOOLS = 100000 };
 
 typedef struct remote_tool {
     hc_upstream *upstream;
@@ -82,7 +82,7 @@ static hc_tool *new_tool(hc_upstream *upstream, const char *name, const hc_value
                             hc_resource_method(hc_upstream_config(upstream), description)};
     hc_tool_set_release(tool, release_remote);
     hc_tool_set_concurrent(tool, true);
-    hc_tool_set_timeout(tool, CALL_SECONDS);
+    hc_tool_set_timeout(tool, hc_server_config_timeout(hc_upstream_config(upstream)));
     hc_tool_set_description(tool, hc_value_string(hc_value_get(description, "description"), NULL));
     hc_tool_set_lenient_schema(tool);
     hc_tool_set_input_schema(tool, schema_of(description, "inputSchema"));

@@ -137,7 +137,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.refuse(number, more.get("requestState"), **arguments)
         self.record(f"ran {name}")
         response = {"id": number, "result": {"content": [], "structuredContent": arguments}}
-        if name == "drop":
+        if name == "cut":
+            self.result(number, {"content": [{"type": "text", "text": "\udf89 \U0001f389 \ud83c"}]})
+        elif name == "drop":
             self.close_connection = True
         elif name == "quit":
             server.shutdown()

@@ -51,6 +51,17 @@ def test_a_response_is_taken_from_a_batch(host, server, events):
     assert printed(host, "print(web.echo(n=1))") == {"n": 1}
 
 
+@pytest.mark.parametrize("modern", [False, True])
+@pytest.mark.parametrize("events", [False, True])
+def test_half_a_surrogate_pair_becomes_the_replacement_character(host, server, events, modern):
+    server.events, server.modern = events, modern
+    server.more_tools = [{"name": "cut", "description": "Cut \ud83c"}]
+    code = "import json; print(json.dumps([web.cut(), web.cut.__doc__]))"
+    result, description = printed(host, code)
+    assert result == "\ufffd \U0001f389 \ufffd"
+    assert "Cut \ufffd" in description
+
+
 def test_a_modern_call_is_mirrored_in_headers(host, server):
     server.modern = True
     printed(host, "print([len(web.echo(region=r)) for r in ('eu', 'a\\r\\nb', '')])")

@@ -428,6 +428,31 @@ def test_a_cancelled_call_that_the_server_has_answered_blocks_no_question(host, 
     )
 
 
+def test_a_call_that_the_server_never_answers_blocks_questions_only_for_a_time(host, listen):
+    asking_server.add_to(host, timeout=0.2)
+    server = listen()
+    server.run("host_tools s.hold", ANN)
+    wait_for((host.dir / "cancelled").exists)
+    wait_for(
+        lambda: "Which account?" in str(messages(server.modern(shell("host_tools s.ask"), BOB)))
+    )
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+def test_a_client_may_send_half_a_surrogate_pair(listen, escaped):
+    message = shell("echo 'cut \ud83c, \udf89 and \U0001f389'", meta=META)
+    body = json.dumps(message, ensure_ascii=escaped).encode(errors="surrogatepass")
+    headers = {"Mcp_Method": "tools/call", "Mcp_Name": "execute_code"}
+    server = listen()
+    responses = [server.send(body, MCP_Protocol_Version=MODERN, **headers)]
+    message["params"]["_meta"] = {}
+    body = json.dumps(message, ensure_ascii=escaped).encode(errors="surrogatepass")
+    responses.append(server.open_session()(body))
+    for response in responses:
+        [answer] = messages(response)
+        assert text_of(answer["result"]).startswith("cut \ufffd, \ufffd and \U0001f389\n")
+
+
 def test_spaces_after_a_headers_value_are_no_part_of_it(listen):
     padded = {"Mcp_Method": "server/discover \t", "MCP_Protocol_Version": f"{MODERN} "}
     assert listen().status(f"{ANN} ", Host="localhost ", **padded) == 200
