@@ -21,7 +21,7 @@ function(hc_layer name)
 
   set(folder "${PROJECT_SOURCE_DIR}/${name}")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.c")
-  list(FILTER sources EXCLUDE REGEX "/sandbox/agent/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/sandbox/agent/(vm/)?[^/]*$")
   if(NOT sources)
     return()
   endif()

@@ -9,8 +9,8 @@ foreach(property COMPILE_OPTIONS LINK_OPTIONS)
   set_directory_properties(PROPERTIES ${property} "${options}")
 endforeach()
 
-add_executable(hc_bwrap_init init.c init_files.c memory_use.c process_table.c staging.c subreaper.c
-                             tracker.c watchdog.c)
+add_executable(hc_bwrap_init init.c init_files.c loopback.c memory_use.c process_table.c staging.c
+                             subreaper.c tracker.c watchdog.c)
 target_include_directories(hc_bwrap_init PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(hc_bwrap_init PRIVATE _GNU_SOURCE)
 target_link_options(hc_bwrap_init PRIVATE -s)

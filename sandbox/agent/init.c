@@ -5,7 +5,6 @@
  *   init start bwrap ARGUMENT...          on the host: gives up root, and becomes bwrap
  *   init serve PROCESSES MEMORY SECONDS   in the sandbox: process 1, with these limits
  */
-#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -26,6 +25,7 @@
 
 #include "sandbox/agent/init_files.h"
 #include "sandbox/agent/init_protocol.h"
+#include "sandbox/agent/loopback.h"
 #include "sandbox/agent/staging.h"
 #include "sandbox/agent/subreaper.h"
 #include "sandbox/agent/tracker.h"
@@ -214,22 +214,6 @@ static void answer_open(int socket, int fd)
     hc_init_reply(socket, (hc_init_answer){.error = fd < 0 ? errno : 0}, fd);
     if (fd >= 0)
         close(fd);
-}
-
-/* The host accepts on it from outside, so the guest needs no route and no relay. */
-static int listen_on_loopback(const char *port)
-{
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons((uint16_t)strtoul(port, NULL, 10)),
-                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 ||
-        (bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0))
-        return fd;
-    int error = errno;
-    close(fd);
-    errno = error;
-    return -1;
 }
 
 static void carry_out(server *self, hc_init_operation operation, char *text,

@@ -35,6 +35,11 @@ typedef enum hc_init_operation {
     HC_INIT_WATCH_LIMITS, /* answered with a message, as text, each time that a limit is passed */
     HC_INIT_REMOVE,       /* with a path; answered with the exit code 0 if its tree is gone */
     HC_INIT_LISTEN,       /* with a port; answered with a socket that listens there on 127.0.0.1 */
+    /* A descriptor cannot leave a virtual machine, so its bridge serves these two in place of
+     * HC_INIT_READ and HC_INIT_WRITE. They are as HC_INIT_EXEC_TRACKED, with "OFFSET SIZE" for the
+     * id and a path for the script. The file's bytes go to stdout, or come from stdin. */
+    HC_INIT_COPY_OUT,
+    HC_INIT_COPY_IN,
 } hc_init_operation;
 
 /* An empty one on the control socket says that the sandbox is ready. */

@@ -14,7 +14,8 @@ typedef struct hc_bwrap_file {
 enum {
     HC_BWRAP_FILTER_FD = HC_INIT_PROGRAM_FD + 1,
     HC_BWRAP_FIRST_FILE_FD,
-    HC_BWRAP_FILE_COUNT = 3
+    HC_BWRAP_FILE_COUNT = 3,
+    HC_BWRAP_FD_COUNT = HC_BWRAP_FIRST_FILE_FD + HC_BWRAP_FILE_COUNT
 };
 extern const hc_bwrap_file hc_bwrap_files[HC_BWRAP_FILE_COUNT];
 

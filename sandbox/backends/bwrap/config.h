@@ -18,9 +18,10 @@ typedef struct hc_bwrap_config {
     hc_needs needs;   /* of the interpreters */
 } hc_bwrap_config;
 
-/* Clear `config` afterwards, whatever the status. */
-hc_status hc_bwrap_config_read(const hc_backend_request *request, hc_bwrap_config *config,
-                               hc_error **error);
+/* Clear `config` afterwards, whatever the status. `own_keys` is NULL, or lists up to a NULL the
+ * further settings that the caller reads. */
+hc_status hc_bwrap_config_read(const hc_backend_request *request, const char *const *own_keys,
+                               hc_bwrap_config *config, hc_error **error);
 void hc_bwrap_config_clear(hc_bwrap_config *config);
 
 #endif

@@ -17,8 +17,8 @@
 static hc_status fail_socket(hc_error **error, int errno_value)
 {
     if (errno_value == EPIPE || errno_value == ECONNRESET || errno_value == ENOTCONN)
-        return hc_fail(error, HC_ERR_SANDBOX_GONE, "the bwrap sandbox has ended; open a new one");
-    return hc_fail_errno(error, errno_value, "cannot reach the bwrap sandbox");
+        return hc_fail(error, HC_ERR_SANDBOX_GONE, "the sandbox has ended; open a new one");
+    return hc_fail_errno(error, errno_value, "cannot reach the sandbox");
 }
 
 static hc_status send_request(int control, const hc_bwrap_request *request, int answers,

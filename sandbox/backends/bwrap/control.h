@@ -10,7 +10,7 @@ typedef struct hc_bwrap_request {
     const char *text;
     int stdio[3];
     size_t stdio_count;
-    const char *id; /* only with HC_INIT_EXEC_TRACKED */
+    const char *id; /* only where the operation has a text before the other */
 } hc_bwrap_request;
 
 /* On success the caller owns `answers`, the socket on which the answer comes. */

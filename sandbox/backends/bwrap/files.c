@@ -28,6 +28,17 @@ static hc_status fail_file(hc_error **error, hc_status status, const char *actio
     return status;
 }
 
+hc_status hc_bwrap_fail_read(hc_error **error, const char *path, int errno_value)
+{
+    return fail_file(error, means_absent(errno_value) ? HC_ERR_NOT_FOUND : HC_ERR_GUEST, "read",
+                     path, errno_value);
+}
+
+hc_status hc_bwrap_fail_write(hc_error **error, const char *path, int errno_value)
+{
+    return fail_file(error, HC_ERR_GUEST, "write", path, errno_value);
+}
+
 static hc_status ask_about(const hc_bwrap *sandbox, hc_init_operation operation, const char *path,
                            hc_bound bound, hc_init_answer *answer, int *fd, hc_error **error)
 {
@@ -89,8 +100,7 @@ hc_status hc_bwrap_read(void *self, const char *path, uint64_t offset, size_t si
     hc_init_answer answer = {0};
     hc_status status = ask_about(self, HC_INIT_READ, path, bound, &answer, &fd, error);
     if (status == HC_OK && answer.error)
-        status = fail_file(error, means_absent(answer.error) ? HC_ERR_NOT_FOUND : HC_ERR_GUEST,
-                           "read", path, answer.error);
+        status = hc_bwrap_fail_read(error, path, answer.error);
     if (status == HC_OK)
         status = read_range(fd, offset, size, bound, bytes, error);
     hc_descriptor_close(&fd);
@@ -104,7 +114,7 @@ hc_status hc_bwrap_write(void *self, const char *path, const void *bytes, size_t
     hc_init_answer answer = {0};
     hc_status status = ask_about(self, HC_INIT_WRITE, path, bound, &answer, &fd, error);
     if (status == HC_OK && (answer.error || !hc_bwrap_fill(fd, bytes, size)))
-        status = fail_file(error, HC_ERR_GUEST, "write", path, answer.error ? answer.error : errno);
+        status = hc_bwrap_fail_write(error, path, answer.error ? answer.error : errno);
     hc_descriptor_close(&fd);
     return status;
 }

@@ -16,16 +16,10 @@
 extern const char hc_bwrap_init_program[];
 extern const size_t hc_bwrap_init_program_size;
 
-enum { EXIT_SECONDS = 5, FD_COUNT = HC_BWRAP_FIRST_FILE_FD + HC_BWRAP_FILE_COUNT };
-
-/* What bwrap left when it gave up. */
-typedef struct failure {
-    int exit_code;
-    char message[1024];
-} failure;
+enum { EXIT_SECONDS = 5 };
 
 /* The first process exits on end of file, and the kernel then kills all the others. */
-static int end_sandbox(hc_bwrap *self)
+int hc_bwrap_end(hc_bwrap *self)
 {
     int exit_code = -1;
     if (self->control >= 0)
@@ -39,24 +33,21 @@ static int end_sandbox(hc_bwrap *self)
 
 static void dispose(void *self)
 {
-    end_sandbox(self);
+    hc_bwrap_end(self);
 }
 
 static void release(void *state)
 {
     hc_bwrap *self = state;
-    end_sandbox(self);
+    hc_bwrap_end(self);
     hc_descriptor_close(&self->control);
     free(self);
 }
 
-static bool open_descriptors(int fds[FD_COUNT], int *control)
+bool hc_bwrap_open_inherited(int fds[HC_BWRAP_FD_COUNT])
 {
-    int ends[2];
-    if (hc_private_socket_pair(ends) != 0)
-        return false;
-    *control = ends[0];
-    fds[HC_INIT_CONTROL_FD] = ends[1];
+    for (size_t i = 0; i < HC_BWRAP_FD_COUNT; i++)
+        fds[i] = -1;
     for (size_t i = 0; i < HC_BWRAP_FILE_COUNT; i++) {
         const char *content = hc_bwrap_files[i].content;
         fds[HC_BWRAP_FIRST_FILE_FD + i] = hc_bwrap_sealed_file(content, strlen(content));
@@ -74,39 +65,36 @@ static bool open_descriptors(int fds[FD_COUNT], int *control)
     return fds[HC_INIT_PROGRAM_FD] >= 0;
 }
 
-static hc_status spawn(hc_bwrap *self, const hc_bwrap_config *config, bool forbid_nesting,
-                       const int fds[FD_COUNT], hc_error **error)
+static hc_status spawn(hc_bwrap *self, const char *const *argv, int *fds, size_t fd_count,
+                       hc_error **error)
 {
+    int ends[2];
+    if (hc_private_socket_pair(ends) != 0)
+        return hc_fail_errno(error, errno, "cannot prepare the sandbox");
+    self->control = ends[0];
+    fds[HC_INIT_CONTROL_FD] = ends[1];
     const char *host_path = getenv("PATH");
     char *path = hc_format("PATH=%s", host_path ? host_path : "/usr/bin:/bin");
-    const char **argv = hc_bwrap_command(config, forbid_nesting);
     const char *const environment[] = {path, NULL};
     hc_command command = {.argv = argv, .environment = environment, .directory = "/"};
     hc_status status = path && argv
-                           ? hc_process_start(&command, fds, FD_COUNT, &self->process, error)
+                           ? hc_process_start(&command, fds, fd_count, &self->process, error)
                            : hc_fail_memory(error);
-    free((void *)argv);
     free(path);
     return status;
 }
 
-/* HC_ERR_SANDBOX_GONE, with `why` filled in, if bwrap gives up. */
-static hc_status start(hc_bwrap *self, const hc_bwrap_config *config, bool forbid_nesting,
-                       hc_bound bound, failure *why, hc_error **error)
+hc_status hc_bwrap_start(hc_bwrap *self, const char *const *argv, int *fds, size_t fd_count,
+                         hc_bound bound, hc_bwrap_failure *why, hc_error **error)
 {
-    int fds[FD_COUNT];
-    for (size_t i = 0; i < FD_COUNT; i++)
-        fds[i] = -1;
-    hc_status status = open_descriptors(fds, &self->control)
-                           ? spawn(self, config, forbid_nesting, fds, error)
-                           : hc_fail_errno(error, errno, "cannot prepare the bwrap sandbox");
-    hc_bwrap_close(fds + HC_INIT_CONTROL_FD, FD_COUNT - HC_INIT_CONTROL_FD);
+    hc_status status = spawn(self, argv, fds, fd_count, error);
+    hc_bwrap_close(fds + HC_INIT_CONTROL_FD, fd_count - HC_INIT_CONTROL_FD);
     hc_init_answer ready;
     if (status == HC_OK)
         status = hc_bwrap_await(self->control, bound, &ready, NULL, error);
     if (status == HC_ERR_SANDBOX_GONE) {
         hc_error_clear(error);
-        *why = (failure){.exit_code = end_sandbox(self)};
+        *why = (hc_bwrap_failure){.exit_code = hc_bwrap_end(self)};
         if (pread(fds[STDERR_FILENO], why->message, sizeof why->message - 1, 0) > 0)
             why->message[strcspn(why->message, "\n")] = '\0';
     }
@@ -115,7 +103,19 @@ static hc_status start(hc_bwrap *self, const hc_bwrap_config *config, bool forbi
         self->process = NULL;
         hc_descriptor_close(&self->control);
     }
-    hc_bwrap_close(fds, FD_COUNT);
+    return status;
+}
+
+static hc_status start(hc_bwrap *self, const hc_bwrap_config *config, bool forbid_nesting,
+                       hc_bound bound, hc_bwrap_failure *why, hc_error **error)
+{
+    int fds[HC_BWRAP_FD_COUNT];
+    const char **argv = hc_bwrap_command(config, forbid_nesting);
+    hc_status status = hc_bwrap_open_inherited(fds)
+                           ? hc_bwrap_start(self, argv, fds, HC_COUNT(fds), bound, why, error)
+                           : hc_fail_errno(error, errno, "cannot prepare the bwrap sandbox");
+    hc_bwrap_close(fds, HC_COUNT(fds));
+    free((void *)argv);
     return status;
 }
 
@@ -146,13 +146,12 @@ static const char *remedy_for(const char *message)
     return "check that `bwrap --unshare-all --ro-bind / / true` works for an ordinary user";
 }
 
-static hc_status explain(const failure *why, hc_error **error)
+hc_status hc_bwrap_explain(const hc_bwrap_failure *why, hc_error **error)
 {
     if (why->exit_code == HC_INIT_NO_BWRAP)
-        return hc_fail(
-            error, HC_ERR_UNSUPPORTED,
-            "the bwrap sandbox needs bubblewrap, and no usable bwrap is on PATH; install "
-            "it (apt install bubblewrap), or choose another sandbox");
+        return hc_fail(error, HC_ERR_UNSUPPORTED,
+                       "this sandbox needs bubblewrap, and no usable bwrap is on PATH; install "
+                       "it (apt install bubblewrap), or choose another sandbox");
     return hc_fail_provider(error, HC_ERR_UNSUPPORTED,
                             "bubblewrap cannot make a sandbox (%s); %s, or choose another sandbox",
                             why->message[0] ? why->message : "it gave no reason",
@@ -162,18 +161,18 @@ static hc_status explain(const failure *why, hc_error **error)
 static hc_status start_strictest(hc_bwrap *self, const hc_bwrap_config *config, hc_bound bound,
                                  hc_error **error)
 {
-    failure why = {0};
+    hc_bwrap_failure why = {0};
     hc_status status = start(self, config, true, bound, &why, error);
     if (status == HC_ERR_SANDBOX_GONE &&
         strstr(why.message, "Unknown option " HC_BWRAP_NO_NESTING_OPTION)) {
         /* Before bubblewrap 0.8, the system-call filter alone forbids user namespaces. */
         status = start(self, config, false, bound, &why, error);
     }
-    return status == HC_ERR_SANDBOX_GONE ? explain(&why, error) : status;
+    return status == HC_ERR_SANDBOX_GONE ? hc_bwrap_explain(&why, error) : status;
 }
 
-static hc_status connect_gateway(const hc_bwrap *self, hc_gateway *gateway, hc_bound bound,
-                                 hc_error **error)
+hc_status hc_bwrap_connect_gateway(const hc_bwrap *self, hc_gateway *gateway, hc_bound bound,
+                                   hc_error **error)
 {
     char port[sizeof "65535"];
     snprintf(port, sizeof port, "%d", HC_PROXY_GUEST_PORT);
@@ -190,7 +189,7 @@ static hc_status connect_gateway(const hc_bwrap *self, hc_gateway *gateway, hc_b
     /* The kernel drops a descriptor for which this process has no room. */
     if (listener < 0)
         return hc_fail_errno(error, answer.error ? answer.error : EMFILE,
-                             "cannot open the proxy's port in the bwrap sandbox");
+                             "cannot open the proxy's port in the sandbox");
     return hc_gateway_listen(gateway, listener, error);
 }
 
@@ -220,7 +219,7 @@ static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
     *self = (hc_bwrap){.control = -1};
     hc_status status = start_strictest(self, config, bound, error);
     if (status == HC_OK && config->gateway)
-        status = connect_gateway(self, config->gateway, bound, error);
+        status = hc_bwrap_connect_gateway(self, config->gateway, bound, error);
     if (status != HC_OK) {
         release(self);
         return status;
@@ -238,7 +237,7 @@ hc_status hc_bwrap_open(const hc_backend_request *request, hc_bound bound, hc_sa
                         hc_error **error)
 {
     hc_bwrap_config config;
-    hc_status status = hc_bwrap_config_read(request, &config, error);
+    hc_status status = hc_bwrap_config_read(request, NULL, &config, error);
     if (status == HC_OK)
         status = open_configured(&config, bound, sandbox, error);
     hc_bwrap_config_clear(&config);

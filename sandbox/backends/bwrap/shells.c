@@ -14,22 +14,16 @@ static hc_status request_shell(const hc_bwrap *sandbox, const hc_bwrap_request *
 {
     for (size_t i = 0; i < request->stdio_count; i++)
         if (fchmod(request->stdio[i], 0666) != 0)
-            return hc_fail_errno(error, errno, "cannot hand a pipe to the bwrap sandbox");
+            return hc_fail_errno(error, errno, "cannot hand a pipe to the sandbox");
     return hc_bwrap_ask(sandbox->control, request, bound, answers, error);
 }
 
-static hc_status await_shell(int answers, hc_bound bound, int *exit_code, hc_error **error)
+static hc_status check_started(const hc_init_answer *answer, hc_error **error)
 {
-    hc_init_answer answer = {0};
-    hc_status status = hc_bwrap_await(answers, bound, &answer, NULL, error);
-    if (status != HC_OK)
-        return status;
-    if (answer.error) {
-        hc_fail_errno(error, answer.error, "cannot start a shell");
-        return hc_error_context(error, HC_ERR_BACKEND, "the bwrap sandbox is out of resources");
-    }
-    *exit_code = answer.exit_code;
-    return HC_OK;
+    if (!answer->error)
+        return HC_OK;
+    hc_fail_errno(error, answer->error, "cannot start a shell");
+    return hc_error_context(error, HC_ERR_BACKEND, "the sandbox is out of resources");
 }
 
 static hc_status open_empty_input(int *fd, hc_error **error)
@@ -41,32 +35,40 @@ static hc_status open_empty_input(int *fd, hc_error **error)
     return status;
 }
 
-hc_status hc_bwrap_exec_tracked(void *self, const char *id, hc_exec *exec, hc_bound bound,
-                                hc_error **error)
+hc_status hc_bwrap_capture(const hc_bwrap *sandbox, hc_bwrap_request request, hc_capture *capture,
+                           hc_bound bound, hc_init_answer *answer, hc_error **error)
 {
-    hc_capture capture = hc_host_capture_for(exec);
-    hc_capture_pipes pipes = {&capture, {-1, -1, -1}, 0};
-    hc_bwrap_request request = {.operation = id ? HC_INIT_EXEC_TRACKED : HC_INIT_EXEC,
-                                .text = exec->script,
-                                .stdio = {-1, -1, -1},
-                                .stdio_count = 3,
-                                .id = id};
+    hc_capture_pipes pipes = {capture, {-1, -1, -1}, 0};
+    for (request.stdio_count = 0; request.stdio_count < HC_COUNT(request.stdio);)
+        request.stdio[request.stdio_count++] = -1;
     int answers = -1;
     hc_status status = hc_capture_open(&pipes, request.stdio, error);
     if (status == HC_OK && request.stdio[0] < 0)
         status = open_empty_input(&request.stdio[0], error);
     if (status == HC_OK)
-        status = request_shell(self, &request, bound, &answers, error);
+        status = request_shell(sandbox, &request, bound, &answers, error);
     hc_bwrap_close(request.stdio, request.stdio_count);
     if (status == HC_OK)
         status = hc_capture_pump(&pipes, answers, bound, error);
     if (status == HC_OK)
-        status = await_shell(answers, bound, &capture.exit_code, error);
+        status = hc_bwrap_await(answers, bound, answer, NULL, error);
     /* The socket goes first: a shell that died of a closed pipe would leave its group behind. */
     hc_descriptor_close(&answers);
     hc_bwrap_close(pipes.fds, HC_COUNT(pipes.fds));
-    hc_host_hand_back(&capture, exec);
     return status;
+}
+
+hc_status hc_bwrap_exec_tracked(void *self, const char *id, hc_exec *exec, hc_bound bound,
+                                hc_error **error)
+{
+    hc_capture capture = hc_host_capture_for(exec);
+    hc_bwrap_request request = {
+        .operation = id ? HC_INIT_EXEC_TRACKED : HC_INIT_EXEC, .text = exec->script, .id = id};
+    hc_init_answer answer = {0};
+    hc_status status = hc_bwrap_capture(self, request, &capture, bound, &answer, error);
+    capture.exit_code = answer.exit_code;
+    hc_host_hand_back(&capture, exec);
+    return status == HC_OK ? check_started(&answer, error) : status;
 }
 
 hc_status hc_bwrap_exec(void *self, hc_exec *exec, hc_bound bound, hc_error **error)
@@ -101,7 +103,7 @@ hc_status hc_bwrap_end_tracked(void *self, const char *id, hc_bound bound, size_
     hc_status status = ask_and_await(self, HC_INIT_END_TRACKED, id, bound, &answer, error);
     if (status == HC_OK && answer.error)
         return hc_fail(error, HC_ERR_BACKEND,
-                       "the bwrap sandbox is out of resources, and cannot confirm that a run's "
+                       "the sandbox is out of resources, and cannot confirm that a run's "
                        "processes ended");
     *killed = (size_t)answer.size;
     return status;
@@ -143,9 +145,11 @@ hc_status hc_bwrap_open_stream(void *self, const char *script, hc_bound bound, h
     if (status == HC_OK)
         status = request_shell(self, &request, bound, answers, error);
     hc_bwrap_close(request.stdio, request.stdio_count);
-    int no_exit_code = 0;
+    hc_init_answer answer = {0};
     if (status == HC_OK)
-        status = await_shell(*answers, bound, &no_exit_code, error);
+        status = hc_bwrap_await(*answers, bound, &answer, NULL, error);
+    if (status == HC_OK)
+        status = check_started(&answer, error);
     *stream = (hc_stream){input[1], output[0], close_stream, answers};
     if (status != HC_OK)
         hc_stream_close(stream);
