@@ -13,7 +13,11 @@
 /* It never changes, so threads may share it. */
 typedef struct hc_allowlist hc_allowlist;
 
-typedef enum hc_host_listing { HC_NOT_LISTED, HC_LISTED_FOR_OTHER_PORTS, HC_LISTED } hc_host_listing;
+typedef enum hc_host_listing {
+    HC_NOT_LISTED,
+    HC_LISTED_FOR_OTHER_PORTS,
+    HC_LISTED
+} hc_host_listing;
 
 /* HC_ERR_INVALID for a bad entry, with a message that quotes it and says what to write. A list of
  * no entries allows nothing. */
@@ -26,7 +30,8 @@ hc_allowlist *hc_allowlist_copy(const hc_allowlist *allowlist);
 void hc_allowlist_free(hc_allowlist *allowlist);
 
 /* Ask this before resolving a name, since a lookup carries data out. */
-hc_host_listing hc_allowlist_find(const hc_allowlist *allowlist, const hc_host *host, uint16_t port);
+hc_host_listing hc_allowlist_find(const hc_allowlist *allowlist, const hc_host *host,
+                                  uint16_t port);
 /* Whether a listed name may lead to `address`: it is public, or is itself listed for the port. */
 bool hc_allowlist_permits_address(const hc_allowlist *allowlist, const hc_address *address,
                                   uint16_t port);

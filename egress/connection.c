@@ -19,6 +19,7 @@ typedef enum phase {
     TUNNELLING,
     SENDING_LAST_ANSWER,
     LINGERING,
+    ABORTING_WHEN_SENT,
     ENDED,
 } phase;
 
@@ -57,6 +58,15 @@ static bool abort_connection(hc_connection *connection)
     hc_socket_mark_aborted(connection->guest);
     hc_socket_mark_aborted(connection->server);
     return enter(connection, ENDED, 0);
+}
+
+/* For a server that broke off. A reset at once would drop what the kernel still has for the guest.
+ */
+static bool abort_when_sent(hc_connection *connection)
+{
+    hc_socket_expect_all_sent(connection->guest);
+    hc_socket_mark_aborted(connection->guest);
+    return enter(connection, ABORTING_WHEN_SENT, limits(connection)->idle_ms);
 }
 
 /* Lets go of the server. What is left for the guest is still sent. */
@@ -396,7 +406,7 @@ static bool exchange(hc_connection *connection)
     if (!has_answered)
         return forward_response_head(connection) || moved;
     if (response->fault)
-        return abort_connection(connection);
+        return abort_when_sent(connection);
     if (response->part == HC_MESSAGE_DONE)
         return end_request(connection);
     return forward_body(response, &connection->download, connection->server) || moved;
@@ -418,8 +428,10 @@ static bool tunnel(hc_connection *connection)
     hc_flow *download = &connection->download;
     bool moved = relay(upload, connection->guest, connection->server);
     moved |= relay(download, connection->server, connection->guest);
-    if (upload->read_failed || download->read_failed)
+    if (upload->read_failed)
         return abort_connection(connection);
+    if (download->read_failed)
+        return abort_when_sent(connection);
     if (!download->has_ended || !(upload->has_ended || upload->write_failed))
         return moved;
     connection->is_last_request = true;
@@ -443,6 +455,11 @@ static bool linger(hc_connection *connection)
     hc_buffer_truncate(&upload->input, 0);
     return upload->has_ended ? enter(connection, ENDED, 0)
                              : hc_flow_read(upload, connection->guest);
+}
+
+static bool await_all_sent(hc_connection *connection)
+{
+    return hc_socket_take(connection->guest, UV_WRITABLE) && abort_connection(connection);
 }
 
 static void time_out(hc_connection *connection)
@@ -493,6 +510,7 @@ static bool step(hc_connection *connection)
         [TUNNELLING] = tunnel,
         [SENDING_LAST_ANSWER] = send_last_answer,
         [LINGERING] = linger,
+        [ABORTING_WHEN_SENT] = await_all_sent,
     };
     if (is_carrying(connection) && is_out_of_bytes(connection)) {
         report(connection, false, OUT_OF_BYTES);

@@ -20,7 +20,8 @@ static int resolve_by_system(const char *name, hc_address *addresses, size_t *co
     int failure = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (failure)
         return failure;
-    for (const struct addrinfo *each = found; each && *count < HC_MAX_RESOLVED; each = each->ai_next)
+    for (const struct addrinfo *each = found; each && *count < HC_MAX_RESOLVED;
+         each = each->ai_next)
         *count += hc_address_from_socket(each->ai_addr, &addresses[*count]);
     freeaddrinfo(found);
     return 0;

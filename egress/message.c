@@ -159,9 +159,10 @@ static hc_message_part part_after_head(const hc_message *message)
     const http_parser *parser = &message->parser;
     bool is_request = parser->type == HTTP_REQUEST;
     unsigned status = parser->status_code;
-    bool never_has_body = is_request ? parser->method == HTTP_CONNECT
-                                     : status < HTTP_STATUS_OK || status == HTTP_STATUS_NO_CONTENT ||
-                                           status == HTTP_STATUS_NOT_MODIFIED;
+    bool never_has_body = is_request
+                              ? parser->method == HTTP_CONNECT
+                              : status < HTTP_STATUS_OK || status == HTTP_STATUS_NO_CONTENT ||
+                                    status == HTTP_STATUS_NOT_MODIFIED;
     if (never_has_body || message->has_no_body)
         return HC_MESSAGE_DONE;
     if (parser->flags & F_CHUNKED)

@@ -60,7 +60,8 @@ static void accept_from(hc_proxy *proxy, hc_socket *listener)
         if (fd >= 0) {
             hc_connections_add(&proxy->connections, fd);
         } else if (errno != EAGAIN) {
-            /* For want of descriptors, say. The listener stays readable, and would spin the loop. */
+            /* For want of descriptors, say. The listener stays readable, and would spin the loop.
+             */
             hc_loop_wake_at(&proxy->loop, hc_now_ms() + ACCEPT_AGAIN_MS);
             break;
         }

@@ -55,7 +55,8 @@ typedef struct hc_proxy_config {
     hc_proxy_decision_fn on_decision;
     void *user;
     hc_resolve_fn resolve; /* NULL: getaddrinfo */
-    /* Where http_proxy, https_proxy, all_proxy and no_proxy are read. NULL: the host's variables. */
+    /* Where http_proxy, https_proxy, all_proxy and no_proxy are read. NULL: the host's variables.
+     */
     const char *const *environment;
     hc_proxy_limits limits;
 } hc_proxy_config;
@@ -65,8 +66,8 @@ hc_status hc_proxy_new(const hc_proxy_config *config, hc_proxy **proxy, hc_error
 
 /* These two take the descriptor, even if they fail. Call them from any thread, any number of times.
  * The first accepts connections from a listening TCP or Unix socket. The second serves one stream
- * socket that is already connected; HC_ERR_LIMIT if too many wait for their turn. Leave the guest no
- * copy of the descriptor, with which it could make the socket block. */
+ * socket that is already connected; HC_ERR_LIMIT if too many wait for their turn. Leave the guest
+ * no copy of the descriptor, with which it could make the socket block. */
 hc_status hc_proxy_listen(hc_proxy *proxy, int listening_fd, hc_error **error);
 hc_status hc_proxy_serve(hc_proxy *proxy, int connected_fd, hc_error **error);
 

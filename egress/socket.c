@@ -9,9 +9,8 @@
 hc_socket *hc_socket_open(hc_loop *loop, int fd, hc_waker waker)
 {
     hc_socket *socket = calloc(1, sizeof *socket);
-    int failure = !socket || hc_make_private(fd) != 0
-                      ? ENOMEM
-                      : -uv_poll_init(&loop->uv, &socket->poll, fd);
+    int failure =
+        !socket || hc_make_private(fd) != 0 ? ENOMEM : -uv_poll_init(&loop->uv, &socket->poll, fd);
     if (failure) {
         free(socket);
         close(fd);
@@ -33,6 +32,12 @@ bool hc_socket_take(hc_socket *socket, int event)
     if (!is_ready)
         socket->wanted |= event;
     return is_ready;
+}
+
+void hc_socket_expect_all_sent(hc_socket *socket)
+{
+    setsockopt(socket->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){1}, sizeof(int));
+    socket->ready &= ~UV_WRITABLE;
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)

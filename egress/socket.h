@@ -21,9 +21,11 @@ typedef struct hc_socket {
 
 /* Takes `fd`. NULL and errno on failure. */
 hc_socket *hc_socket_open(hc_loop *loop, int fd, hc_waker waker);
-/* Whether `event` was reported. It is true once for each report, so that a busy socket cannot starve
- * the others. If not, the event is wanted. */
+/* Whether `event` was reported. It is true once for each report, so that a busy socket cannot
+ * starve the others. If not, the event is wanted. */
 bool hc_socket_take(hc_socket *socket, int event);
+/* From now on, it is writable only once the kernel has sent all that was written. */
+void hc_socket_expect_all_sent(hc_socket *socket);
 
 /* These three accept NULL. The first starts waiting for what is wanted, and for nothing else. */
 void hc_socket_watch(hc_socket *socket);

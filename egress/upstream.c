@@ -119,7 +119,8 @@ static bool is_in_network(const char *entry, const char *slash, const hc_host *h
            hc_address_is_in(&host->address, &network.address, bits);
 }
 
-/* As in curl, a name also stands for those below it, and an entry that makes no sense is skipped. */
+/* As in curl, a name also stands for those below it, and an entry that makes no sense is skipped.
+ */
 static bool is_exception(const char *entry, const hc_host *host, uint16_t port)
 {
     if (strcmp(entry, "*") == 0)

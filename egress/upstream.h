@@ -16,7 +16,8 @@ typedef struct hc_upstreams {
     char *exceptions; /* no_proxy, or NULL */
 } hc_upstreams;
 
-/* Free `upstreams` whatever the status. An error never quotes a value, which may hold a password. */
+/* Free `upstreams` whatever the status. An error never quotes a value, which may hold a password.
+ */
 hc_status hc_upstreams_read(const char *const *environment, hc_upstreams *upstreams,
                             hc_error **error);
 void hc_upstreams_free(hc_upstreams *upstreams);

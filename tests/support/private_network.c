@@ -80,7 +80,7 @@ static void start_server(server *self, const char *host)
     assert_int_equal(pthread_create(&self->thread, NULL, serve, self), 0);
 }
 
-static void run_ip(const char *commands)
+void run_ip(const char *commands)
 {
     hc_command command = {.argv = (const char *[]){"/bin/sh", "-c", "ip -batch -", NULL},
                           .environment = (const char *[]){"PATH=/usr/sbin:/sbin:/usr/bin", NULL}};

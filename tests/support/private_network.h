@@ -11,6 +11,8 @@
 /* Moves the process into a user namespace, so call it before any thread starts. A cmocka group
  * set-up. */
 int enter_user_namespace(void **state);
+/* Runs lines such as "link set lo up" in the thread's network namespace. */
+void run_ip(const char *commands);
 
 /* Moves the thread into a fresh network namespace in which both hosts serve port 80, and routing
  * rules prohibit all but the NULL-terminated `allowlist`. /moved redirects to the second host. */
