@@ -54,7 +54,8 @@ static void close_wire(hc_wire *wire)
 
 hc_status open_wire(const hc_server_config *config, hc_wire **wire, hc_error **error)
 {
-    static const hc_wire_ops ops = {answer, ignore, has_ended, close_wire};
+    static const hc_wire_ops ops = {
+        .request = answer, .notify = ignore, .has_ended = has_ended, .close = close_wire};
     (void)config, (void)error;
     *wire = malloc(sizeof **wire);
     REQUIRE(*wire);

@@ -48,8 +48,7 @@ static void put_question(hc_client *client, hc_job *asker, bool modern)
                       .server = client->server,
                       .modern = modern,
                       .cancel = hc_cancel_new(),
-                      .answered = hc_cancel_new(),
-                      .answer = HC_DENY};
+                      .answered = hc_cancel_new()};
     snprintf(asker->question_id, sizeof asker->question_id, "TICKET");
     LIST_INSERT_HEAD(&client->jobs, asker, in_client);
 }
@@ -62,7 +61,8 @@ static bool may_spell(hc_span lines, const char *word)
 
 static void withdraw_question(hc_job *asker, hc_span lines)
 {
-    REQUIRE(asker->answer == HC_DENY || (may_spell(lines, "TICKET") && may_spell(lines, "accept")));
+    REQUIRE(!asker->answer || may_spell(lines, "TICKET"));
+    hc_value_free(asker->answer);
     hc_server_lock(asker->server);
     hc_job_detach(asker);
     LIST_REMOVE(asker, in_client);
@@ -110,7 +110,7 @@ static void converse(hc_client *client, hc_span lines)
     }
     fuzz_do_work();
     REQUIRE(check_outbox(client->wire) <= count && !client->job_count &&
-            !client->server->execution_count);
+            !client->tenant->execution_count);
 }
 
 void check_mcp_server(hc_span lines)
