@@ -39,33 +39,43 @@ static bool copy_strings(hc_egress_entry *entry)
     return entry->text != NULL;
 }
 
+static hc_egress_entry *find(const hc_egress_log *log, const hc_egress_entry *entry)
+{
+    for (size_t i = 0; i < log->count; i++)
+        if (is_repeat(&log->entries[i], entry))
+            return &log->entries[i];
+    return NULL;
+}
+
+static bool has_room(const hc_egress_log *log, bool allowed)
+{
+    return (allowed ? log->allowed_count : log->count - log->allowed_count) < HC_EGRESS_LOG_ROOM;
+}
+
 static bool append(hc_egress_log *log, hc_egress_entry entry)
 {
-    bool allowed = entry.decision.allowed;
-    if ((allowed ? log->allowed_count : log->count - log->allowed_count) == HC_EGRESS_LOG_ROOM)
-        return false;
     hc_egress_entry *entries = reallocarray(log->entries, log->count + 1, sizeof *entries);
     if (entries)
         log->entries = entries;
     if (!entries || !copy_strings(&entry))
         return false;
     entries[log->count++] = entry;
-    log->allowed_count += allowed;
+    log->allowed_count += entry.decision.allowed;
     return true;
 }
 
-bool hc_egress_log_add(hc_egress_log *log, const hc_egress_entry *entry)
+bool hc_egress_log_is_new(const hc_egress_log *log, const hc_egress_entry *entry)
 {
-    for (size_t i = 0; i < log->count; i++) {
-        if (is_repeat(&log->entries[i], entry)) {
-            log->entries[i].count += entry->count;
-            return false;
-        }
-    }
-    if (append(log, *entry))
-        return true;
-    log->omitted += entry->count;
-    return false;
+    return has_room(log, entry->decision.allowed) && !find(log, entry);
+}
+
+void hc_egress_log_add(hc_egress_log *log, const hc_egress_entry *entry)
+{
+    hc_egress_entry *kept = find(log, entry);
+    if (kept)
+        kept->count += entry->count;
+    else if (!has_room(log, entry->decision.allowed) || !append(log, *entry))
+        log->omitted += entry->count;
 }
 
 void hc_egress_log_clear(hc_egress_log *log)

@@ -12,6 +12,7 @@ enum { HC_EGRESS_LOG_ROOM = 256 };
 typedef struct hc_egress_entry {
     hc_proxy_decision decision; /* its strings are in `text` */
     bool shared;                /* the watcher was not alone at the time, or not yet there */
+    bool is_past;               /* made before the watcher came, so too late to refuse */
     uint64_t count;
     char *text;
 } hc_egress_entry;
@@ -24,8 +25,10 @@ typedef struct hc_egress_log {
     uint64_t omitted; /* decisions for which there was no room */
 } hc_egress_log;
 
-/* Borrows `entry`. Returns whether it is the first of its kind, and was kept. */
-bool hc_egress_log_add(hc_egress_log *log, const hc_egress_entry *entry);
+/* Whether it would be the first of its kind, and has room. */
+bool hc_egress_log_is_new(const hc_egress_log *log, const hc_egress_entry *entry);
+/* Borrows `entry`. */
+void hc_egress_log_add(hc_egress_log *log, const hc_egress_entry *entry);
 void hc_egress_log_clear(hc_egress_log *log);
 
 #endif

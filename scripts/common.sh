@@ -22,7 +22,7 @@ build_packages=(
 test_packages=(
     libcmocka-dev python3-dev python3-pytest python3-pytest-xdist python3-numpy python3-pandas
     media-types netbase python3-matplotlib python3-pil tzdata
-    binutils ccache git busybox-static mksh yash iproute2 jq esbuild openssl
+    binutils ccache git busybox-static mksh yash iproute2 jq esbuild openssl curl
 )
 bench_packages=(python3-ipykernel)
 install_test_packages=(

@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import COMMAND, Host  # noqa: E402
+from website import website  # noqa: E402
 
 
 @pytest.fixture
@@ -30,3 +31,22 @@ def channel(request, host):
     """Repeats the test on each channel, which `host` then asks for."""
     host.flags += ["--channel", request.param]
     return request.param
+
+
+@pytest.fixture
+def no_upstream_proxy(monkeypatch):
+    """Keeps the egress proxy from passing a test's requests on to the machine's own."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def listed():
+    with website() as server:
+        yield server
+
+
+@pytest.fixture
+def unlisted():
+    with website() as server:
+        yield server

@@ -28,21 +28,29 @@ static hc_value *entry_value(const hc_egress_entry *entry)
     return hc_object_of(members, HC_COUNT(members));
 }
 
-static bool on_decision(const hc_egress_entry *entry, void *user)
+/* False if it should have been written, and was not. */
+static bool write_to_journal(hc_egress_record *record, const hc_egress_entry *entry)
 {
-    hc_egress_record *record = user;
-    bool is_new = hc_egress_log_add(&record->log, entry);
-    if (record->journaled >= MAX_JOURNALED && !is_new) {
-        record->not_journaled += entry->count;
-        return true;
-    }
-    hc_value *members = entry_value(entry);
-    bool written = hc_journal_egress(record->ledger, members);
+    bool is_due = record->journaled < MAX_JOURNALED || hc_egress_log_is_new(&record->log, entry);
+    hc_value *members = is_due ? entry_value(entry) : NULL;
+    bool written = is_due && hc_journal_egress(record->ledger, members);
     hc_value_free(members);
     record->journaled += written;
     record->not_journaled += written ? 0 : entry->count;
-    record->has_failed |= !written;
-    return written;
+    return written || !is_due;
+}
+
+static bool on_decision(const hc_egress_entry *entry, void *user)
+{
+    hc_egress_record *record = user;
+    hc_egress_entry kept = *entry;
+    bool recorded = write_to_journal(record, entry);
+    if (!recorded && entry->decision.allowed && !entry->is_past) {
+        kept.decision.allowed = false;
+        kept.decision.reason = "the host cannot write its journal";
+    }
+    hc_egress_log_add(&record->log, &kept);
+    return recorded;
 }
 
 void hc_egress_record_start(hc_egress_record *record, hc_sandbox *sandbox, hc_ledger *ledger)
@@ -86,8 +94,5 @@ void hc_egress_record_finish(hc_egress_record *record, hc_outcome *outcome)
         if (hc_value_append(outcome->egress, entry_value(&log->entries[i])) != HC_OK)
             outcome->egress_omitted += log->entries[i].count;
     note_refusals(log, hc_gateway_hosts(gateway), &outcome->notes);
-    if (record->has_failed)
-        hc_notes_add(&outcome->notes,
-                     "the host could not record a network request, and so did not pass it on");
     hc_egress_log_clear(log);
 }

@@ -13,7 +13,6 @@ typedef struct hc_egress_record {
     hc_egress_log log;
     uint64_t journaled;
     uint64_t not_journaled;
-    bool has_failed; /* to write the journal */
 } hc_egress_record;
 
 /* After the journal's `start` record. `record` must be zero. */

@@ -12,6 +12,7 @@ from email.utils import formatdate
 import pytest
 from harness import COMMAND, PATIENCE
 from mcp_http_server import Server
+from website import make_certificate
 
 SECRET = "s3cret-token"
 
@@ -276,13 +277,6 @@ def test_a_libcurl_older_than_its_headers_works(host, server):
     server.redirects["/mcp"] = 307, "/mcp/"
     offered, log = listing(host)
     assert f"calling init: {folder}/libcurl.so.4" in log and "web.echo" in offered
-
-
-def make_certificate(folder, name, *options):
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
-    command = ["openssl", "req", "-x509", *key, *files, "-subj", f"/CN={name}", *options]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
 @pytest.mark.parametrize(
