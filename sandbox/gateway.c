@@ -21,8 +21,10 @@ static bool hand_over(const hc_proxy_decision *decision, void *user)
     bool recorded = true;
     pthread_mutex_lock(&gateway->lock);
     hc_gateway_watcher *watcher = LIST_FIRST(&gateway->watchers);
-    const hc_egress_entry entry = {
-        .decision = *decision, .shared = !watcher || LIST_NEXT(watcher, link), .is_past = !watcher, .count = 1};
+    const hc_egress_entry entry = {.decision = *decision,
+                                   .shared = !watcher || LIST_NEXT(watcher, link),
+                                   .is_past = !watcher,
+                                   .count = 1};
     if (!watcher)
         hc_egress_log_add(&gateway->unseen, &entry);
     for (; watcher; watcher = LIST_NEXT(watcher, link))

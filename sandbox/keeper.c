@@ -278,10 +278,11 @@ static hc_status share(hc_keeper *keeper, slot *entry, const hc_keeper_request *
     if (status != HC_OK)
         return status;
     if (request->shape && !same_bytes(&entry->shape, request->shape))
-        return hc_fail(error, HC_ERR_EXISTS,
-                       "this key's %s sandbox was made for another image, work directory or "
-                       "egress; dispose of it, or give this spec a kind of its own",
-                       or_empty(request->kind));
+        return hc_fail(
+            error, HC_ERR_EXISTS,
+            "this key's %s sandbox was made for another image, work directory, "
+            "egress or allowed hosts; dispose of it, or give this spec a kind of its own",
+            or_empty(request->kind));
     *sandbox = hc_sandbox_meter(entry->sandbox);
     return *sandbox ? HC_OK : hc_fail_memory(error);
 }

@@ -37,7 +37,8 @@ HC_API void hc_spec_set_work_dir(hc_spec *spec, const char *path);
 HC_API void hc_spec_set_min_isolation(hc_spec *spec, hc_isolation floor);
 /* The backend must be able to enforce exactly this mode. */
 HC_API void hc_spec_set_egress(hc_spec *spec, hc_egress egress);
-/* Needs HC_EGRESS_ALLOWLIST. */
+/* Needs HC_EGRESS_ALLOWLIST. A built-in backend reads `host` as hc_sandbox_options_allow_host does.
+ */
 HC_API void hc_spec_allow_host(hc_spec *spec, const char *host);
 /* Replaces the set of hc_capability flags that the workload cannot run without. */
 HC_API void hc_spec_set_capabilities(hc_spec *spec, unsigned capabilities);
@@ -61,8 +62,8 @@ HC_API const char *hc_spec_allowed_host(const hc_spec *spec, size_t index);
 
 /* ---- Backends: one of the built-in ones, or your own (see backend.h) ---- */
 
-/* `name` and `options` are as for hc_sandbox_open, and are copied. The floor and egress of
- * `options` are not used: the router and each spec give them. */
+/* `name` and `options` are as for hc_sandbox_open, and are copied. The floor, egress and allowed
+ * hosts of `options` are not used: the router and each spec give them. */
 HC_API hc_status hc_backend_open(const char *name, const hc_sandbox_options *options,
                                  hc_backend **backend, hc_error **error);
 /* For a backend that is not given to hc_router_add. */
@@ -109,7 +110,7 @@ HC_API hc_status hc_router_ensure_can_serve(const hc_router *router, const hc_sp
                                             hc_error **error);
 /* After the same checks, gets or creates the sandbox of this key and kind. Free the handle with
  * hc_sandbox_free; the sandbox stays warm, within the limits. HC_ERR_EXISTS if it was made for
- * another image, work directory or egress. */
+ * another image, work directory, egress or allowed hosts. */
 HC_API hc_status hc_router_acquire(hc_router *router, const hc_key *key, const hc_spec *spec,
                                    hc_bound bound, hc_sandbox **sandbox, hc_error **error);
 

@@ -96,20 +96,15 @@ def test_the_guest_has_no_network_but_its_own_loopback(host, listed):
     assert printed.splitlines() == ["['lo'] False", "ConnectionRefusedError", "gaierror"]
 
 
-def test_the_guest_sees_the_hosts_authorities_and_not_its_proxy_password(host, listed):
-    host.env["http_proxy"] = host.env["HTTPS_PROXY"] = f"http://me:hunter2@{listed.authority}"
-    listed.pages["http://behind.invalid/"] = b"from upstream"
-    code = """
-        import glob, os
-        print(fetch("http://behind.invalid/"), os.path.isdir("/etc/ssl/certs"))
-        for path in glob.glob("/proc/[0-9]*/environ") + glob.glob("/proc/[0-9]*/cmdline"):
-            if os.access(path, os.R_OK):
-                try:
-                    print(open(path).read())
-                except OSError:
-                    pass
+def test_the_guest_sees_the_hosts_authorities_and_not_its_proxy_password(host, listed, unlisted):
+    host.env["http_proxy"] = host.env["HTTPS_PROXY"] = f"http://me:hunter2@{unlisted.authority}"
+    unlisted.pages[f"{listed.url}/"] = b"from upstream"
+    code = f"""
+        import os
+        print(fetch("{listed.url}/"), os.path.isdir("/etc/ssl/certs"), flush=True)
+        os.system("cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline")
     """
-    printed = host.output(program(code), *allowing("behind.invalid"))
+    printed = host.output(program(code), *allowing(listed.authority))
     assert printed.startswith(f"from upstream {os.path.isdir('/etc/ssl/certs')}\n")
     assert "http_proxy=" in printed and "hunter2" not in printed
 

@@ -28,7 +28,9 @@ def make_authority(folder):
     """Writes authority.pem, and returns a server's context for 127.0.0.1 that it has signed."""
     make_certificate(folder, "authority")
     signed = ["-CA", "authority.pem", "-CAkey", "authority.key"]
-    make_certificate(folder, "site", *signed, "-addext", "subjectAltName=IP:127.0.0.1")
+    # Behind a proxy, npm checks a bare address against the name localhost.
+    names = "subjectAltName=IP:127.0.0.1,DNS:localhost"
+    make_certificate(folder, "site", *signed, "-addext", names)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "site.pem", folder / "site.key")
     return context

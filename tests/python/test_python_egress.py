@@ -7,6 +7,7 @@ import threading
 import hostcall
 import pytest
 from harness import PATIENCE, wait_for
+from hostcall._conversations import Conversations
 from website import FETCH
 
 pytestmark = pytest.mark.usefixtures("no_upstream_proxy")
@@ -150,3 +151,9 @@ print("nothing is left")
 
 def test_a_closed_sandbox_leaves_no_thread_or_descriptor_and_a_fork_harms_none(python, listed):
     assert python("-c", LEAVES_NOTHING, listed.authority) == "nothing is left\n"
+
+
+def test_the_sessions_of_a_frameworks_code_tool_take_the_list(allowing, listed):
+    conversations = Conversations(**allowing)
+    assert f": {listed.authority}.\n" in conversations.prompt()
+    assert conversations.run(None, fetching(listed)).value == "page"
