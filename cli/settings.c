@@ -79,7 +79,8 @@ hc_status settings_apply_interpreter(cli_settings *settings, hc_error **error)
 {
     if (!settings->interpreter)
         return HC_OK;
-    bool in_bwrap = strcmp(sandbox_name(settings), "bwrap") == 0;
+    bool in_bwrap =
+        strcmp(sandbox_name(settings), "bwrap") == 0 || strcmp(sandbox_name(settings), "qemu") == 0;
     bool on_host = in_bwrap || strcmp(sandbox_name(settings), "local") == 0;
     if (on_host && settings->interpreter[0] != '/' && strchr(settings->interpreter, '/')) {
         hc_status status = make_interpreter_absolute(settings, error);

@@ -113,7 +113,7 @@ def locate_interpreter(interpreter: Path | None, sandbox: str | Sandbox | Backen
         return None
     if isinstance(interpreter, os.PathLike):
         interpreter = os.fspath(interpreter)
-    if "/" in text("interpreter", interpreter) and sandbox in ("bwrap", "local"):
+    if "/" in text("interpreter", interpreter) and sandbox in ("bwrap", "qemu", "local"):
         return os.path.abspath(interpreter)  # not realpath, which would lead out of a venv
     return interpreter
 
@@ -246,7 +246,7 @@ class Borrowed(NamedTuple):
 
 
 def _showing(interpreter: str, settings: SandboxSettings | None) -> SandboxSettings:
-    """The settings of a bwrap sandbox, with one more interpreter for it to show."""
+    """The settings of a bwrap or qemu sandbox, with one more interpreter for it to show."""
     given = dict(pairs("settings", settings))
     others = given.get("interpreter", [])
     listed = others if isinstance(others, (list, tuple)) else [str(others)]
@@ -272,7 +272,7 @@ def borrow(
     if not isinstance(tools, Registry):
         tools = stack.enter_context(Registry(tools))
     registry_handle = stack.enter_context(tools._use())
-    if sandbox == "bwrap" and interpreter is not None:
+    if sandbox in ("bwrap", "qemu") and interpreter is not None:
         settings = _showing(interpreter, settings)
     if not isinstance(sandbox, Sandbox):
         sandbox = stack.enter_context(

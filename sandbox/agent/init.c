@@ -26,6 +26,7 @@
 #include "sandbox/agent/init_files.h"
 #include "sandbox/agent/init_protocol.h"
 #include "sandbox/agent/loopback.h"
+#include "sandbox/agent/oom_killer.h"
 #include "sandbox/agent/staging.h"
 #include "sandbox/agent/subreaper.h"
 #include "sandbox/agent/tracker.h"
@@ -60,10 +61,15 @@ static int complain(const char *what)
     return EXIT_FAILURE;
 }
 
-static bool become_nobody(void)
+/* Keeps no group but that of a device which the sandbox is given, as /dev/kvm is to QEMU's. */
+static bool become_nobody(char **argv)
 {
-    return setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
-           setresuid(NOBODY, NOBODY, NOBODY) == 0;
+    struct stat device = {0};
+    for (; argv[0] && argv[1]; argv++)
+        if (strcmp(argv[0], "--dev-bind") == 0 && stat(argv[1], &device) != 0)
+            device.st_gid = 0;
+    return setgroups(device.st_gid != 0, &device.st_gid) == 0 &&
+           setresgid(NOBODY, NOBODY, NOBODY) == 0 && setresuid(NOBODY, NOBODY, NOBODY) == 0;
 }
 
 /* In a rootless container, root is an ordinary user of the machine. The kernel's own files tell:
@@ -80,7 +86,7 @@ static int start_bwrap(char **argv)
     syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
     if (geteuid() == 0 && !stage_unreachable_sources(argv, NOBODY))
         return complain("cannot mount a source path that lies in a private directory");
-    if ((getuid() == 0 || geteuid() == 0) && !become_nobody() && !root_is_an_ordinary_user())
+    if ((getuid() == 0 || geteuid() == 0) && !become_nobody(argv) && !root_is_an_ordinary_user())
         return complain("cannot change from root to user 65534");
     umask(022);
     execvp(argv[0], argv);
@@ -319,16 +325,6 @@ static int do_timed_work(server *self)
         return -1;
     int64_t wait = next - read_clock(CLOCK_MONOTONIC);
     return wait > 0 ? (int)(wait / MILLISECOND) + 1 : 0;
-}
-
-/* When the machine runs out of memory, the sandbox should go before the host does. */
-static void volunteer_for_oom_killer(void)
-{
-    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        dprintf(fd, "1000");
-        close(fd);
-    }
 }
 
 static bool make_room_for_shells(server *self)

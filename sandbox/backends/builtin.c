@@ -28,6 +28,7 @@ static const hc_builtin local = {.name = "local",
 
 static const hc_builtin *const builtins[] = {
     &bwrap,
+    &hc_qemu_builtin,
     &local,
     &hc_docker_builtin,
     &hc_podman_builtin,

@@ -1,7 +1,7 @@
 /* The backends that come with hostcall, which hc_backend_open makes by name. Each is a row in
  * one table, which states the isolation and egress that it gives, so the router can judge it
- * before it is opened. `bwrap` and `local` start processes on this machine (host.h). The others
- * go through an engine's own command-line client (client.h). */
+ * before it is opened. `bwrap`, `qemu` and `local` start processes on this machine (host.h). The
+ * others go through an engine's own command-line client (client.h). */
 #ifndef HC_SANDBOX_BACKENDS_BUILTIN_H
 #define HC_SANDBOX_BACKENDS_BUILTIN_H
 
@@ -57,6 +57,7 @@ typedef struct hc_builtin {
                     hc_error **error);
 } hc_builtin;
 
+extern const hc_builtin hc_qemu_builtin;
 extern const hc_builtin hc_docker_builtin;
 extern const hc_builtin hc_docker_attach_builtin;
 extern const hc_builtin hc_podman_builtin;

@@ -47,9 +47,18 @@ static void add_if_present(word_list *words, const char *path)
     ADD(words, "--ro-bind-try", path, path);
 }
 
+static const char *const beside_usr[] = {"/bin", "/sbin", "/lib", "/lib32", "/lib64"};
+
+bool hc_bwrap_holds_programs(const char *path)
+{
+    for (size_t i = 0; i < HC_COUNT(beside_usr); i++)
+        if (strcmp(path, beside_usr[i]) == 0)
+            return true;
+    return strcmp(path, "/usr") == 0 || strcmp(path, "/etc/ld.so.cache") == 0;
+}
+
 static void add_programs(word_list *words)
 {
-    static const char *const beside_usr[] = {"/bin", "/sbin", "/lib", "/lib32", "/lib64"};
     ADD(words, "--ro-bind", "/usr", "/usr");
     for (size_t i = 0; i < HC_COUNT(beside_usr); i++) {
         char target[PATH_MAX] = "";

@@ -24,6 +24,9 @@ int hc_bwrap_open_filter(void);
 
 #define HC_BWRAP_NO_NESTING_OPTION "--disable-userns"
 
+/* Whether `path` is among what the command shows so that the host's programs can start at all. */
+bool hc_bwrap_holds_programs(const char *path);
+
 /* An argv in one allocation, or NULL for want of memory. */
 const char **hc_bwrap_command(const hc_bwrap_config *config, bool forbid_nesting);
 
