@@ -99,6 +99,8 @@ def admit(spec: Any) -> Any:
 
 def move_modules(moved: Callable[[str], str]) -> None:
     """In a session's fork, a package finds its further modules in the fork's own directory."""
+    if not _admitted:
+        return  # touching every module would copy every page that holds one
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in _admitted:
             members = getattr(module, "__dict__", {})
