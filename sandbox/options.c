@@ -46,7 +46,8 @@ void hc_sandbox_options_set_egress(hc_sandbox_options *options, hc_egress egress
 
 void hc_sandbox_options_allow_host(hc_sandbox_options *options, const char *host)
 {
-    if (!options || hc_allowlist_check_entry(host ? host : "", &options->fault) != HC_OK)
+    host = host ? host : "";
+    if (!options || hc_allowlist_check_entry(host, &options->fault) != HC_OK)
         return;
     hc_buffer_append(&options->hosts, host, strlen(host) + 1);
     if (options->hosts.failed)

@@ -8,7 +8,7 @@
 struct hc_sandbox_options {
     hc_isolation floor;
     hc_egress egress;
-    hc_buffer hosts; /* that are allowed, each with its NUL */
+    hc_buffer hosts;   /* that are allowed, each with its NUL */
     unsigned declared; /* which of the next two the operator gave */
     hc_isolation declared_isolation;
     hc_egress declared_egress;

@@ -91,7 +91,7 @@ def test_npm_installs(host, site):
     versions = {"1.0.0": package | {"dist": {"tarball": f"{site.url}/tiny.tgz"}}}
     site.pages["/tiny"] = json.dumps({"name": "tiny", "versions": versions}).encode()
     site.pages["/tiny.tgz"] = archive.getvalue()
-    script = "npm install --registry $url --no-audit --fetch-retries 0 tiny >&2; node node_modules/tiny"
+    script = "npm install --registry $url --no-audit --fetch-retries 0 -s tiny && node node_*/tiny"
     assert shell(host, site, script) == "7"
 
 
