@@ -34,6 +34,7 @@ typedef struct hc_config {
     const hc_value *project; /* the member of "projects" that applies here, or NULL */
     const char *project_folder;
     const hc_value *blamed; /* for the error, if any value is */
+    bool has_used_sandbox;  /* the top-level one applied to a server */
     hc_buffer ignored;      /* the keys to give notice of */
     /* The files that are loaded together, this one among them. Each restricts all their servers. */
     const struct hc_config *files;

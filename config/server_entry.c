@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/oauth_entry.h"
+#include "config/sandbox_entry.h"
 #include "config/server_lists.h"
 #include "config/settings.h"
 #include "config/tool_entry.h"
@@ -21,9 +22,10 @@ typedef struct reader {
     hc_config *config;
     const hc_value *entry;
     hc_server_config *server;
-    hc_value *variables; /* from "envFile", and then "env" */
-    hc_value *lists;     /* of allowed and denied servers */
-    hc_buffer text;      /* the latest expansion */
+    const hc_value *file_sandbox; /* the top-level "sandbox", or NULL */
+    hc_value *variables;          /* from "envFile", and then "env" */
+    hc_value *lists;              /* of allowed and denied servers */
+    hc_buffer text;               /* the latest expansion */
 } reader;
 
 static hc_status check_memory(const reader *in, bool enough)
@@ -61,23 +63,7 @@ static hc_status expand(reader *in, const char *key, const hc_value *value)
 /* Makes the latest expansion an absolute path. A NULL `base` is the workspace. */
 static hc_status resolve_path(reader *in, const char *base)
 {
-    const char *given = hc_buffer_text(&in->text);
-    const char *home = getenv("HOME");
-    hc_buffer path = {0};
-    if (home && given[0] == '~' && (given[1] == '/' || !given[1])) {
-        hc_buffer_puts(&path, home);
-        given++;
-    } else if (given[0] != '/') {
-        if (base)
-            hc_buffer_puts(&path, base);
-        else
-            hc_config_append_workspace(in->config->folder, false, &path);
-        hc_buffer_puts(&path, *given ? "/" : "");
-    }
-    hc_buffer_puts(&path, given);
-    hc_buffer_free(&in->text);
-    in->text = path;
-    return check_memory(in, !path.failed);
+    return hc_config_resolve_path(in->config, base, &in->text);
 }
 
 static hc_status expand_path(reader *in, const char *key)
@@ -337,6 +323,9 @@ static hc_status read_transport(reader *in)
         status = read_env_file(in);
     if (status == HC_OK)
         status = read_roots(in);
+    if (status == HC_OK && in->server->policy.confined)
+        status = hc_config_read_sandbox(in->config, in->entry, in->file_sandbox, in->variables,
+                                        &in->server->confinement);
     if (status != HC_OK)
         return status;
     return is_remote ? read_url(in, address) : read_command(in);
@@ -379,16 +368,13 @@ static hc_status read_approval(reader *in)
 static hc_status read_restrictions(reader *in)
 {
     hc_server_config *server = in->server;
-    const hc_value *confined = hc_value_get(in->entry, "sandboxEnabled");
-    if (confined && (hc_value_type(confined) != HC_BOOL || hc_value_bool(confined)))
-        return hc_config_refuse(in->config, confined,
-                                "hostcall cannot honour \"sandboxEnabled\", since servers run on "
-                                "the host; remove the key to run without it");
     const hc_value *allow = hc_value_get(in->entry, "allow");
     if (allow && hc_value_type(allow) == HC_NULL)
         return hc_config_refuse(
             in->config, allow, "\"allow\" must be a list; write [] for none, or remove it for all");
-    hc_status status = read_names(in, HC_WORDS(ALLOW_KEYS), &server->allow, &server->has_allow);
+    hc_status status = hc_config_is_confined(in->config, in->entry, &server->policy.confined);
+    if (status == HC_OK)
+        status = read_names(in, HC_WORDS(ALLOW_KEYS), &server->allow, &server->has_allow);
     if (status == HC_OK)
         status = read_names(in, HC_WORDS(DISABLE_KEYS), &server->disabled, NULL);
     if (status == HC_OK)
@@ -401,6 +387,7 @@ static hc_status read_restrictions(reader *in)
 typedef struct deferred_entry {
     hc_unresolved base;
     hc_config config; /* only its path, folder, lineage and root, which is the entry */
+    hc_value *file_sandbox;
     hc_value *lists;
 } deferred_entry;
 
@@ -408,6 +395,7 @@ static void release_deferred(hc_unresolved *base)
 {
     deferred_entry *self = (deferred_entry *)base;
     free((void *)self->config.path);
+    hc_value_free(self->file_sandbox);
     hc_value_free(self->lists);
     (void)hc_config_close(&self->config, HC_OK);
     free(self);
@@ -423,6 +411,7 @@ static hc_status resolve_deferred(hc_server_config *server, hc_bound bound, hc_e
     reader in = {.config = config,
                  .entry = config->root,
                  .server = server,
+                 .file_sandbox = self->file_sandbox,
                  .variables = hc_value_new_object()};
     hc_status status = in.variables ? read_transport(&in) : hc_fail_memory(error);
     hc_value_free(in.variables);
@@ -455,20 +444,23 @@ static hc_status read_or_defer_transport(reader *in)
                                  {.path = strdup(config->path),
                                   .folder = strdup(config->folder),
                                   .root = hc_value_copy(in->entry)},
+                                 in->file_sandbox ? hc_value_copy(in->file_sandbox) : NULL,
                                  in->lists};
     in->lists = NULL;
     in->server->unresolved = &deferred->base;
     hc_config *kept = &deferred->config;
     hc_buffer_puts(&kept->lineage, hc_buffer_text(&config->lineage));
-    return check_memory(in, kept->path && kept->folder && kept->root && !kept->lineage.failed);
+    return check_memory(in, kept->path && kept->folder && kept->root && !kept->lineage.failed &&
+                                (deferred->file_sandbox || !in->file_sandbox));
 }
 
 static hc_status read_entry(reader *in, const char *name)
 {
-    static const char *const known[] = {
-        "command",      "args",           "env",      "envFile",   "cwd",      URL_KEYS,
-        "headers",      TYPE_KEYS,        "disabled", "enabled",   ALLOW_KEYS, DISABLE_KEYS,
-        HC_POLICY_KEYS, "sandboxEnabled", "roots",    "resources", "oauth",    NULL};
+    static const char *const known[] = {"command",      "args",           "env",      "envFile",
+                                        "cwd",          URL_KEYS,         "headers",  TYPE_KEYS,
+                                        "disabled",     "enabled",        ALLOW_KEYS, DISABLE_KEYS,
+                                        HC_POLICY_KEYS, "sandboxEnabled", "roots",    "resources",
+                                        "oauth",        "sandbox",        NULL};
     static const char *const ignored[] = {"alwaysAllow",
                                           "alwaysLoad",
                                           "auth",
@@ -543,7 +535,10 @@ hc_status hc_server_from_entry(hc_config *config, const hc_value *entries, size_
 {
     size_t size = 0;
     const char *name = hc_value_key_at(entries, index, &size);
-    reader in = {.config = config, .entry = hc_value_at(entries, index), .server = server};
+    reader in = {.config = config,
+                 .entry = hc_value_at(entries, index),
+                 .server = server,
+                 .file_sandbox = hc_value_get(config->root, "sandbox")};
     hc_status status =
         size > 0 && strlen(name) == size
             ? read_unless_ruled_out(&in, name)

@@ -208,12 +208,12 @@ static hc_status check_keys(hc_config *config)
     hc_config_keys top = {
         .known =
             HC_WORDS("tools", "mcpServers", "requireDeclared", "servers", "mcp", "mcp.servers"),
-        .honoured =
-            HC_WORDS("projects", "permissions", "disallowedTools", "disabledMcpServers",
-                     "disabledMcpjsonServers", "disabled_mcp_servers", "allowMCPServers",
-                     "excludeMCPServers", "excludeTools", "allowedMcpServers", "deniedMcpServers"),
+        .honoured = HC_WORDS("projects", "permissions", "disallowedTools", "disabledMcpServers",
+                             "disabledMcpjsonServers", "disabled_mcp_servers", "allowMCPServers",
+                             "excludeMCPServers", "excludeTools", "allowedMcpServers",
+                             "deniedMcpServers", "sandbox"),
         .ignored = HC_WORDS("$schema", "globalShortcut", "inputs", "mcp.inputs",
-                            "isUsingBuiltInNodeForMcp", "preferences", "sandbox"),
+                            "isUsingBuiltInNodeForMcp", "preferences"),
         .others = is_from_a_client(root) ? HC_IGNORE_BUT_TYPOS : HC_REFUSE_OTHERS};
     for (const char *const *key = HC_WORDS("allow", "deny", "includeTools", "disabledTools",
                                            "approve", "maxCalls", "disabled");

@@ -137,6 +137,9 @@ static hc_status read_all_servers(hc_config *config, contents *file)
         status = read_servers(config, settings, "servers", file);
     if (status == HC_OK && config->project)
         status = read_servers(config, config->project, "mcpServers", file);
+    const hc_value *sandbox = hc_value_get(config->root, "sandbox");
+    if (sandbox && !config->has_used_sandbox)
+        hc_config_note_ignored(config, "sandbox", sandbox);
     return status;
 }
 

@@ -258,3 +258,24 @@ hc_status hc_config_read_env_file(const char *path, hc_bound bound, hc_value *va
     hc_buffer_free(&text);
     return status == HC_OK ? HC_OK : hc_error_context(error, status, "\"envFile\" %s", path);
 }
+
+hc_status hc_config_resolve_path(const hc_config *config, const char *base, hc_buffer *path)
+{
+    const char *given = hc_buffer_text(path);
+    const char *home = getenv("HOME");
+    hc_buffer whole = {0};
+    if (home && given[0] == '~' && (given[1] == '/' || !given[1])) {
+        hc_buffer_puts(&whole, home);
+        given++;
+    } else if (given[0] != '/') {
+        if (base)
+            hc_buffer_puts(&whole, base);
+        else
+            hc_config_append_workspace(config->folder, false, &whole);
+        hc_buffer_puts(&whole, *given ? "/" : "");
+    }
+    hc_buffer_puts(&whole, given);
+    hc_buffer_free(path);
+    *path = whole;
+    return whole.failed ? hc_fail_memory(config->error) : HC_OK;
+}

@@ -14,6 +14,8 @@ hc_status hc_config_expand(hc_config *config, const char *key, const hc_value *v
 hc_status hc_config_read_env(hc_config *config, const hc_value *env, hc_value *variables);
 
 void hc_config_append_workspace(const char *folder, bool base_name_only, hc_buffer *out);
+/* Makes `path` absolute, from `~` or from `base`. A NULL `base` is the workspace. */
+hc_status hc_config_resolve_path(const hc_config *config, const char *base, hc_buffer *path);
 
 /* Sets a member of the object `variables` for each NAME=VALUE line of the file. */
 hc_status hc_config_read_env_file(const char *path, hc_bound bound, hc_value *variables,

@@ -57,7 +57,10 @@ static hc_value *describe_tool(const hc_tool *tool)
         {"inputSchema", copy_or_null(hc_tool_input_schema(tool))},
         {"outputSchema", copy_or_null(hc_tool_output_schema(tool))},
     };
-    return object_of(members, HC_COUNT(members));
+    hc_value *object = object_of(members, HC_COUNT(members));
+    return keep_if(!tool->confined ||
+                       hc_value_set(object, "confined", hc_value_new_bool(true)) == HC_OK,
+                   object);
 }
 
 static hc_value *describe_aggregate(const hc_aggregate *aggregate)

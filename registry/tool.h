@@ -38,6 +38,7 @@ struct hc_tool {
     int64_t timeout_ms; /* 0: only the run's deadline */
     uint64_t max_calls; /* 0: only the run's cap */
     bool needs_approval;
+    bool confined; /* its server runs in a sandbox */
     bool declared;
     hc_source source;
     char *sink;

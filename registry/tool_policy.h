@@ -11,6 +11,7 @@ typedef struct hc_tool_policy {
     double timeout_seconds; /* 0 leaves the tool's own */
     uint64_t max_calls;     /* 0 for no cap */
     bool needs_approval;
+    bool confined; /* its server runs in a sandbox */
     bool declared; /* whether the next three were given */
     hc_source source;
     char *sink; /* owned; may be NULL */

@@ -85,7 +85,7 @@ static void visit_matches(search *self, const char *directory, const char *patte
 
 /* ---- The list ---- */
 
-static bool is_in_every_guest(const char *file)
+bool hc_is_in_every_guest(const char *file)
 {
     static const char *const system[] = {"/usr",   "/bin",   "/sbin", "/lib",
                                          "/lib32", "/lib64", "/proc", "/etc/alternatives"};
@@ -98,7 +98,7 @@ static bool is_in_every_guest(const char *file)
 static void record(search *self, const char *file, const char *target)
 {
     hc_needs *needs = self->needs;
-    if (!*file || is_in_every_guest(file))
+    if (!*file || hc_is_in_every_guest(file))
         return;
     for (size_t i = needs->count; i-- > 0;) {
         hc_need *other = &needs->items[i];
@@ -147,6 +147,8 @@ static bool resolve(search *self, const char *file, path *real)
         }
         target.text[size] = '\0';
         record(self, next.text, target.text);
+        hc_argv_add(&self->needs->links, next.text);
+        self->failed |= self->needs->links.failed;
         if (++links > MAX_LINKS || !join(&next, target.text, ahead ? ahead : ""))
             return false;
         if (target.text[0] == '/')
@@ -203,7 +205,7 @@ static void add_conda_environment(search *self, const char *prefix)
 
 static void add_installation(search *self, const char *prefix, bool is_python)
 {
-    if (!*prefix || is_in_every_guest(prefix))
+    if (!*prefix || hc_is_in_every_guest(prefix))
         return;
     if (has(prefix, "conda-meta"))
         add_conda_environment(self, prefix);
@@ -330,6 +332,13 @@ hc_status hc_needs_add_program(hc_needs *needs, const char *program, hc_error **
     return self.failed ? hc_fail_memory(error) : HC_OK;
 }
 
+hc_status hc_needs_add_file(hc_needs *needs, const char *file, hc_error **error)
+{
+    search self = {.needs = needs};
+    add_file(&self, file);
+    return self.failed ? hc_fail_memory(error) : HC_OK;
+}
+
 void hc_needs_clear(hc_needs *needs)
 {
     for (size_t i = 0; i < needs->count; i++) {
@@ -337,5 +346,6 @@ void hc_needs_clear(hc_needs *needs)
         free(needs->items[i].target);
     }
     free(needs->items);
+    hc_argv_free(&needs->links);
     *needs = (hc_needs){0};
 }

@@ -5,7 +5,7 @@
 #ifndef HC_SANDBOX_NEEDS_H
 #define HC_SANDBOX_NEEDS_H
 
-#include "base/error.h"
+#include "base/argv.h"
 
 typedef struct hc_need {
     char *path;   /* absolute, and no directory on the way to it is a link */
@@ -16,12 +16,18 @@ typedef struct hc_need {
 typedef struct hc_needs {
     hc_need *items;
     size_t count;
+    hc_argv links; /* all that were followed, also those that lie within an item */
 } hc_needs;
 
 /* Adds the program, the links that lead to it, the interpreter of its #! line, and the libraries of
  * its venv, conda environment, Python installation or node_modules. Adds nothing unless `program`
  * is the absolute path of an executable file. Fails only for want of memory. */
 hc_status hc_needs_add_program(hc_needs *needs, const char *program, hc_error **error);
+/* Adds the file or directory at an absolute path, if there is one, and the links that lead to it.
+ */
+hc_status hc_needs_add_file(hc_needs *needs, const char *file, hc_error **error);
+/* Whether a clean path lies in /usr or the like. */
+bool hc_is_in_every_guest(const char *file);
 void hc_needs_clear(hc_needs *needs);
 
 #endif

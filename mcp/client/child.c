@@ -107,30 +107,56 @@ static hc_status start_server(const hc_server_config *config, hc_child *child, h
     return status;
 }
 
-hc_status hc_child_start(const hc_server_config *config, hc_child *child, hc_error **error)
+static hc_status start_confined(const hc_server_config *config, hc_child *child, hc_error **error)
 {
-    *child = (hc_child){.lifeline = -1, .fds = {-1, -1, -1}, .exit_code = -1};
+    int theirs[] = {-1, -1, -1};
+    hc_status status = open_pipes(child, theirs, error);
+    if (status == HC_OK)
+        status = hc_confined_start(config, theirs, &child->confined, error);
+    for (size_t i = 0; i < HC_COUNT(theirs); i++)
+        hc_descriptor_close(&theirs[i]);
+    return status;
+}
+
+static hc_status start_on_host(const hc_server_config *config, hc_child *child, hc_error **error)
+{
     hc_status status = start_watchdog(child, error);
     if (status == HC_OK)
         status = start_server(config, child, error);
-    if (status == HC_OK)
-        status = tell_watchdog(child, error);
+    return status == HC_OK ? tell_watchdog(child, error) : status;
+}
+
+hc_status hc_child_start(const hc_server_config *config, hc_child *child, hc_error **error)
+{
+    *child = (hc_child){.lifeline = -1, .fds = {-1, -1, -1}, .exit_code = -1};
+    hc_status status =
+        (config->policy.confined ? start_confined : start_on_host)(config, child, error);
     if (status != HC_OK)
         hc_child_free(child);
     return status;
 }
 
+int hc_child_exit_fd(const hc_child *child)
+{
+    return child->confined ? hc_confined_exit_fd(child->confined)
+                           : hc_process_exit_fd(child->process);
+}
+
 static bool exits_soon(const hc_child *child)
 {
-    int fd = hc_process_exit_fd(child->process);
+    int fd = hc_child_exit_fd(child);
     return hc_bound_wait(hc_within(GRACE_SECONDS, NULL), fd, POLLIN, NULL) == HC_OK;
 }
 
 void hc_child_stop(hc_child *child)
 {
-    pid_t group = hc_process_id(child->process);
     hc_descriptor_close(&child->fds[STDIN_FILENO]);
     bool exited = exits_soon(child);
+    if (child->confined) {
+        child->exit_code = hc_confined_stop(child->confined, hc_within(GRACE_SECONDS, NULL));
+        return;
+    }
+    pid_t group = hc_process_id(child->process);
     if (!exited) {
         kill(-group, SIGTERM);
         (void)exits_soon(child);
@@ -144,6 +170,7 @@ void hc_child_stop(hc_child *child)
 
 void hc_child_free(hc_child *child)
 {
+    hc_confined_free(child->confined);
     hc_process_free(child->watchdog);
     hc_process_free(child->process);
     hc_descriptor_close(&child->lifeline);

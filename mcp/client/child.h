@@ -3,9 +3,10 @@
 #define HC_MCP_CLIENT_CHILD_H
 
 #include "base/process.h"
-#include "mcp/client/server_config.h"
+#include "mcp/client/confined.h"
 
 typedef struct hc_child {
+    hc_confined *confined; /* in place of the next three, for a server in a sandbox */
     hc_process *process;
     hc_process *watchdog; /* ends the server if the host dies */
     int lifeline;         /* the watchdog's stdin, which the kernel closes however the host ends */
@@ -15,6 +16,8 @@ typedef struct hc_child {
 
 /* On failure there is nothing to free. */
 hc_status hc_child_start(const hc_server_config *config, hc_child *child, hc_error **error);
+/* Turns readable when the server has exited. Poll it; never read it. */
+int hc_child_exit_fd(const hc_child *child);
 /* Ends and reaps the server and its group: by closing stdin, then SIGTERM, then SIGKILL. */
 void hc_child_stop(hc_child *child);
 void hc_child_free(hc_child *child);

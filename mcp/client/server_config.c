@@ -21,6 +21,7 @@ void hc_server_config_forget_transport(hc_server_config *config)
     hc_argv_free(&config->command);
     hc_argv_free(&config->environment);
     free(config->directory);
+    hc_confinement_clear(&config->confinement);
     free(config->url);
     hc_argv_free(&config->headers);
     hc_argv_free(&config->roots);

@@ -10,6 +10,7 @@
  *   upstream.c     keeps one server connected, and starts it again after it ends
  *   connection.c   the handshake, and requests in the form of the agreed protocol revision
  *   wire.h         how messages travel: stdio_wire.c or http_wire.c
+ *   child.c        a stdio server's process; confined.c puts it in a sandbox
  *   oauth/         signs in to an HTTP server, and gives its requests their tokens
  *
  * Only the wires do I/O. The client knows no file format: config/ fills in hc_server_config. */
@@ -20,6 +21,7 @@
 
 #include "base/argv.h"
 #include "registry/tool_policy.h"
+#include "sandbox/confinement.h"
 
 struct hc_server_config;
 
@@ -49,9 +51,10 @@ typedef struct hc_oauth_config {
 /* Start from {0}. It owns all that it points to, and its variables are already expanded. */
 typedef struct hc_server_config {
     char *name;
-    hc_argv command;     /* the program and its arguments; empty if there is a `url` */
-    hc_argv environment; /* NAME=VALUE, laid over the minimal environment */
-    char *directory;     /* absolute; NULL is the host's */
+    hc_argv command;            /* the program and its arguments; empty if there is a `url` */
+    hc_argv environment;        /* NAME=VALUE, laid over the minimal environment */
+    char *directory;            /* absolute; NULL is the host's */
+    hc_confinement confinement; /* what it may reach, if `policy.confined` */
     char *url;
     hc_argv headers; /* "Name: value" */
     hc_oauth_config oauth;

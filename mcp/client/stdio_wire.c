@@ -11,7 +11,6 @@
 #include "base/byte_order_mark.h"
 #include "base/lock.h"
 #include "base/loop.h"
-#include "base/process_exit.h"
 #include "base/workers.h"
 #include "mcp/client/child.h"
 #include "mcp/client/pending.h"
@@ -135,7 +134,9 @@ static hc_status fail_with_stderr(const stdio_wire *self, hc_status status, cons
 static hc_status fail_ended(const stdio_wire *self, bool was_sent, hc_error **error)
 {
     int code = self->child.exit_code;
-    char *how = code >= 0 ? hc_format("it exited with status %d", code) : NULL;
+    char *how = code >= 0
+                    ? hc_format("it exited with status %d%s", code, hc_confined_hint(self->config))
+                    : NULL;
     hc_status status = fail_with_stderr(self, was_sent ? HC_ERR_BACKEND : HC_ERR_NOT_FOUND,
                                         how ? how : "it closed its stdin or stdout", error);
     free(how);
@@ -340,7 +341,7 @@ static hc_status open_loop(stdio_wire *self, hc_error **error)
         self->pipe_watches[i].data = self;
     }
     if (!failure)
-        failure = uv_poll_init(loop, &self->exit_watch, hc_process_exit_fd(self->child.process));
+        failure = uv_poll_init(loop, &self->exit_watch, hc_child_exit_fd(&self->child));
     if (failure)
         return hc_fail_errno(error, -failure, "cannot watch its pipes");
     self->wake.data = self->exit_watch.data = self;

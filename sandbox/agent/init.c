@@ -3,6 +3,7 @@
  * library carries it as bytes, so nothing has to be installed for it.
  *
  *   init start bwrap ARGUMENT...          on the host: gives up root, and becomes bwrap
+ *   init start-as-user bwrap ARGUMENT...  the same, but root stays the owner of what is written
  *   init serve PROCESSES MEMORY SECONDS   in the sandbox: process 1, with these limits
  */
 #include <errno.h>
@@ -80,15 +81,19 @@ static bool root_is_an_ordinary_user(void)
     return stat("/proc/sys/kernel/ostype", &file) == 0 && file.st_uid != 0;
 }
 
-static int start_bwrap(char **argv)
+static int start_bwrap(char **argv, bool keeps_user)
 {
     /* No namespace hides the host's session keyring. A kernel without keyrings refuses this. */
     syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
-    if (geteuid() == 0 && !stage_unreachable_sources(argv, NOBODY))
+    if (keeps_user && geteuid() == 0 && !root_is_an_ordinary_user() && !protect_devices())
+        return complain("cannot make a mount namespace that protects the host's devices");
+    if (!keeps_user && geteuid() == 0 && !stage_unreachable_sources(argv, NOBODY))
         return complain("cannot mount a source path that lies in a private directory");
-    if ((getuid() == 0 || geteuid() == 0) && !become_nobody(argv) && !root_is_an_ordinary_user())
+    if (!keeps_user && (getuid() == 0 || geteuid() == 0) && !become_nobody(argv) &&
+        !root_is_an_ordinary_user())
         return complain("cannot change from root to user 65534");
-    umask(022);
+    if (!keeps_user)
+        umask(022);
     execvp(argv[0], argv);
     perror(argv[0]);
     return HC_INIT_NO_BWRAP;
@@ -406,7 +411,9 @@ static int serve(char **limits)
 int main(int argc, char **argv)
 {
     if (argc > 2 && strcmp(argv[1], "start") == 0)
-        return start_bwrap(argv + 2);
+        return start_bwrap(argv + 2, false);
+    if (argc > 2 && strcmp(argv[1], "start-as-user") == 0)
+        return start_bwrap(argv + 2, true);
     if (argc == 5 && strcmp(argv[1], "serve") == 0)
         return serve(argv + 2);
     return EXIT_FAILURE;

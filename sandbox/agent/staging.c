@@ -10,6 +10,7 @@
 #include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,10 +66,15 @@ static bool enter_namespaces(void)
     return mapper > 0 && waitpid(mapper, &status, 0) == mapper && status == 0 && is_inside;
 }
 
-static bool make_stage(void)
+static bool make_mounts_private(void)
 {
     return (unshare(CLONE_NEWNS) == 0 || enter_namespaces()) &&
-           mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
+           mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0;
+}
+
+static bool make_stage(void)
+{
+    return make_mounts_private() &&
            mount("tmpfs", STAGE, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
 }
 
@@ -99,4 +105,24 @@ bool stage_unreachable_sources(char **bwrap_argv, uid_t user)
         stage(&word[1], count++);
     }
     return true;
+}
+
+static bool protect_device(const char *path)
+{
+    struct statvfs mounted;
+    /* A user namespace may not drop these flags, whose ST_ and MS_ forms are equal. */
+    return mount(path, path, NULL, MS_BIND, NULL) == 0 && statvfs(path, &mounted) == 0 &&
+           mount(NULL, path, NULL,
+                 MS_REMOUNT | MS_BIND | MS_RDONLY | (mounted.f_flag & (ST_NOSUID | ST_NOEXEC)),
+                 NULL) == 0;
+}
+
+bool protect_devices(void)
+{
+    static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                          "/dev/random", "/dev/urandom", "/dev/tty"};
+    bool ok = make_mounts_private();
+    for (size_t i = 0; ok && i < sizeof devices / sizeof *devices; i++)
+        ok = protect_device(devices[i]);
+    return ok;
 }

@@ -11,4 +11,9 @@
  * as it is, for bwrap to report. After false, the process is not fit to go on. */
 bool stage_unreachable_sources(char **bwrap_argv, uid_t user);
 
+/* A sandbox that stays root has no capabilities, but owns the devices that bwrap shows it, and so
+ * could change their modes for the whole host. This mounts them read-only, which still lets it read
+ * and write them. */
+bool protect_devices(void);
+
 #endif

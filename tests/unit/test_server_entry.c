@@ -148,7 +148,7 @@ TEST(a_mistake_names_its_place_and_no_secret)
         {"'command':'x','allow':null", "\"allow\" must"},
         {"'command':'x','disabledTools':'a'", "\"disabledTools\" must"},
         {"'command':'x','disabled':'yes'", "true or false"},
-        {"'command':'x','sandboxEnabled':true", "cannot honour"},
+        {"'command':'x','sandboxEnabled':'yes'", "true or false"},
         {"'command':'x','url':'http://h'", "keep one"},
         {"'command':'x','type':'http'", "\"type\" must"},
         {"'url':'http://h','type':'sse'", "deprecated"},

@@ -31,6 +31,9 @@ hc_status hc_bwrap_start(hc_bwrap *self, const char *const *argv, int *fds, size
 hc_status hc_bwrap_explain(const hc_bwrap_failure *why, hc_error **error);
 hc_status hc_bwrap_connect_gateway(const hc_bwrap *self, hc_gateway *gateway, hc_bound bound,
                                    hc_error **error);
+/* Starts a sandbox and connects its gateway. End it and close `control`, whatever the status. */
+hc_status hc_bwrap_launch(hc_bwrap *self, const hc_bwrap_config *config, hc_bound bound,
+                          hc_error **error);
 /* Returns bwrap's exit code, or -1. */
 int hc_bwrap_end(hc_bwrap *self);
 

@@ -171,6 +171,8 @@ static void add_file_system(word_list *words, const hc_bwrap_config *config)
     add_tmpfs(words, config->work_root.data, config->workspace_bytes);
     add_needs(words, config);
     add_shares(words, config);
+    for (size_t i = 0; i < config->mounts.count; i++)
+        ADD(words, config->mounts.words[i]);
     /* Both are a tmpfs without a bound. */
     ADD(words, "--remount-ro", "/dev", "--remount-ro", "/");
 }
@@ -193,7 +195,8 @@ static const char **to_argv(const word_list *words)
 const char **hc_bwrap_command(const hc_bwrap_config *config, bool forbid_nesting)
 {
     word_list words = {0};
-    ADD(&words, HC_INIT_PROGRAM_PATH, "start", "bwrap", "--unshare-all", "--unshare-user");
+    ADD(&words, HC_INIT_PROGRAM_PATH, config->keeps_user ? "start-as-user" : "start");
+    ADD(&words, "bwrap", "--unshare-all", "--unshare-user");
     if (config->network)
         ADD(&words, "--share-net");
     if (forbid_nesting)

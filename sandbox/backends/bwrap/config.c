@@ -63,4 +63,5 @@ void hc_bwrap_config_clear(hc_bwrap_config *config)
     hc_buffer_free(&config->work_root);
     hc_buffer_free(&config->shares);
     hc_needs_clear(&config->needs);
+    hc_argv_free(&config->mounts);
 }

@@ -16,6 +16,8 @@ typedef struct hc_bwrap_config {
     hc_buffer work_root;
     hc_buffer shares; /* absolute paths, each with its NUL */
     hc_needs needs;   /* of the interpreters */
+    bool keeps_user;  /* run as the host's user even if that is root */
+    hc_argv mounts;   /* more options of bwrap, from mounts.h */
 } hc_bwrap_config;
 
 /* Clear `config` afterwards, whatever the status. `own_keys` is NULL, or lists up to a NULL the

@@ -193,6 +193,16 @@ hc_status hc_bwrap_connect_gateway(const hc_bwrap *self, hc_gateway *gateway, hc
     return hc_gateway_listen(gateway, listener, error);
 }
 
+hc_status hc_bwrap_launch(hc_bwrap *self, const hc_bwrap_config *config, hc_bound bound,
+                          hc_error **error)
+{
+    *self = (hc_bwrap){.control = -1};
+    hc_status status = start_strictest(self, config, bound, error);
+    if (status == HC_OK && config->gateway)
+        status = hc_bwrap_connect_gateway(self, config->gateway, bound, error);
+    return status;
+}
+
 static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
                                  hc_sandbox **sandbox, hc_error **error)
 {
@@ -216,10 +226,7 @@ static hc_status open_configured(const hc_bwrap_config *config, hc_bound bound,
     hc_bwrap *self = malloc(sizeof *self);
     if (!self)
         return hc_fail_memory(error);
-    *self = (hc_bwrap){.control = -1};
-    hc_status status = start_strictest(self, config, bound, error);
-    if (status == HC_OK && config->gateway)
-        status = hc_bwrap_connect_gateway(self, config->gateway, bound, error);
+    hc_status status = hc_bwrap_launch(self, config, bound, error);
     if (status != HC_OK) {
         release(self);
         return status;
