@@ -345,15 +345,12 @@ static bool forward_response_head(hc_connection *connection)
     if (response->fault || is_upstream_error(connection))
         return answer_about_target(connection, HTTP_STATUS_BAD_GATEWAY,
                                    describe_response(response, reason));
-    unsigned status = response->parser.status_code;
-    bool is_interim = status < HTTP_STATUS_OK;
+    bool is_interim = response->parser.status_code < HTTP_STATUS_OK;
     connection->is_last_request = !is_interim && (!can_take_another_request(connection) ||
                                                   response->part == HC_MESSAGE_BODY_UNTIL_CLOSE);
     /* HTTP/1.0 has no interim responses. */
     if (!is_interim || connection->request.parser.http_minor) {
-        hc_buffer *out = &connection->download.output;
-        hc_buffer_printf(out, "HTTP/1.1 %03u %s\r\n", status, hc_buffer_text(&response->subject));
-        hc_message_append_fields(response, out);
+        hc_response_append_head(response, &connection->download.output);
         end_answer_head(connection);
     }
     if (is_interim)

@@ -259,3 +259,10 @@ void hc_message_append_fields(const hc_message *message, hc_buffer *out)
         hc_buffer_printf(out, "Content-Length: %" PRIu64 "\r\n", message->parser.content_length);
     }
 }
+
+void hc_response_append_head(const hc_message *response, hc_buffer *out)
+{
+    hc_buffer_printf(out, "HTTP/1.1 %03u %s\r\n", (unsigned)response->parser.status_code,
+                     hc_buffer_text(&response->subject));
+    hc_message_append_fields(response, out);
+}

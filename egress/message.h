@@ -48,5 +48,7 @@ void hc_message_copy_chunks(hc_message *message, hc_buffer *input, hc_buffer *ou
 const char *hc_message_field(const hc_message *message, const char *name);
 /* Appends the end-to-end headers but Host, and our own for the body's framing. */
 void hc_message_append_fields(const hc_message *message, hc_buffer *out);
+/* Appends a response's status line and those headers, without the blank line after them. */
+void hc_response_append_head(const hc_message *response, hc_buffer *out);
 
 #endif
