@@ -4,6 +4,7 @@ import statistics
 import sys
 
 import chart
+import egress_timings
 import monty
 import options
 import report
@@ -13,7 +14,7 @@ import session_timings
 import timings
 from host import Host
 
-ROWS = session_timings.ROWS + timings.ROWS + monty.ROWS
+ROWS = session_timings.ROWS + timings.ROWS + egress_timings.ROWS + monty.ROWS
 GROUPS = session_resources.GROUPS | resources.GROUPS
 ABILITIES = "what hostcall and Monty can run"
 

@@ -72,8 +72,8 @@ def downloads(route, framing, host, mebibytes):
         allowlist = ["allowlist", "--allow-host", f"127.0.0.1:{port}"]
         egress = ["unrestricted"] if route == "direct" else allowlist
         code = inspect.getsource(download) + f"download{route, port, framing, mebibytes}\n" * DOWNLOADS
-        command = [host.build / "hostcall", "run", "--egress", *egress, "-c", code]
-        return [int(line) for line in subprocess.check_output(command, env=environment).split()]
+        command = [host.build / "hostcall", "run", "--egress", *egress, "-"]
+        return [int(line) for line in subprocess.check_output(command, input=code, text=True, env=environment).split()]
 
 
 def row(name, route, framing):
