@@ -548,6 +548,8 @@ void hc_connections_add(hc_connections *all, int fd)
         free(connection);
         return;
     }
+    /* Where the default is BBR, it paces even loopback. Every kernel has Reno, which does not. */
+    setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
     connection->all = all;
     connection->upload.traffic = connection->download.traffic = &all->traffic;
     LIST_INSERT_HEAD(&all->open, connection, link);
