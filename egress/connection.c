@@ -10,6 +10,7 @@
 
 /* How long a guest may go on sending after its last answer. */
 enum { LINGER_MS = 5000 };
+enum { LARGE_CHUNK_SIZE = 32 * 1024 };
 
 typedef enum phase {
     AWAITING_REQUEST,
@@ -360,6 +361,30 @@ static bool forward_response_head(hc_connection *connection)
 
 /* ---- Bodies and tunnels ---- */
 
+static bool pass_body(hc_message *message, hc_flow *flow, hc_socket *from)
+{
+    uint64_t left = message->body_left;
+    bool moved = hc_flow_pass(flow, from, &left);
+    hc_message_skip_body(message, message->body_left - left);
+    return moved;
+}
+
+/* Small chunks are copied, many to a read. Of large ones only the header is read, and the data is
+ * spliced. The last chunk's size is the guess for the next. */
+static bool forward_chunks(hc_message *message, hc_flow *flow, hc_socket *from)
+{
+    bool is_large = message->chunk_size >= LARGE_CHUNK_SIZE;
+    if (is_large && message->body_left)
+        return pass_body(message, flow, from);
+    if (!flow->input.size && !(is_large ? hc_flow_read_little : hc_flow_read)(flow, from))
+        return false;
+    hc_message_copy_chunks(message, &flow->input, &flow->output);
+    /* At once, so that the header and the data go out in one packet. */
+    if (is_large && message->body_left && !message->fault)
+        pass_body(message, flow, from);
+    return true;
+}
+
 /* The flow must be flushed. A body that is cut short is the message's fault. */
 static bool forward_body(hc_message *message, hc_flow *flow, hc_socket *from)
 {
@@ -374,16 +399,9 @@ static bool forward_body(hc_message *message, hc_flow *flow, hc_socket *from)
     }
     if (message->part == HC_MESSAGE_BODY_UNTIL_CLOSE)
         return hc_flow_pass(flow, from, &(uint64_t){UINT64_MAX});
-    if (message->part == HC_MESSAGE_COUNTED_BODY) {
-        bool moved = hc_flow_pass(flow, from, &message->body_left);
-        if (!message->body_left)
-            message->part = HC_MESSAGE_DONE;
-        return moved;
-    }
-    if (!flow->input.size)
-        return hc_flow_read(flow, from);
-    hc_message_copy_chunks(message, &flow->input, &flow->output);
-    return true;
+    if (message->part == HC_MESSAGE_COUNTED_BODY)
+        return pass_body(message, flow, from);
+    return forward_chunks(message, flow, from);
 }
 
 /* Both directions at once: a server may answer before it has the body, or stop reading it. */

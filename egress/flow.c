@@ -6,7 +6,7 @@
 
 #include "base/fork.h"
 
-enum { READ_SIZE = 64 * 1024, PIPE_SIZE = 256 * 1024, SPLICE_SIZE = 1024 * 1024 };
+enum { LITTLE_SIZE = 32, READ_SIZE = 64 * 1024, PIPE_SIZE = 256 * 1024, SPLICE_SIZE = 1024 * 1024 };
 
 static void close_pipe(hc_splice_pipe *pipe)
 {
@@ -52,8 +52,9 @@ bool hc_flow_flush(hc_flow *flow, hc_socket *to)
     if (flow->write_failed)
         return false;
     while (flow->written < flow->output.size) {
-        ssize_t size = send(to->fd, flow->output.data + flow->written,
-                            flow->output.size - flow->written, MSG_NOSIGNAL);
+        ssize_t size =
+            send(to->fd, flow->output.data + flow->written, flow->output.size - flow->written,
+                 MSG_NOSIGNAL | (flow->pipe ? MSG_MORE : 0));
         if (!note_write(flow, to, size))
             return false;
         flow->written += (size_t)size;
@@ -84,13 +85,13 @@ static size_t note_read(hc_flow *flow, ssize_t size)
     return (size_t)size;
 }
 
-static void read_input(hc_flow *flow, const hc_socket *from)
+static void read_input(hc_flow *flow, const hc_socket *from, size_t most)
 {
-    if (!hc_buffer_reserve(&flow->input, READ_SIZE)) {
+    if (!hc_buffer_reserve(&flow->input, most)) {
         flow->has_ended = flow->read_failed = true;
         return;
     }
-    ssize_t size = recv(from->fd, flow->input.data + flow->input.size, READ_SIZE, 0);
+    ssize_t size = recv(from->fd, flow->input.data + flow->input.size, most, 0);
     hc_buffer_commit(&flow->input, note_read(flow, size));
 }
 
@@ -98,7 +99,17 @@ bool hc_flow_read(hc_flow *flow, hc_socket *from)
 {
     if (flow->has_ended || !hc_socket_take(from, UV_READABLE))
         return false;
-    read_input(flow, from);
+    read_input(flow, from, READ_SIZE);
+    return true;
+}
+
+bool hc_flow_read_little(hc_flow *flow, hc_socket *from)
+{
+    if (flow->has_ended || !hc_socket_take(from, UV_READABLE))
+        return false;
+    read_input(flow, from, LITTLE_SIZE);
+    if (flow->input.size == LITTLE_SIZE)
+        from->ready |= UV_READABLE;
     return true;
 }
 
@@ -124,7 +135,7 @@ bool hc_flow_pass(hc_flow *flow, hc_socket *from, uint64_t *left)
                         : 0;
     /* splice also moves nothing at a byte of urgent data, which recv steps over. */
     if (size == 0 || (size < 0 && errno == EAGAIN)) {
-        read_input(flow, from);
+        read_input(flow, from, READ_SIZE);
     } else if (note_read(flow, size)) {
         pipe->held = (size_t)size;
         flow->pipe = pipe;

@@ -38,8 +38,10 @@ typedef struct hc_flow {
 bool hc_flow_flush(hc_flow *flow, hc_socket *to);
 /* Adds to the input. False if it has to wait, or had already ended. */
 bool hc_flow_read(hc_flow *flow, hc_socket *from);
-/* Takes up to *left bytes as they are, for the next flush, and counts them down. The flow must be
- * flushed. False if it has to wait, or had already ended. */
+/* Reads a few bytes into an empty input. If more seem to follow, the next read need not wait. */
+bool hc_flow_read_little(hc_flow *flow, hc_socket *from);
+/* Takes up to *left bytes as they are, for the next flush, and counts them down. Flush before the
+ * next call. False if it has to wait, or had already ended. */
 bool hc_flow_pass(hc_flow *flow, hc_socket *from, uint64_t *left);
 /* Drops what is not yet written. The second also drops the input, and makes the flow new. */
 void hc_flow_drop_output(hc_flow *flow);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_FIELDS = 500 };
+enum { MAX_FIELDS = 500, FILLER_SIZE = 4096 };
 
 #define TOKEN_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
 
@@ -73,12 +73,26 @@ static int pause_parser(http_parser *parser)
     return 0;
 }
 
+static int on_chunk_header(http_parser *parser)
+{
+    hc_message *message = parser->data;
+    message->body_left = message->chunk_size = parser->content_length;
+    if (!message->writes_no_chunks)
+        hc_buffer_printf(message->chunks, "%" PRIx64 "\r\n", message->chunk_size);
+    return 0;
+}
+
 static int on_chunk_data(http_parser *parser, const char *bytes, size_t size)
 {
     hc_message *message = parser->data;
-    if (!message->writes_no_chunks)
-        hc_buffer_printf(message->chunks, "%zx\r\n", size);
+    message->body_left -= size;
     hc_buffer_append(message->chunks, bytes, size);
+    return 0;
+}
+
+static int on_chunk_end(http_parser *parser)
+{
+    hc_message *message = parser->data;
     if (!message->writes_no_chunks)
         hc_buffer_puts(message->chunks, "\r\n");
     return 0;
@@ -94,7 +108,9 @@ static const http_parser_settings head_callbacks = {
 };
 
 static const http_parser_settings chunk_callbacks = {
+    .on_chunk_header = on_chunk_header,
     .on_body = on_chunk_data,
+    .on_chunk_complete = on_chunk_end,
     .on_message_complete = pause_parser,
 };
 
@@ -180,7 +196,8 @@ static void end_head(hc_message *message, hc_buffer *input)
     if (message->fault)
         return;
     message->part = part_after_head(message);
-    message->body_left = message->parser.content_length;
+    if (message->part == HC_MESSAGE_COUNTED_BODY)
+        message->body_left = message->parser.content_length;
     message->keeps_alive = message->parser.http_minor && http_should_keep_alive(&message->parser);
     http_parser_pause(&message->parser, 0);
     if (message->part == HC_MESSAGE_CHUNKED_BODY)
@@ -216,11 +233,24 @@ void hc_message_read_head(hc_message *message, hc_buffer *input)
 void hc_message_copy_chunks(hc_message *message, hc_buffer *input, hc_buffer *out)
 {
     message->chunks = out;
-    if (!parse(message, &chunk_callbacks, input, input->size))
+    if (parse(message, &chunk_callbacks, input, input->size))
+        message->part = HC_MESSAGE_DONE;
+}
+
+void hc_message_skip_body(hc_message *message, uint64_t size)
+{
+    message->body_left -= size;
+    if (message->part == HC_MESSAGE_COUNTED_BODY) {
+        message->part = message->body_left ? HC_MESSAGE_COUNTED_BODY : HC_MESSAGE_DONE;
         return;
-    message->part = HC_MESSAGE_DONE;
-    if (!message->writes_no_chunks)
-        hc_buffer_puts(out, "0\r\n\r\n");
+    }
+    /* The parser only counts the data of a chunk, so any bytes can stand in for it. */
+    static const char filler[FILLER_SIZE];
+    static const http_parser_settings no_callbacks;
+    for (size_t step; size; size -= step) {
+        step = size < sizeof filler ? (size_t)size : sizeof filler;
+        http_parser_execute(&message->parser, &no_callbacks, filler, step);
+    }
 }
 
 static bool list_has(const char *list, const char *name)

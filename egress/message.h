@@ -11,7 +11,7 @@
 
 typedef enum hc_message_part {
     HC_MESSAGE_HEAD,
-    HC_MESSAGE_COUNTED_BODY, /* `body_left` bytes, which the caller passes on and counts down */
+    HC_MESSAGE_COUNTED_BODY,
     HC_MESSAGE_CHUNKED_BODY,
     HC_MESSAGE_BODY_UNTIL_CLOSE,
     HC_MESSAGE_DONE,
@@ -26,7 +26,8 @@ typedef struct hc_message {
     bool keeps_alive;      /* the sender expects another message on the connection */
     bool has_no_body;      /* set it for the response to HEAD or CONNECT */
     bool writes_no_chunks; /* set it for a receiver that speaks HTTP/1.0 */
-    uint64_t body_left;
+    uint64_t body_left;    /* of a counted body, or of the current chunk */
+    uint64_t chunk_size;   /* of the latest chunk */
     size_t head_room;
     hc_buffer subject; /* a request's target, or a response's reason phrase */
     hc_buffer fields;  /* NAME, NUL, VALUE, NUL, and so on */
@@ -43,6 +44,8 @@ void hc_message_free(hc_message *message);
  * a fault. Trailers and chunk extensions are dropped. */
 void hc_message_read_head(hc_message *message, hc_buffer *input);
 void hc_message_copy_chunks(hc_message *message, hc_buffer *input, hc_buffer *out);
+/* Says that the caller has itself passed on `size` bytes, out of `body_left`. */
+void hc_message_skip_body(hc_message *message, uint64_t size);
 
 /* The value of the first header of that name, or NULL. */
 const char *hc_message_field(const hc_message *message, const char *name);

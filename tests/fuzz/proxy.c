@@ -75,15 +75,16 @@ static void take(hc_message *message, hc_buffer *input, reading how, forwarded *
         if (!message->fault && message->part != HC_MESSAGE_HEAD && !write_head(message, &out->head))
             message->fault = "its target is bad";
         message->writes_no_chunks = message->part != HC_MESSAGE_HEAD && !how.writes_chunks;
-    } else if (message->part == HC_MESSAGE_CHUNKED_BODY) {
-        hc_message_copy_chunks(message, input, &out->body);
-    } else {
-        bool ends = message->part == HC_MESSAGE_COUNTED_BODY && message->body_left <= input->size;
-        size_t size = ends ? message->body_left : input->size;
+    } else if (message->part == HC_MESSAGE_BODY_UNTIL_CLOSE) {
+        hc_buffer_truncate(input, 0);
+    } else if (message->part == HC_MESSAGE_COUNTED_BODY || (how.in_pieces && message->body_left)) {
+        /* As when the proxy splices. */
+        size_t size = message->body_left < input->size ? message->body_left : input->size;
         hc_buffer_append(&out->body, input->data, size);
         hc_buffer_drop_front(input, size);
-        message->body_left -= size;
-        message->part = ends ? HC_MESSAGE_DONE : message->part;
+        hc_message_skip_body(message, size);
+    } else {
+        hc_message_copy_chunks(message, input, &out->body);
     }
 }
 

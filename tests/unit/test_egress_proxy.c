@@ -515,6 +515,55 @@ TEST(large_bodies_are_held_back_and_arrive_whole)
     drain(guest, fill(server));
 }
 
+/* Sends in pieces of random sizes, and requires the same bytes at the other end. */
+static void carry(int from, int to, const hc_buffer *bytes, uint64_t *seed)
+{
+    static char heard[PERIOD];
+    for (size_t sent = 0, received = 0; received < bytes->size;) {
+        struct pollfd watched[] = {{.fd = sent < bytes->size ? from : -1, .events = POLLOUT},
+                                   {.fd = to, .events = POLLIN}};
+        assert_true(poll(watched, HC_COUNT(watched), 60 * 1000) > 0);
+        size_t piece = 1 + test_random(seed) % (test_random(seed) % 2 ? 20 : 100000);
+        if (piece > bytes->size - sent)
+            piece = bytes->size - sent;
+        ssize_t size = send(from, bytes->data + sent, piece, MSG_DONTWAIT | MSG_NOSIGNAL);
+        sent += size > 0 ? (size_t)size : 0;
+        if (!watched[1].revents)
+            continue;
+        size = recv(to, heard, sizeof heard, 0);
+        assert_in_range(size, 1, bytes->size - received);
+        assert_true(memcmp(heard, bytes->data + received, (size_t)size) == 0);
+        received += (size_t)size;
+    }
+}
+
+TEST(chunks_of_any_size_arrive_whole_and_the_next_request_is_still_checked)
+{
+    uint64_t seed = 18;
+    hc_buffer body = {0};
+    for (int i = 0; i < 300; i++) {
+        size_t size = 1 + test_random(&seed) % (test_random(&seed) % 4 ? PERIOD : 30);
+        hc_buffer_printf(&body, "%zx\r\n", size);
+        hc_buffer_append(&body, pattern_at(body.size), size);
+        hc_buffer_puts(&body, "\r\n");
+    }
+    hc_buffer_puts(&body, "0\r\n\r\n");
+    start();
+    int guest = guest_says(POST CHUNKED "\r\n");
+    int server = server_hears(web, FORWARDED("POST", "/", CHUNKED));
+    carry(guest, server, &body, &seed);
+    say(guest, LAST_GET("http://no.example/"));
+    say(server, "HTTP/1.1 200 OK\r\n" CHUNKED "\r\n");
+    hear(guest, "HTTP/1.1 200 OK\r\n" CHUNKED "\r\n");
+    /* Without the last line, since the refusal follows that at once. */
+    hc_buffer_truncate(&body, body.size - 2);
+    carry(server, guest, &body, &seed);
+    say(server, "\r\n");
+    hear(guest, "\r\nHTTP/1.1 403 ");
+    assert_string_equal(hear_rest(server), "");
+    hc_buffer_free(&body);
+}
+
 TEST(a_guest_that_sends_a_large_body_first_still_reads_its_refusal)
 {
     static const char body[8 * MIB];
@@ -757,6 +806,8 @@ int main(void)
         cmocka_unit_test_teardown(slow_receivers_hold_back_their_senders_and_lose_nothing,
                                   tear_down),
         cmocka_unit_test_teardown(large_bodies_are_held_back_and_arrive_whole, tear_down),
+        cmocka_unit_test_teardown(
+            chunks_of_any_size_arrive_whole_and_the_next_request_is_still_checked, tear_down),
         cmocka_unit_test_teardown(a_guest_that_sends_a_large_body_first_still_reads_its_refusal,
                                   tear_down),
         cmocka_unit_test_teardown(connections_past_the_limit_wait_their_turn, tear_down),
