@@ -141,11 +141,11 @@ static hc_dial_outcome await_lookup(hc_dial *dial)
 
 hc_dial_outcome hc_dial_advance(hc_dial *dial)
 {
-    hc_dial_outcome outcome;
-    do
-        outcome = dial->stage == HC_DIAL_CONNECTING ? await_connection(dial) : await_lookup(dial);
-    while (outcome == HC_DIAL_PENDING && !dial->lookup);
-    return outcome;
+    if (dial->stage == HC_DIAL_CONNECTING)
+        return await_connection(dial);
+    hc_dial_outcome outcome = await_lookup(dial);
+    /* The target has passed its check, and the upstream proxy's own name is next. */
+    return outcome == HC_DIAL_PENDING && !dial->lookup ? await_lookup(dial) : outcome;
 }
 
 void hc_dial_close(hc_dial *dial)

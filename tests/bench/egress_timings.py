@@ -71,9 +71,11 @@ def downloads(route, framing, host, mebibytes):
     with server_port() as port:
         allowlist = ["allowlist", "--allow-host", f"127.0.0.1:{port}"]
         egress = ["unrestricted"] if route == "direct" else allowlist
-        code = inspect.getsource(download) + f"download{route, port, framing, mebibytes}\n" * DOWNLOADS
+        call = f"download{route, port, framing, mebibytes}\n"
+        code = inspect.getsource(download) + call * DOWNLOADS
         command = [host.build / "hostcall", "run", "--egress", *egress, "-"]
-        return [int(line) for line in subprocess.check_output(command, input=code, text=True, env=environment).split()]
+        printed = subprocess.check_output(command, input=code, text=True, env=environment)
+    return [int(line) for line in printed.split()]
 
 
 def row(name, route, framing):
