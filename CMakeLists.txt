@@ -76,6 +76,8 @@ add_subdirectory(sandbox/agent)
 hc_embed(hc_sandbox "${PROJECT_BINARY_DIR}/embedded/hc_bwrap_init" hc_bwrap_init_program
          hc_bwrap_init)
 hc_embed(hc_sandbox "${PROJECT_BINARY_DIR}/embedded/hc_vm" hc_vm_program hc_vm)
+hc_embed(hc_sandbox "${PROJECT_BINARY_DIR}/embedded/hc_container_listen"
+         hc_container_listen_program hc_container_listen)
 set(below base schema registry egress sandbox shim launcher transport run)
 hc_layer(shim base schema registry)
 hc_layer(launcher base schema registry egress sandbox shim)

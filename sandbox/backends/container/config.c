@@ -60,15 +60,22 @@ static hc_status read_setting(const hc_backend_setting *setting, hc_container_co
 }
 
 /* The clients split a mount's description at these, and have no common way to escape them. */
+hc_status hc_container_check_mountable(const char *path, hc_error **error)
+{
+    if (!strpbrk(path, ":,\"\n"))
+        return HC_OK;
+    return hc_fail(error, HC_ERR_INVALID,
+                   "cannot mount %s in a container; choose a path with no colon, comma, quote or "
+                   "line break",
+                   path);
+}
+
 static hc_status check_mountable(const hc_buffer *paths, hc_error **error)
 {
-    for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1)
-        if (strpbrk(paths->data + at, ":,\"\n"))
-            return hc_fail(error, HC_ERR_INVALID,
-                           "cannot mount %s in a container; choose a path with no colon, comma, "
-                           "quote or line break",
-                           paths->data + at);
-    return HC_OK;
+    hc_status status = HC_OK;
+    for (size_t at = 0; status == HC_OK && at < paths->size; at += strlen(paths->data + at) + 1)
+        status = hc_container_check_mountable(paths->data + at, error);
+    return status;
 }
 
 hc_status hc_container_config_read(const hc_backend_request *request, hc_container_config *config,

@@ -24,4 +24,7 @@ hc_status hc_container_config_read(const hc_backend_request *request, hc_contain
                                    hc_error **error);
 void hc_container_config_clear(hc_container_config *config);
 
+/* HC_ERR_INVALID for a path that a client cannot be told to mount. */
+hc_status hc_container_check_mountable(const char *path, hc_error **error);
+
 #endif

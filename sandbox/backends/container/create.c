@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 
 #include "base/bound.h"
+#include "sandbox/backends/container/handover.h"
+#include "sandbox/backends/container/locality.h"
 #include "sandbox/backends/labels.h"
 #include "sandbox/backends/time_zone.h"
 
@@ -79,6 +81,11 @@ static void add_tmpfs(hc_argv *argv, const hc_container_config *config, const ch
                    config->workspace_bytes);
 }
 
+static void add_bind(hc_argv *argv, const char *source, const char *target)
+{
+    hc_argv_printf(argv, "--mount=type=bind,source=%s,target=%s,readonly", source, target);
+}
+
 static void add_mounts(hc_argv *argv, const hc_container_config *config, hc_buffer *volumes)
 {
     const char *work_root = config->work_root.data;
@@ -92,8 +99,7 @@ static void add_mounts(hc_argv *argv, const hc_container_config *config, hc_buff
             add_tmpfs(argv, config, path);
     const hc_buffer *shares = &config->shares;
     for (size_t at = 0; at < shares->size; at += strlen(shares->data + at) + 1)
-        hc_argv_printf(argv, "--mount=type=bind,source=%s,target=%s,readonly", shares->data + at,
-                       shares->data + at);
+        add_bind(argv, shares->data + at, shares->data + at);
 }
 
 /* The launcher falls back on the rule in an image without tzdata. */
@@ -105,8 +111,22 @@ static void add_time_zone(hc_argv *argv)
     hc_argv_printf(argv, "--env=HOSTCALL_TZ_RULE=%s", zone.rule);
 }
 
+/* An image may name a proxy that cannot be reached, and Docker's client adds those of its own
+ * settings, with their passwords. The last value of a variable counts. */
+static void add_proxy_variables(hc_argv *argv, const hc_gateway *gateway)
+{
+    static const char *const inherited[] = {"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY",  "ALL_PROXY",
+                                            "NO_PROXY",   "http_proxy",  "https_proxy", "ftp_proxy",
+                                            "all_proxy",  "no_proxy"};
+    for (size_t i = 0; i < HC_COUNT(inherited); i++)
+        hc_argv_printf(argv, "--env=%s=", inherited[i]);
+    for (const char *const *variable = hc_gateway_variables(gateway); *variable; variable++)
+        hc_argv_printf(argv, "--env=%s", *variable);
+}
+
 static hc_status describe(const hc_backend_request *request, const hc_container_config *config,
-                          const char *name, hc_buffer *volumes, hc_argv *argv, hc_error **error)
+                          const char *name, hc_buffer *volumes, const hc_handover *handover,
+                          hc_argv *argv, hc_error **error)
 {
     hc_label labels[HC_LABEL_COUNT];
     hc_status status = hc_labels_make(request->key, request->kind, labels, error);
@@ -117,7 +137,11 @@ static hc_status describe(const hc_backend_request *request, const hc_container_
         hc_argv_printf(argv, "--label=%s=%s", labels[i].name, labels[i].value);
     add_confinement(argv, config);
     add_mounts(argv, config, volumes);
+    if (handover)
+        add_bind(argv, handover->source, HC_HANDOVER_TARGET);
     add_time_zone(argv);
+    if (!config->network)
+        add_proxy_variables(argv, request->gateway);
     if (config->engine->is_podman) {
         hc_argv_add(argv, "--http-proxy=false");
         add_ulimit(argv, "nofile", RLIMIT_NOFILE, MAX_FILES);
@@ -153,20 +177,60 @@ static hc_status start(const hc_engine *engine, const hc_argv *argv, const char 
     return status;
 }
 
+static hc_status launch(const hc_backend_request *request, const hc_container_config *config,
+                        const char *name, hc_buffer *volumes, const hc_handover *handover,
+                        hc_bound bound, hc_error **error)
+{
+    hc_argv argv = {0};
+    hc_status status = describe(request, config, name, volumes, handover, &argv, error);
+    if (status == HC_OK)
+        status = start(config->engine, &argv, name, bound, error);
+    hc_argv_free(&argv);
+    return status == HC_OK
+               ? HC_OK
+               : hc_error_context(error, status, "cannot start a container of %s", request->image);
+}
+
+static hc_status connect_gateway(const hc_handover *handover, const hc_engine *engine,
+                                 const char *name, hc_gateway *gateway, hc_bound bound,
+                                 hc_error **error)
+{
+    int listener = -1;
+    hc_status status = hc_handover_receive(handover, engine, name, bound, &listener, error);
+    if (status == HC_OK)
+        status = hc_gateway_listen(gateway, listener, error);
+    if (status != HC_OK)
+        hc_container_discard(engine, name);
+    return status;
+}
+
+static hc_status launch_behind_gateway(const hc_backend_request *request,
+                                       const hc_container_config *config, const char *name,
+                                       hc_buffer *volumes, hc_bound bound, hc_error **error)
+{
+    hc_handover handover;
+    hc_error *cause = NULL;
+    hc_status status = hc_handover_prepare(config->engine, &handover, error);
+    if (status == HC_OK && launch(request, config, name, volumes, &handover, bound, &cause) != HC_OK)
+        status = hc_handover_explain(&handover, config->engine, cause, error);
+    if (status == HC_OK)
+        status = connect_gateway(&handover, config->engine, name, request->gateway, bound, error);
+    hc_handover_clear(&handover);
+    return status;
+}
+
 hc_status hc_container_create(const hc_backend_request *request, const hc_container_config *config,
                               const char *name, hc_bound bound, hc_error **error)
 {
     hc_buffer volumes = {0};
-    hc_argv argv = {0};
-    hc_status status = obtain_image(config, request->image, bound, &volumes, error);
+    hc_status status =
+        request->gateway ? hc_container_check_locality(request, bound, error) : HC_OK;
     if (status == HC_OK)
-        status = describe(request, config, name, &volumes, &argv, error);
-    if (status == HC_OK) {
-        status = start(config->engine, &argv, name, bound, error);
-        if (status != HC_OK)
-            hc_error_context(error, status, "cannot start a container of %s", request->image);
-    }
-    hc_argv_free(&argv);
+        status = obtain_image(config, request->image, bound, &volumes, error);
+    if (status == HC_OK)
+        status = request->gateway
+                     ? launch_behind_gateway(request, config, name, &volumes, bound, error)
+                     : launch(request, config, name, &volumes, NULL, bound, error);
     hc_buffer_free(&volumes);
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include "sandbox/backends/container/container.h"
 #include "sandbox/backends/container/engine.h"
+#include "sandbox/backends/container/handover.h"
 #include "sandbox/backends/labels.h"
 
 typedef struct listed {
@@ -77,6 +78,8 @@ hc_status hc_container_gc(const hc_backend_request *request, hc_gc_state *gc, hc
     hc_buffer lines = {0};
     hc_argv_add(&argv, "ps");
     hc_status status = list(&engine, &argv, bound, &lines, error);
+    if (status == HC_OK)
+        status = hc_handover_gc(&engine, gc, error);
     char *rest = lines.data;
     for (listed entry; status == HC_OK && next_listed(&rest, &entry);) {
         hc_leftover leftover = {.type = "container",

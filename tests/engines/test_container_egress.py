@@ -1,0 +1,316 @@
+"""Allowlist egress in the containers that hostcall makes. Every server is on our own loopback."""
+
+import contextlib
+import http.server
+import os
+import shutil
+import signal
+import socket
+import stat
+import subprocess
+import sys
+import threading
+
+import pytest
+from harness import BUILD, NOBODY, PATIENCE, wait_for
+from rows import BUSYBOX, PYTHON, ROWS, client, require
+from test_check import check
+from test_made_containers import engine, gc, made_by  # noqa: F401
+
+sys.path.insert(0, str(BUILD / "python"))
+
+import hostcall
+
+full = pytest.mark.full
+
+FETCH = """
+import urllib.error, urllib.request
+def fetch(host):
+    try:
+        return urllib.request.urlopen(f"http://{host}/").read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code
+"""
+
+
+@contextlib.contextmanager
+def website():
+    """Yields HOST:PORT, and the list of the paths that were asked for."""
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"page")
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def listed(host):
+    with website() as (address, _):
+        host.flags += ["--egress", "allowlist", "--allow-host", address]
+        yield address
+
+
+@pytest.fixture
+def unlisted():
+    with website() as (address, asked):
+        yield address
+    assert asked == []
+
+
+def wget(host, address, *flags):
+    return host.output(f"wget -qO- http://{address}/".encode(), "--interpreter", "sh", *flags)
+
+
+def refusal(host, process):
+    """The message of a run that was refused for its egress, and left no folder."""
+    error = host.result(process)["error"]
+    assert error and error["code"] == "egress", error
+    assert list(host.tmp.iterdir()) == []
+    return error["message"]
+
+
+def start(host, sandbox, *flags):
+    return host.start("", "--json", "--sandbox", sandbox, *flags)
+
+
+def in_own_tmpfs(host, options, *arguments):
+    """Starts the command with a TMPDIR that only its own mount namespace has."""
+    script = f'mount -t tmpfs -o {options} tmpfs "$TMPDIR" && exec "$@"'
+    return host.spawn("--mount", "sh", "-c", script, "sh", host.command, *arguments, program="unshare")
+
+
+def hold_client(host, engine, command):
+    """The real client, held before `command` from when "held" appears until "go" does."""
+    host.write(
+        engine,
+        f"""#!/bin/sh
+        [ "$1" != {command} ] || {{ : >held; until [ -e go ]; do sleep 0.02; done; }}
+        exec {shutil.which(engine)} "$@"
+        """,
+    ).chmod(0o755)
+    host.env["PATH"] = f"{host.dir}:{host.env['PATH']}"
+
+
+@pytest.mark.smoke
+def test_the_proxy_is_the_only_way_out_and_its_decisions_are_recorded(
+    host, engine, listed, unlisted
+):
+    code = f"""{FETCH}
+import os, socket
+print(fetch({listed!r}), fetch({unlisted!r}))
+print(os.strerror(socket.socket().connect_ex(("127.0.0.1", {listed.split(":")[1]}))))
+print(open("/proc/net/route").read().splitlines()[1:], os.listdir("/dev/.hostcall"))
+print(bool(os.statvfs("/dev/.hostcall").f_flag & os.ST_RDONLY))
+"""
+    process = host.start(code, "--json", "--sandbox", f"{engine}:{PYTHON}")
+    result = host.result(process)
+    assert result["stdout"] == "page 403\nConnection refused\n[] []\nTrue\n", result
+    decisions = [(f"{d['host']}:{d['port']}", d["allowed"]) for d in result["egress"]["decisions"]]
+    assert decisions == [(listed, True), (unlisted, False)]
+    assert made_by(engine, process) == [] and list(host.tmp.iterdir()) == []
+
+
+@full
+def test_an_image_needs_no_c_library_and_the_hosts_umask_and_tmpdir_do_not_matter(
+    host, engine, listed
+):
+    deep = host.tmp / ("long name ü " * 12)
+    deep.mkdir()
+    host.env["TMPDIR"] = str(deep)
+    flags = ["--interpreter", "sh", "--sandbox", f"{engine}:{BUSYBOX}", "--sandbox-opt=user=77:77"]
+    done = host.finish(host.start(f"wget -qO- http://{listed}/".encode(), *flags, umask=0o077))
+    assert (done.stdout, list(deep.iterdir())) == (b"page", []), done
+
+
+@full
+def test_a_member_of_dockers_group_needs_no_root(host, listed):
+    require("docker")
+    path, group = host.env["PATH"], os.stat(host.env["DOCKER_HOST"].removeprefix("unix://")).st_gid
+    host.become_ordinary_user()
+    host.env["PATH"] = path
+    flags = ["--interpreter", "sh", "--sandbox", f"docker:{BUSYBOX}"]
+    process = host.start(f"wget -qO- http://{listed}/".encode(), *flags, extra_groups=[group])
+    done = host.finish(process)
+    assert (done.stdout, list(host.tmp.iterdir())) == (b"page", []), done
+
+
+@full
+def test_the_proxies_in_dockers_own_settings_do_not_reach_the_guest(host):
+    require("docker")
+    names = ("httpProxy", "httpsProxy", "ftpProxy", "allProxy", "noProxy")
+    proxies = ", ".join(f'"{name}": "http://me:secret@127.0.0.1:1"' for name in names)
+    host.write("config.json", '{"proxies": {"default": {' + proxies + "}}}")
+    host.env["DOCKER_CONFIG"] = str(host.dir)
+    host.flags += ["--interpreter", "sh", "--sandbox", f"docker:{BUSYBOX}"]
+    assert "secret" in host.output(b"env", "--egress", "unrestricted")
+    assert "secret" not in host.output(b"env")
+    with website() as (address, _):
+        code = f"env; wget -qO- http://{address}/".encode()
+        output = host.output(code, "--egress", "allowlist", "--allow-host", address)
+    assert "secret" not in output and output.endswith("page")
+
+
+@full
+def test_the_egress_and_hardening_suites_pass(host, engine, listed, unlisted):
+    urls = ["--allowed-url", f"http://{listed}/", "--denied-url", f"http://{unlisted}/"]
+    flags = ["--sandbox", f"{engine}:{PYTHON}", "--suite", "egress,hardening", *urls]
+    code, report, suites = check(host, *flags)
+    assert (code, report["status"]) == (0, "passed"), report
+    assert [probe["outcome"] for probe in suites["egress"]["probes"]] == ["passed"] * 2
+
+
+@full
+def test_a_session_keeps_its_way_out_through_a_rollback(engine, unlisted):
+    with (
+        website() as (address, _),
+        hostcall.open_sandbox(
+            f"{engine}:{PYTHON}", egress="allowlist", allowed_hosts=[address], timeout=PATIENCE
+        ) as sandbox,
+        hostcall.Session(sandbox=sandbox, setup=FETCH, timeout=PATIENCE) as session,
+    ):
+        assert session.run(f"fetch({address!r})").value == "page"
+        assert session.run("import os; os.kill(os.getpid(), 9)").state == "rolled_back"
+        assert session.run(f"[fetch({address!r}), fetch({unlisted!r})]").value == ["page", 403]
+
+
+@full
+def test_a_router_reuses_a_container_only_for_the_same_list_and_proxy(engine):
+    key = hostcall.Key("egress", str(os.getpid()), engine)
+
+    def visit(router, allowed, *addresses):
+        spec = hostcall.Spec("fetch", egress="allowlist", allowed_hosts=[allowed])
+        script = "hostname" + "".join(f"; wget -qO- http://{a}/ || printf no" for a in addresses)
+        with router.acquire(key, spec, timeout=PATIENCE) as sandbox:
+            return sandbox.exec(script, timeout=PATIENCE).stdout.split()
+
+    with (
+        website() as (one, _),
+        website() as (two, _),
+        hostcall.Router(min_isolation="container") as router,
+        hostcall.Router(min_isolation="container") as other,
+    ):
+        router.add(f"{engine}:{BUSYBOX}")
+        other.add(f"{engine}:{BUSYBOX}")
+        name, pages = visit(router, one, one, two)
+        assert pages == b"pageno"
+        assert visit(router, one, one, two) == [name, pages]
+        other_name, pages = visit(other, two, one, two)
+        assert (other_name != name, pages) == (True, b"nopage")
+        with pytest.raises(hostcall.InvalidError):
+            visit(router, two)
+
+
+@full
+@pytest.mark.usefixtures("listed")
+def test_only_its_owner_enters_the_folder_and_gc_removes_a_killed_hosts(host, engine):
+    hold_client(host, engine, "exec")
+    process = start(host, f"{engine}:{PYTHON}")
+    wait_for((host.dir / "held").exists)
+    (folder,), (container,) = host.tmp.iterdir(), made_by(engine, process)
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    assert gc(host, "--sandbox", engine, "--dry-run")[str(folder)] == "in_use"
+    process.kill()
+    process.wait()
+    host.write("go", "")
+    os.chown(folder, NOBODY, NOBODY)
+    assert str(folder) not in gc(host, "--sandbox", engine, "--dry-run")
+    os.chown(folder, os.geteuid(), os.getegid())
+    assert gc(host, "--sandbox", engine)[str(folder)] == "removed"
+    assert list(host.tmp.iterdir()) == []
+    assert container not in client(engine, "ps", "--all", "--format", "{{.Names}}")
+
+
+@full
+@pytest.mark.usefixtures("listed")
+def test_a_cancelled_open_leaves_nothing(host, engine):
+    hold_client(host, engine, "exec")
+    process = start(host, f"{engine}:{PYTHON}")
+    wait_for((host.dir / "held").exists)
+    process.send_signal(signal.SIGINT)
+    assert host.result(process)["status"] == "cancelled"
+    assert made_by(engine, process) == [] and list(host.tmp.iterdir()) == []
+
+
+@full
+@pytest.mark.usefixtures("listed")
+def test_a_container_that_cannot_start_leaves_nothing_and_blames_no_egress(host, engine):
+    process = start(host, f"{engine}:{PYTHON}", "--sandbox-opt", "user=absent")
+    error = host.result(process)["error"]
+    assert error["code"] == "backend" and "absent" in error["message"], error
+    assert made_by(engine, process) == [] and list(host.tmp.iterdir()) == []
+
+
+@full
+@pytest.mark.usefixtures("listed")
+@pytest.mark.parametrize("scheme", ["tcp", "ssh"])
+@pytest.mark.parametrize("setting", ["DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST"])
+def test_an_engine_behind_a_network_address_is_refused_without_a_word_to_it(host, setting, scheme):
+    engine = "podman" if setting == "CONTAINER_HOST" else "docker"
+    require(engine)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"{scheme}://127.0.0.1:{server.getsockname()[1]}"
+        if setting == "DOCKER_CONTEXT":
+            host.env["DOCKER_CONFIG"] = str(host.dir)
+            create = ["docker", "context", "create", "far", "--docker", f"host={address}"]
+            subprocess.run(create, env=host.env, check=True, capture_output=True)
+            del host.env["DOCKER_HOST"]
+            address = "far"
+        host.env[setting] = address
+        assert f"{engine} is reached over {scheme}" in refusal(
+            host, start(host, f"{engine}:{PYTHON}")
+        )
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+@full
+@pytest.mark.usefixtures("listed")
+def test_an_engine_that_has_other_files_is_refused(host):
+    require("docker")
+    arguments = host.arguments("", "--json", "--sandbox", f"docker:{PYTHON}")
+    process = in_own_tmpfs(host, "exec", *arguments)
+    assert f"docker does not see this machine's {host.tmp}" in refusal(host, process)
+    assert made_by("docker", process) == []
+
+
+@full
+@pytest.mark.usefixtures("listed")
+def test_gvisor_is_refused_whether_or_not_it_is_asked_for(host):
+    require("docker")
+    process = start(host, f"docker:{PYTHON}", "--sandbox-opt", "runtime=runsc")
+    assert "gVisor has a network stack of its own" in refusal(host, process)
+    # As if it were the daemon's default runtime.
+    host.write(
+        "docker",
+        f"""#!/bin/sh
+        [ "$1" != run ] || {{ shift; set -- run --runtime=runsc "$@"; }}
+        exec {shutil.which("docker")} "$@"
+        """,
+    ).chmod(0o755)
+    host.env["PATH"] = f"{host.dir}:{host.env['PATH']}"
+    process = start(host, f"docker:{PYTHON}")
+    assert "cannot hand a socket to the host's proxy" in refusal(host, process)
+    assert made_by("docker", process) == []
+
+
+@full
+@pytest.mark.usefixtures("listed")
+@pytest.mark.parametrize("name", ["docker-attach", "podman-attach", "k8s", "k8s-attach"])
+def test_a_sandbox_whose_network_is_not_ours_is_refused(host, name):
+    require(next(row.engine for row in ROWS if row.name == name))
+    message = refusal(host, start(host, f"{name}:any", "--min-isolation", "none"))
+    assert f"the {name} sandbox" in message and "allowlist" in message
