@@ -1,10 +1,12 @@
 # shellcheck shell=bash
-# Podman with runc and a store of its own. Puts `podman` on PATH.
+# Podman with runc and a store of its own. Puts `podman` and `rootless-podman` on PATH.
 
 start_podman() {
     local dir=$1 libraries
     need_packages libdevmapper1.02.1 libseccomp2 libgpgme11 libglib2.0-0
-    unpack_debian podman conmon runc tini libsubid4
+    unpack_debian podman conmon runc tini libsubid4 uidmap
+    # Only rootless-podman's private copies need the privilege.
+    chmod u-s "$(unpacked uidmap)"/usr/bin/*
     libraries=$(echo "$(unpacked libsubid4)"/usr/lib/*-linux-*)
 
     # crun rejects hybrid cgroups, and Podman's default ulimits can be above the machine's.
@@ -41,7 +43,8 @@ export CONTAINERS_CONF='$dir/containers.conf' CONTAINERS_STORAGE_CONF='$dir/stor
 exec '$(unpacked podman)/usr/bin/podman' "\$@"
 EOF
     chmod +x "$dir/podman"
-    put_on_path "$dir/podman"
+    put_on_path "$dir/podman" "${root:?}/scripts/engines/shared/rootless-podman"
+    export HOSTCALL_ENGINES_CACHE=${cache:?}
 
     unset CONTAINER_HOST CONTAINER_CONNECTION
     at_exit stop_podman "$dir"

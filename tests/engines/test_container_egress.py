@@ -70,10 +70,6 @@ def unlisted():
     assert asked == []
 
 
-def wget(host, address, *flags):
-    return host.output(f"wget -qO- http://{address}/".encode(), "--interpreter", "sh", *flags)
-
-
 def refusal(host, process):
     """The message of a run that was refused for its egress, and left no folder."""
     error = host.result(process)["error"]
@@ -145,6 +141,19 @@ def test_a_member_of_dockers_group_needs_no_root(host, listed):
     process = host.start(f"wget -qO- http://{listed}/".encode(), *flags, extra_groups=[group])
     done = host.finish(process)
     assert (done.stdout, list(host.tmp.iterdir())) == (b"page", []), done
+
+
+@full
+def test_rootless_podman_needs_no_root(host, listed):
+    require("podman")
+    path = host.env["PATH"]
+    host.become_ordinary_user()
+    host.env["PATH"] = path
+    code = f"head -n 1 /proc/self/uid_map; wget -qO- http://{listed}/".encode()
+    arguments = host.arguments(code, "--interpreter", "sh", "--sandbox", f"podman:{BUSYBOX}")
+    done = host.invoke(host.command, *arguments, program="rootless-podman", user=0, group=0)
+    assert done.stdout.decode().split() == ["0", str(NOBODY), "1", "page"], done
+    assert list(host.tmp.iterdir()) == []
 
 
 @full
