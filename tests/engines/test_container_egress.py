@@ -88,16 +88,19 @@ def in_own_tmpfs(host, options, *arguments):
     return host.spawn("--mount", "sh", "-c", script, "sh", host.command, *arguments, program="unshare")
 
 
-def hold_client(host, engine, command):
-    """The real client, held before `command` from when "held" appears until "go" does."""
-    host.write(
-        engine,
-        f"""#!/bin/sh
-        [ "$1" != {command} ] || {{ : >held; until [ -e go ]; do sleep 0.02; done; }}
-        exec {shutil.which(engine)} "$@"
-        """,
-    ).chmod(0o755)
+def wrap_client(host, engine, script):
+    """`script` runs before the real client, and may change its arguments."""
+    host.write(engine, f'#!/bin/sh\n{script}\nexec {shutil.which(engine)} "$@"').chmod(0o755)
     host.env["PATH"] = f"{host.dir}:{host.env['PATH']}"
+
+
+def start_until_handover(host, engine):
+    """Starts a run whose first exec waits for the file "go"."""
+    wrap_client(host, engine, '[ "$1" != exec ] || { : >held; until [ -e go ]; do sleep 0.1; done; }')
+    process = start(host, f"{engine}:{PYTHON}")
+    wait_for(lambda: (host.dir / "held").exists() or process.poll() is not None)
+    assert process.poll() is None, host.result(process)
+    return process
 
 
 @pytest.mark.smoke
@@ -225,9 +228,7 @@ def test_a_router_reuses_a_container_only_for_the_same_list_and_proxy(engine):
 @full
 @pytest.mark.usefixtures("listed")
 def test_only_its_owner_enters_the_folder_and_gc_removes_a_killed_hosts(host, engine):
-    hold_client(host, engine, "exec")
-    process = start(host, f"{engine}:{PYTHON}")
-    wait_for((host.dir / "held").exists)
+    process = start_until_handover(host, engine)
     (folder,), (container,) = host.tmp.iterdir(), made_by(engine, process)
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     assert gc(host, "--sandbox", engine, "--dry-run")[str(folder)] == "in_use"
@@ -245,9 +246,7 @@ def test_only_its_owner_enters_the_folder_and_gc_removes_a_killed_hosts(host, en
 @full
 @pytest.mark.usefixtures("listed")
 def test_a_cancelled_open_leaves_nothing(host, engine):
-    hold_client(host, engine, "exec")
-    process = start(host, f"{engine}:{PYTHON}")
-    wait_for((host.dir / "held").exists)
+    process = start_until_handover(host, engine)
     process.send_signal(signal.SIGINT)
     assert host.result(process)["status"] == "cancelled"
     assert made_by(engine, process) == [] and list(host.tmp.iterdir()) == []
@@ -303,14 +302,7 @@ def test_gvisor_is_refused_whether_or_not_it_is_asked_for(host):
     process = start(host, f"docker:{PYTHON}", "--sandbox-opt", "runtime=runsc")
     assert "gVisor has a network stack of its own" in refusal(host, process)
     # As if it were the daemon's default runtime.
-    host.write(
-        "docker",
-        f"""#!/bin/sh
-        [ "$1" != run ] || {{ shift; set -- run --runtime=runsc "$@"; }}
-        exec {shutil.which("docker")} "$@"
-        """,
-    ).chmod(0o755)
-    host.env["PATH"] = f"{host.dir}:{host.env['PATH']}"
+    wrap_client(host, "docker", '[ "$1" != run ] || { shift; set -- run --runtime=runsc "$@"; }')
     process = start(host, f"docker:{PYTHON}")
     assert "cannot hand a socket to the host's proxy" in refusal(host, process)
     assert made_by("docker", process) == []
