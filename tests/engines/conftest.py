@@ -30,6 +30,12 @@ def row(request):
     return request.param
 
 
+@pytest.fixture(params=["docker", "podman"])
+def engine(request):
+    require(request.param)
+    return request.param
+
+
 @pytest.fixture
 def enter(host, row):
     """enter(IMAGE) makes `host` run its programs in that image, on each row in turn."""

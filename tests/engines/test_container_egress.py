@@ -1,7 +1,5 @@
 """Allowlist egress in the containers that hostcall makes. Every server is on our own loopback."""
 
-import contextlib
-import http.server
 import os
 import shutil
 import signal
@@ -9,13 +7,13 @@ import socket
 import stat
 import subprocess
 import sys
-import threading
 
 import pytest
 from harness import BUILD, NOBODY, PATIENCE, wait_for
 from rows import BUSYBOX, PYTHON, ROWS, client, require
 from test_check import check
-from test_made_containers import engine, gc, made_by  # noqa: F401
+from test_made_containers import gc, made_by
+from website import FETCH
 
 sys.path.insert(0, str(BUILD / "python"))
 
@@ -23,51 +21,12 @@ import hostcall
 
 full = pytest.mark.full
 
-FETCH = """
-import urllib.error, urllib.request
-def fetch(host):
-    try:
-        return urllib.request.urlopen(f"http://{host}/").read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code
-"""
-
-
-@contextlib.contextmanager
-def website():
-    """Yields HOST:PORT, and the list of the paths that were asked for."""
-    asked = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(self.path)
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(b"page")
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}", asked
-        finally:
-            server.shutdown()
+pytestmark = pytest.mark.usefixtures("no_upstream_proxy")
 
 
 @pytest.fixture
-def listed(host):
-    with website() as (address, _):
-        host.flags += ["--egress", "allowlist", "--allow-host", address]
-        yield address
-
-
-@pytest.fixture
-def unlisted():
-    with website() as (address, asked):
-        yield address
-    assert asked == []
+def allowlist(host, listed):
+    host.flags += ["--egress", "allowlist", "--allow-host", listed.authority]
 
 
 def refusal(host, process):
@@ -85,7 +44,9 @@ def start(host, sandbox, *flags):
 def in_own_tmpfs(host, options, *arguments):
     """Starts the command with a TMPDIR that only its own mount namespace has."""
     script = f'mount -t tmpfs -o {options} tmpfs "$TMPDIR" && exec "$@"'
-    return host.spawn("--mount", "sh", "-c", script, "sh", host.command, *arguments, program="unshare")
+    return host.spawn(
+        "--mount", "sh", "-c", script, "sh", host.command, *arguments, program="unshare"
+    )
 
 
 def wrap_client(host, engine, script):
@@ -96,7 +57,9 @@ def wrap_client(host, engine, script):
 
 def start_until_handover(host, engine):
     """Starts a run whose first exec waits for the file "go"."""
-    wrap_client(host, engine, '[ "$1" != exec ] || { : >held; until [ -e go ]; do sleep 0.1; done; }')
+    wrap_client(
+        host, engine, '[ "$1" != exec ] || { : >held; until [ -e go ]; do sleep 0.1; done; }'
+    )
     process = start(host, f"{engine}:{PYTHON}")
     wait_for(lambda: (host.dir / "held").exists() or process.poll() is not None)
     assert process.poll() is None, host.result(process)
@@ -104,25 +67,28 @@ def start_until_handover(host, engine):
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("allowlist")
 def test_the_proxy_is_the_only_way_out_and_its_decisions_are_recorded(
     host, engine, listed, unlisted
 ):
     code = f"""{FETCH}
 import os, socket
-print(fetch({listed!r}), fetch({unlisted!r}))
-print(os.strerror(socket.socket().connect_ex(("127.0.0.1", {listed.split(":")[1]}))))
+print(fetch({listed.url!r}), fetch({unlisted.url!r}))
+print(os.strerror(socket.socket().connect_ex(("127.0.0.1", {listed.server_port}))))
 print(open("/proc/net/route").read().splitlines()[1:], os.listdir("/dev/.hostcall"))
 print(bool(os.statvfs("/dev/.hostcall").f_flag & os.ST_RDONLY))
 """
     process = host.start(code, "--json", "--sandbox", f"{engine}:{PYTHON}")
     result = host.result(process)
     assert result["stdout"] == "page 403\nConnection refused\n[] []\nTrue\n", result
-    decisions = [(f"{d['host']}:{d['port']}", d["allowed"]) for d in result["egress"]["decisions"]]
-    assert decisions == [(listed, True), (unlisted, False)]
+    decisions = [(f"{d['host']}:{d['port']}", d["allowed"]) for d in result["egress"]]
+    assert decisions == [(listed.authority, True), (unlisted.authority, False)]
+    assert unlisted.asked == []
     assert made_by(engine, process) == [] and list(host.tmp.iterdir()) == []
 
 
 @full
+@pytest.mark.usefixtures("allowlist")
 def test_an_image_needs_no_c_library_and_the_hosts_umask_and_tmpdir_do_not_matter(
     host, engine, listed
 ):
@@ -130,29 +96,31 @@ def test_an_image_needs_no_c_library_and_the_hosts_umask_and_tmpdir_do_not_matte
     deep.mkdir()
     host.env["TMPDIR"] = str(deep)
     flags = ["--interpreter", "sh", "--sandbox", f"{engine}:{BUSYBOX}", "--sandbox-opt=user=77:77"]
-    done = host.finish(host.start(f"wget -qO- http://{listed}/".encode(), *flags, umask=0o077))
+    done = host.finish(host.start(f"wget -qO- {listed.url}/".encode(), *flags, umask=0o077))
     assert (done.stdout, list(deep.iterdir())) == (b"page", []), done
 
 
 @full
+@pytest.mark.usefixtures("allowlist")
 def test_a_member_of_dockers_group_needs_no_root(host, listed):
     require("docker")
     path, group = host.env["PATH"], os.stat(host.env["DOCKER_HOST"].removeprefix("unix://")).st_gid
     host.become_ordinary_user()
     host.env["PATH"] = path
     flags = ["--interpreter", "sh", "--sandbox", f"docker:{BUSYBOX}"]
-    process = host.start(f"wget -qO- http://{listed}/".encode(), *flags, extra_groups=[group])
+    process = host.start(f"wget -qO- {listed.url}/".encode(), *flags, extra_groups=[group])
     done = host.finish(process)
     assert (done.stdout, list(host.tmp.iterdir())) == (b"page", []), done
 
 
 @full
+@pytest.mark.usefixtures("allowlist")
 def test_rootless_podman_needs_no_root(host, listed):
     require("podman")
     path = host.env["PATH"]
     host.become_ordinary_user()
     host.env["PATH"] = path
-    code = f"head -n 1 /proc/self/uid_map; wget -qO- http://{listed}/".encode()
+    code = f"head -n 1 /proc/self/uid_map; wget -qO- {listed.url}/".encode()
     arguments = host.arguments(code, "--interpreter", "sh", "--sandbox", f"podman:{BUSYBOX}")
     done = host.invoke(host.command, *arguments, program="rootless-podman", user=0, group=0)
     assert done.stdout.decode().split() == ["0", str(NOBODY), "1", "page"], done
@@ -160,7 +128,7 @@ def test_rootless_podman_needs_no_root(host, listed):
 
 
 @full
-def test_the_proxies_in_dockers_own_settings_do_not_reach_the_guest(host):
+def test_the_proxies_in_dockers_own_settings_do_not_reach_the_guest(host, listed):
     require("docker")
     names = ("httpProxy", "httpsProxy", "ftpProxy", "allProxy", "noProxy")
     proxies = ", ".join(f'"{name}": "http://me:secret@127.0.0.1:1"' for name in names)
@@ -169,15 +137,15 @@ def test_the_proxies_in_dockers_own_settings_do_not_reach_the_guest(host):
     host.flags += ["--interpreter", "sh", "--sandbox", f"docker:{BUSYBOX}"]
     assert "secret" in host.output(b"env", "--egress", "unrestricted")
     assert "secret" not in host.output(b"env")
-    with website() as (address, _):
-        code = f"env; wget -qO- http://{address}/".encode()
-        output = host.output(code, "--egress", "allowlist", "--allow-host", address)
+    code = f"env; wget -qO- {listed.url}/".encode()
+    output = host.output(code, "--egress", "allowlist", "--allow-host", listed.authority)
     assert "secret" not in output and output.endswith("page")
 
 
 @full
+@pytest.mark.usefixtures("allowlist")
 def test_the_egress_and_hardening_suites_pass(host, engine, listed, unlisted):
-    urls = ["--allowed-url", f"http://{listed}/", "--denied-url", f"http://{unlisted}/"]
+    urls = ["--allowed-url", listed.url, "--denied-url", unlisted.url]
     flags = ["--sandbox", f"{engine}:{PYTHON}", "--suite", "egress,hardening", *urls]
     code, report, suites = check(host, *flags)
     assert (code, report["status"]) == (0, "passed"), report
@@ -185,21 +153,27 @@ def test_the_egress_and_hardening_suites_pass(host, engine, listed, unlisted):
 
 
 @full
-def test_a_session_keeps_its_way_out_through_a_rollback(engine, unlisted):
+def test_a_session_keeps_its_way_out_through_a_rollback(engine, listed, unlisted):
     with (
-        website() as (address, _),
         hostcall.open_sandbox(
-            f"{engine}:{PYTHON}", egress="allowlist", allowed_hosts=[address], timeout=PATIENCE
+            f"{engine}:{PYTHON}",
+            egress="allowlist",
+            allowed_hosts=[listed.authority],
+            timeout=PATIENCE,
         ) as sandbox,
         hostcall.Session(sandbox=sandbox, setup=FETCH, timeout=PATIENCE) as session,
     ):
-        assert session.run(f"fetch({address!r})").value == "page"
+        assert session.run(f"fetch({listed.url!r})").value == "page"
         assert session.run("import os; os.kill(os.getpid(), 9)").state == "rolled_back"
-        assert session.run(f"[fetch({address!r}), fetch({unlisted!r})]").value == ["page", 403]
+        assert session.run(f"[fetch({listed.url!r}), fetch({unlisted.url!r})]").value == [
+            "page",
+            403,
+        ]
 
 
 @full
-def test_a_router_reuses_a_container_only_for_the_same_list_and_proxy(engine):
+def test_a_router_reuses_a_container_only_for_the_same_list_and_proxy(engine, listed, unlisted):
+    one, two = listed.authority, unlisted.authority
     key = hostcall.Key("egress", str(os.getpid()), engine)
 
     def visit(router, allowed, *addresses):
@@ -209,8 +183,6 @@ def test_a_router_reuses_a_container_only_for_the_same_list_and_proxy(engine):
             return sandbox.exec(script, timeout=PATIENCE).stdout.split()
 
     with (
-        website() as (one, _),
-        website() as (two, _),
         hostcall.Router(min_isolation="container") as router,
         hostcall.Router(min_isolation="container") as other,
     ):
@@ -226,7 +198,7 @@ def test_a_router_reuses_a_container_only_for_the_same_list_and_proxy(engine):
 
 
 @full
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("allowlist")
 def test_only_its_owner_enters_the_folder_and_gc_removes_a_killed_hosts(host, engine):
     process = start_until_handover(host, engine)
     (folder,), (container,) = host.tmp.iterdir(), made_by(engine, process)
@@ -244,7 +216,7 @@ def test_only_its_owner_enters_the_folder_and_gc_removes_a_killed_hosts(host, en
 
 
 @full
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("allowlist")
 def test_a_cancelled_open_leaves_nothing(host, engine):
     process = start_until_handover(host, engine)
     process.send_signal(signal.SIGINT)
@@ -253,7 +225,7 @@ def test_a_cancelled_open_leaves_nothing(host, engine):
 
 
 @full
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("allowlist")
 def test_a_container_that_cannot_start_leaves_nothing_and_blames_no_egress(host, engine):
     process = start(host, f"{engine}:{PYTHON}", "--sandbox-opt", "user=absent")
     error = host.result(process)["error"]
@@ -262,7 +234,7 @@ def test_a_container_that_cannot_start_leaves_nothing_and_blames_no_egress(host,
 
 
 @full
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("allowlist")
 @pytest.mark.parametrize("scheme", ["tcp", "ssh"])
 @pytest.mark.parametrize("setting", ["DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST"])
 def test_an_engine_behind_a_network_address_is_refused_without_a_word_to_it(host, setting, scheme):
@@ -286,7 +258,7 @@ def test_an_engine_behind_a_network_address_is_refused_without_a_word_to_it(host
 
 
 @full
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("allowlist")
 def test_an_engine_that_has_other_files_is_refused(host):
     require("docker")
     arguments = host.arguments("", "--json", "--sandbox", f"docker:{PYTHON}")
@@ -296,7 +268,7 @@ def test_an_engine_that_has_other_files_is_refused(host):
 
 
 @full
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("allowlist")
 def test_gvisor_is_refused_whether_or_not_it_is_asked_for(host):
     require("docker")
     process = start(host, f"docker:{PYTHON}", "--sandbox-opt", "runtime=runsc")
@@ -309,7 +281,7 @@ def test_gvisor_is_refused_whether_or_not_it_is_asked_for(host):
 
 
 @full
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("allowlist")
 @pytest.mark.parametrize("name", ["docker-attach", "podman-attach", "k8s", "k8s-attach"])
 def test_a_sandbox_whose_network_is_not_ours_is_refused(host, name):
     require(next(row.engine for row in ROWS if row.name == name))

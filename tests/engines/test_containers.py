@@ -18,12 +18,6 @@ ATTACHED = ("docker-attach", "podman-attach")
 SAY_HOSTNAME = "import os; print(os.uname().nodename)\n"
 
 
-@pytest.fixture(params=["docker", "podman"])
-def engine(request):
-    require(request.param)
-    return request.param
-
-
 @pytest.fixture
 def attach(host, engine):
     """attach(OPTION...) starts a container for `host`, and returns a way to run commands in it."""

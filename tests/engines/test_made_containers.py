@@ -10,12 +10,6 @@ from harness import BUILD, wait_for
 from rows import BUSYBOX, PYTHON, attach_flags, client, container, require
 
 
-@pytest.fixture(params=["docker", "podman"])
-def engine(request):
-    require(request.param)
-    return request.param
-
-
 def options(**settings):
     return [f"--sandbox-opt={key}={value}" for key, value in settings.items()]
 

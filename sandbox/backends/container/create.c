@@ -115,7 +115,7 @@ static void add_time_zone(hc_argv *argv)
  * settings, with their passwords. The last value of a variable counts. */
 static void add_proxy_variables(hc_argv *argv, const hc_gateway *gateway)
 {
-    static const char *const inherited[] = {"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY",  "ALL_PROXY",
+    static const char *const inherited[] = {"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY",   "ALL_PROXY",
                                             "NO_PROXY",   "http_proxy",  "https_proxy", "ftp_proxy",
                                             "all_proxy",  "no_proxy"};
     for (size_t i = 0; i < HC_COUNT(inherited); i++)
@@ -211,7 +211,8 @@ static hc_status launch_behind_gateway(const hc_backend_request *request,
     hc_handover handover;
     hc_error *cause = NULL;
     hc_status status = hc_handover_prepare(config->engine, &handover, error);
-    if (status == HC_OK && launch(request, config, name, volumes, &handover, bound, &cause) != HC_OK)
+    if (status == HC_OK &&
+        launch(request, config, name, volumes, &handover, bound, &cause) != HC_OK)
         status = hc_handover_explain(&handover, config->engine, cause, error);
     if (status == HC_OK)
         status = connect_gateway(&handover, config->engine, name, request->gateway, bound, error);

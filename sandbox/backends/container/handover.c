@@ -99,10 +99,11 @@ hc_status hc_handover_explain(const hc_handover *handover, const hc_engine *engi
     /* The rest of the path may be quoted in an escaped form. */
     if (!strstr(hc_error_message(cause), strrchr(handover->folder, '/')))
         return hc_error_pass(error, cause);
-    hc_fail(error, HC_ERR_EGRESS,
-            "cannot enforce an allowlist: %s does not see this machine's %s, so it cannot be "
-            "connected to the proxy; use an engine on this machine, with a TMPDIR that it sees (%s)",
-            engine->program, hc_host_temporary_directory(), hc_error_message(cause));
+    hc_fail(
+        error, HC_ERR_EGRESS,
+        "cannot enforce an allowlist: %s does not see this machine's %s, so it cannot be "
+        "connected to the proxy; use an engine on this machine, with a TMPDIR that it sees (%s)",
+        engine->program, hc_host_temporary_directory(), hc_error_message(cause));
     hc_error_free(cause);
     return HC_ERR_EGRESS;
 }

@@ -33,7 +33,8 @@ hc_status hc_handover_receive(const hc_handover *handover, const hc_engine *engi
 /* Removes the folder. */
 void hc_handover_clear(hc_handover *handover);
 
-/* Offers the folders of this user's hosts, which are left if one is killed as it opens a sandbox. */
+/* Offers the folders of this user's hosts, which are left if one is killed as it opens a sandbox.
+ */
 hc_status hc_handover_gc(const hc_engine *engine, hc_gc_state *gc, hc_error **error);
 
 #endif

@@ -5,9 +5,10 @@
 #define MAKES(engine)                                                                              \
     {                                                                                              \
         .name = (engine), .isolation = HC_ISOLATION_CONTAINER,                                     \
-        .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_ALLOWLIST | HC_EGRESS_UNRESTRICTED, .takes_image = true,            \
-        .open = hc_container_open, .find_isolation = hc_container_find_isolation,                  \
-        .dispose = hc_container_dispose, .gc = hc_container_gc                                     \
+        .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_ALLOWLIST | HC_EGRESS_UNRESTRICTED,           \
+        .takes_image = true, .open = hc_container_open,                                            \
+        .find_isolation = hc_container_find_isolation, .dispose = hc_container_dispose,            \
+        .gc = hc_container_gc                                                                      \
     }
 #define ATTACHES(backend)                                                                          \
     {                                                                                              \
