@@ -77,6 +77,7 @@ typedef struct choice {
     const char *noun;
     flag_name_fn name;
     hc_status refusal;
+    const char *reason; /* appended to the message, or NULL */
 } choice;
 
 static hc_status check_choice(const char *backend, const choice *axis, unsigned offered,
@@ -85,17 +86,20 @@ static hc_status check_choice(const char *backend, const choice *axis, unsigned 
     if ((offered & wanted) == wanted)
         return HC_OK;
     hc_buffer list = list_flags(offered, axis->name, " or ");
-    hc_fail(error, axis->refusal, "the %s sandbox cannot give %s %s, %s%s", backend,
+    hc_fail(error, axis->refusal, "the %s sandbox cannot give %s %s, %s%s%s", backend,
             axis->name(wanted), axis->noun, offered ? "only " : "as it declares none",
-            hc_buffer_text(&list));
+            hc_buffer_text(&list), axis->reason ? axis->reason : "");
     hc_buffer_free(&list);
     return axis->refusal;
 }
 
 hc_status hc_router_ensure_can_serve(const hc_router *router, const hc_spec *spec, hc_error **error)
 {
-    static const choice egress = {"egress", egress_name, HC_ERR_EGRESS};
-    static const choice os_family = {"guests", os_family_name, HC_ERR_OS_FAMILY};
+    static const choice egress = {"egress", egress_name, HC_ERR_EGRESS, NULL};
+    static const choice allowlist = {
+        "egress", egress_name, HC_ERR_EGRESS,
+        "; hostcall enforces a list only where it makes the sandbox's network, on this machine"};
+    static const choice os_family = {"guests", os_family_name, HC_ERR_OS_FAMILY, NULL};
     hc_status status = hc_router_check(router, error);
     if (status == HC_OK)
         status = hc_spec_check(spec, error);
@@ -112,7 +116,9 @@ hc_status hc_router_ensure_can_serve(const hc_router *router, const hc_spec *spe
     if (status == HC_OK)
         status = check_capabilities(backend, spec, error);
     if (status == HC_OK)
-        status = check_choice(backend->name, &egress, backend->egress_modes, spec->egress, error);
+        status =
+            check_choice(backend->name, spec->egress == HC_EGRESS_ALLOWLIST ? &allowlist : &egress,
+                         backend->egress_modes, spec->egress, error);
     if (status == HC_OK)
         status =
             check_choice(backend->name, &os_family, backend->os_families, spec->os_family, error);

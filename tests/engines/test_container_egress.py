@@ -135,9 +135,11 @@ def test_the_proxies_in_dockers_own_settings_do_not_reach_the_guest(host, listed
     host.write("config.json", '{"proxies": {"default": {' + proxies + "}}}")
     host.env["DOCKER_CONFIG"] = str(host.dir)
     host.flags += ["--interpreter", "sh", "--sandbox", f"docker:{BUSYBOX}"]
-    assert "secret" in host.output(b"env", "--egress", "unrestricted")
-    assert "secret" not in host.output(b"env")
-    code = f"env; wget -qO- {listed.url}/".encode()
+    # A program has an environment of its own, but can read the container's.
+    show = b"cat /proc/1/environ"
+    assert "secret" in host.output(show, "--egress", "unrestricted")
+    assert "secret" not in host.output(show)
+    code = show + f"; wget -qO- {listed.url}/".encode()
     output = host.output(code, "--egress", "allowlist", "--allow-host", listed.authority)
     assert "secret" not in output and output.endswith("page")
 
@@ -193,7 +195,7 @@ def test_a_router_reuses_a_container_only_for_the_same_list_and_proxy(engine, li
         assert visit(router, one, one, two) == [name, pages]
         other_name, pages = visit(other, two, one, two)
         assert (other_name != name, pages) == (True, b"nopage")
-        with pytest.raises(hostcall.InvalidError):
+        with pytest.raises(hostcall.errors.ExistsError):
             visit(router, two)
 
 
@@ -269,6 +271,16 @@ def test_an_engine_that_has_other_files_is_refused(host):
 
 @full
 @pytest.mark.usefixtures("allowlist")
+def test_the_hosts_tmpdir_may_be_mounted_noexec(host, listed):
+    require("podman")
+    code = f"ls -A /tmp; wget -qO- {listed.url}/".encode()
+    arguments = host.arguments(code, "--interpreter", "sh", "--sandbox", f"podman:{BUSYBOX}")
+    done = host.finish(in_own_tmpfs(host, "noexec", *arguments))
+    assert done.stdout == b"page", done
+
+
+@full
+@pytest.mark.usefixtures("allowlist")
 def test_gvisor_is_refused_whether_or_not_it_is_asked_for(host):
     require("docker")
     process = start(host, f"docker:{PYTHON}", "--sandbox-opt", "runtime=runsc")
@@ -286,4 +298,4 @@ def test_gvisor_is_refused_whether_or_not_it_is_asked_for(host):
 def test_a_sandbox_whose_network_is_not_ours_is_refused(host, name):
     require(next(row.engine for row in ROWS if row.name == name))
     message = refusal(host, start(host, f"{name}:any", "--min-isolation", "none"))
-    assert f"the {name} sandbox" in message and "allowlist" in message
+    assert f"the {name} sandbox cannot give allowlist" in message and "on this machine" in message

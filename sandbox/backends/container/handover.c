@@ -17,6 +17,7 @@
 #include "sandbox/backends/container/config.h"
 #include "sandbox/backends/host.h"
 
+extern const char hc_embedded_container_handover_sh[];
 extern const char hc_container_listen_program[];
 extern const size_t hc_container_listen_program_size;
 
@@ -146,20 +147,22 @@ hc_status hc_handover_receive(const hc_handover *handover, const hc_engine *engi
     char port[sizeof "65535"];
     snprintf(port, sizeof port, "%d", HC_PROXY_GUEST_PORT);
     hc_error *cause = NULL;
-    hc_status status = hc_engine_ask(
-        engine, HC_WORDS("exec", container, program, port, socket_path), bound, NULL, &cause);
+    hc_status status =
+        hc_engine_ask(engine,
+                      HC_WORDS("exec", container, "sh", "-c", hc_embedded_container_handover_sh,
+                               program, port, socket_path),
+                      bound, NULL, &cause);
     if (status == HC_OK)
         status = take_listener(handover->socket, listener, &cause);
     if (status != HC_ERR_BACKEND)
         return status == HC_OK ? HC_OK : hc_error_pass(error, cause);
-    /* As when the image has no sh. */
+    /* A container that has ended is no matter of egress. */
     status = hc_engine_check_running(engine, container, bound, error);
     if (status == HC_OK)
         status = hc_fail(error, HC_ERR_EGRESS,
                          "cannot enforce an allowlist: the container cannot hand a socket to the "
                          "host's proxy (%s). That takes an engine and a runtime that use this "
-                         "machine's kernel, not a virtual machine or gVisor, and a TMPDIR that is "
-                         "not mounted noexec",
+                         "machine's kernel, not a virtual machine or gVisor",
                          hc_error_message(cause));
     hc_error_free(cause);
     return status;
