@@ -216,7 +216,7 @@ static hc_status check_keys(hc_config *config)
                             "isUsingBuiltInNodeForMcp", "preferences"),
         .others = is_from_a_client(root) ? HC_IGNORE_BUT_TYPOS : HC_REFUSE_OTHERS};
     for (const char *const *key = HC_WORDS("allow", "deny", "includeTools", "disabledTools",
-                                           "approve", "maxCalls", "disabled");
+                                           "approve", "maxCalls", "disabled", "sandboxEnabled");
          *key; key++)
         if (hc_value_get(root, *key))
             return hc_config_refuse(config, hc_value_get(root, *key),

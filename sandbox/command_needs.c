@@ -87,10 +87,11 @@ static bool has(const char *directory, const char *name)
     return access(file.text, F_OK) == 0;
 }
 
+/* A cloned repository can hold a link called package.json that leads to any file. */
 static void add_if_present(search *self, const char *directory, const char *name)
 {
-    path file = join(directory, name);
-    if (access(file.text, F_OK) == 0)
+    path file = join(directory, name), real;
+    if (realpath(file.text, real.text) && strcmp(base_name(real.text), base_name(name)) == 0)
         hc_argv_add(&self->files, file.text);
 }
 
@@ -214,7 +215,8 @@ static path find_main(search *self, const char *folder)
     self->files.failed |= text.failed || hc_value_from_json(hc_buffer_text(&text), text.size,
                                                             &package, NULL) == HC_ERR_NO_MEMORY;
     const char *entry = hc_value_string(hc_value_get(package, "main"), NULL);
-    path script = join(folder, entry && fnmatch("*.*js", entry, 0) == 0 ? entry : "index.js");
+    bool is_inside = entry && !matches(entry, WORDS("/*", "*..*"));
+    path script = join(folder, is_inside && matches(entry, WORDS("*.*js")) ? entry : "index.js");
     hc_value_free(package);
     hc_buffer_free(&text);
     return script;
@@ -319,7 +321,8 @@ static void add_version_manager(search *self, const char *program)
     add_upwards(self, self->directory, ".tool-versions");
 }
 
-/* The kernel runs a script as its #! line, followed by its name. */
+/* The kernel runs a script as its #! line, followed by its name. The line is not the user's, so
+ * only its interpreter counts, and no argument can name a file to show. */
 static void add_interpreter_line(search *self, const char *program)
 {
     hc_buffer text = hc_read_source(program);
@@ -327,7 +330,10 @@ static void add_interpreter_line(search *self, const char *program)
     if (strncmp(hc_buffer_text(&text), "#!", 2) == 0) {
         char *rest = NULL;
         text.data[strcspn(text.data, "\r\n")] = '\0';
-        for (char *at = text.data + 2, *word; (word = strtok_r(at, " \t", &rest)); at = NULL)
+        const char *word = strtok_r(text.data + 2, " \t", &rest);
+        while (word && matches(word, WORDS("*/env", "-*", "*=*")))
+            word = strtok_r(NULL, " \t", &rest);
+        if (word)
             hc_argv_add(&line, word);
         hc_argv_add(&line, program);
     }

@@ -54,7 +54,12 @@ hc_status hc_gateway_new(char *const *hosts, size_t count, hc_gateway **gateway,
     hc_status status = made->hosts
                            ? hc_allowlist_new((const char *const *)hosts, count, &allowlist, error)
                            : hc_fail_memory(error);
-    const hc_proxy_config config = {.allowlist = allowlist, .on_decision = hand_over, .user = made};
+    /* With no hosts nothing goes upstream, so the host's proxy settings cannot be at fault. */
+    static const char *const no_variables[] = {NULL};
+    const hc_proxy_config config = {.allowlist = allowlist,
+                                    .on_decision = hand_over,
+                                    .user = made,
+                                    .environment = count ? NULL : no_variables};
     if (status == HC_OK)
         status = hc_proxy_new(&config, &made->proxy, error);
     hc_allowlist_free(allowlist);

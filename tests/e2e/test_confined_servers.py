@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import resource
 import shutil
 import subprocess
 import threading
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import NOBODY, ROOT, Sleeper, wait_for
+from rpc_client import Client, text_of
 
 PYTHON = "/usr/bin/python3"
 PROBE = Path(__file__).with_name("probing_server.py").read_text()
@@ -98,13 +100,14 @@ def test_a_server_sees_only_what_is_listed_and_its_files_belong_to_the_user(host
         "write('probe.py')": READ_ONLY,
         "write('/tmp/scratch')": "ok",
         "write('/dev/null')": "ok",
+        f"__import__('resource').getrlimit({resource.RLIMIT_NPROC})": list(
+            resource.getrlimit(resource.RLIMIT_NPROC)
+        ),
         "bool(os.statvfs('/proc').f_flag & os.ST_RDONLY)": True,
         "os.stat('/dev/zero').st_uid != os.getuid() or"
         " bool(os.statvfs('/dev/zero').f_flag & os.ST_RDONLY)": True,
-        "[l.split()[1] for l in open('/proc/self/status') if l[:7] in ('CapEff:', 'Seccomp')][:2]": [
-            "0000000000000000",
-            "2",
-        ],
+        "'CapEff:\\t0000000000000000' in open('/proc/self/status').read()": True,
+        "'Seccomp:\\t2' in open('/proc/self/status').read()": True,
     }
     check(host, expected)
     owner = NOBODY if ordinary and os.geteuid() == 0 else os.geteuid()
@@ -229,6 +232,28 @@ def test_a_server_that_crashed_is_confined_again(host):
     assert host.output(program).splitlines() == ["unavailable", ABSENT]
 
 
+def test_serve_confines_a_server_whose_folder_is_made_later(host):
+    configure(host, sandboxEnabled=True)
+    host.config["sandbox"] = {"filesystem": {"allowWrite": ["later"]}}
+    client = Client(host)
+    assert "does not exist" in text_of(client.execute("host_tools.s.evaluate()"))
+    (host.dir / "later").mkdir()
+    wait_for(lambda: "does not exist" not in text_of(client.call("search_tools", query="")))
+    code = "[write('later/a'), read('tools.json')]"
+    assert client.output(f"print(host_tools.s.evaluate(code={code!r})['value'])") == str(
+        ["ok", ABSENT]
+    )
+    client.close()
+
+
+def test_a_cache_that_is_a_link_leads_to_scratch_space(host):
+    put(host, "disk/local/share/uv/credentials")
+    (host.dir / ".local").symlink_to(host.dir / "disk/local")
+    configure(host, sandbox=True)
+    expected = {"read('.local/share/uv/credentials')": ABSENT, "write('.local/share/uv/a')": "ok"}
+    check(host, expected)
+
+
 @pytest.mark.parametrize("planted", ["work/docs", "work/probe.py"])
 def test_a_link_that_the_server_could_have_made_shows_it_nothing(host, planted):
     put(host, "work/probe.py", PROBE)
@@ -239,12 +264,35 @@ def test_a_link_that_the_server_could_have_made_shows_it_nothing(host, planted):
     assert "could have made it" in refusal(host)
 
 
+def test_a_servers_own_files_cannot_name_a_secret_to_be_shown(host):
+    key = put(host, ".ssh/key")
+    put(host, "other/private.js")
+    names = f"'../.ssh/key', './linked.js', '../other/private.js', './data.json', {str(key)!r}"
+    start = f"require('child_process').spawn('{PYTHON}', ['-c', {PROBE!r}], {{stdio: 'inherit'}})"
+    line = f"#!/usr/bin/env -S node --redirect-warnings {key}"
+    put(host, "app/main.js", f"{line}\n[{names}]; {start}", 0o755)
+    put(host, "app/data.json")
+    for name in ("linked.js", "tsconfig.json", "node_modules"):
+        (host.dir / "app" / name).symlink_to(key)
+    configure(host, command="app/main.js", args=[], sandbox=True)
+    paths = [".ssh/key", "other/private.js", "app/data.json"]
+    check(host, {f"[read(path) for path in {paths}]": [ABSENT] * 3})
+
+
+def test_a_server_without_hosts_starts_whatever_proxy_the_host_has(host):
+    host.env["ALL_PROXY"] = "socks5://127.0.0.1:9"
+    configure(host, sandbox=True)
+    check(host, {"1": 1})
+
+
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_nothing_of_a_server_outlives_the_host(host, is_killed):
     sleeper = Sleeper()
     configure(host, sandbox=True)
     code = f"__import__('subprocess').Popen({sleeper.argv}, start_new_session=True).pid"
-    process = host.start(f"host_tools.call('s.evaluate', code={code!r}); __import__('time').sleep(900)")
+    process = host.start(
+        f"host_tools.call('s.evaluate', code={code!r}); __import__('time').sleep(900)"
+    )
     wait_for(sleeper.count)
     (process.kill if is_killed else process.terminate)()
     host.finish(process)
@@ -309,8 +357,12 @@ FILESYSTEM = "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js
     [
         ("linked", False, ["node", FILESYSTEM]),
         ("linked", False, ["node", "app"]),
-        pytest.param("plain", False, ["npx", "-y", "mcp-server-filesystem"], marks=pytest.mark.full),
-        pytest.param("plain", True, ["node_modules/.bin/mcp-server-filesystem"], marks=pytest.mark.full),
+        pytest.param(
+            "plain", False, ["npx", "-y", "mcp-server-filesystem"], marks=pytest.mark.full
+        ),
+        pytest.param(
+            "plain", True, ["node_modules/.bin/mcp-server-filesystem"], marks=pytest.mark.full
+        ),
     ],
 )
 def test_the_official_filesystem_server_is_held_to_its_sandbox(host, layout, ordinary, command):
@@ -329,7 +381,28 @@ def test_the_official_filesystem_server_is_held_to_its_sandbox(host, layout, ord
         for path in "docs/a", "app/.env", "tools.json":
             print(outcome(host_tools.call, "s.read_text_file", path="{host.dir}/" + path))
         for path in "out/b", "docs/b", "b":
-            print(outcome(host_tools.call, "s.write_file", path="{host.dir}/" + path, content="new"))
+            print(outcome(host_tools.call, "s.write_file", path="{host.dir}/" + path, content="b"))
     """
     assert host.output(program).split() == ["ok", "failed", "failed"] * 2
-    assert (host.dir / "out/b").read_text() == "new"
+    assert (host.dir / "out/b").read_text() == "b"
+
+
+@pytest.mark.full
+@as_each_user
+def test_the_official_fetch_server_reaches_only_listed_hosts(host, sites, ordinary):
+    listed, other, visited = sites
+    if "HOSTCALL_FETCH_SERVER" not in os.environ:
+        pytest.skip("needs mcp-server-fetch, which scripts/test --full installs")
+    program = Path(os.environ["HOSTCALL_FETCH_SERVER"], "bin/mcp-server-fetch").resolve()
+    if ordinary and not all(folder.stat().st_mode & 1 for folder in program.parents):
+        pytest.skip("another user cannot reach the checkout")
+    configure(host, command=str(program), args=[], sandbox={"allowHosts": [listed]})
+    if ordinary:
+        host.become_ordinary_user()
+    result = host.run(f"""
+        print(host_tools.s.fetch(url="http://{listed}/", raw=True))
+        print(outcome(host_tools.s.fetch, url="http://{other}/", raw=True))
+    """)
+    assert result["stdout"].split()[-2:] == ["hello", "failed"], result
+    assert f"was refused {other}" in result["log"]
+    assert set(visited) == {listed}

@@ -19,6 +19,7 @@ typedef struct hc_bwrap {
 typedef struct hc_bwrap_failure {
     int exit_code;
     char message[1024];
+    bool keeps_user; /* it was for a confined server, which has no other sandbox to choose */
 } hc_bwrap_failure;
 
 /* Opens what hc_bwrap_command inherits, with a file for its stderr, or sets errno. Close all of

@@ -119,7 +119,7 @@ static hc_status start(hc_bwrap *self, const hc_bwrap_config *config, bool forbi
     return status;
 }
 
-static const char *remedy_for(const char *message)
+static const char *remedy_for(const hc_bwrap_failure *why)
 {
     static const char allow_namespaces[] =
         "it needs unprivileged user namespaces: allow them (sysctl user.max_user_namespaces, "
@@ -140,22 +140,25 @@ static const char *remedy_for(const char *message)
         {"uid map", allow_namespaces},
         {"not permitted", allow_namespaces},
     };
+    if (why->keeps_user && strstr(why->message, "source"))
+        return "your user must be able to reach that path without root's privileges";
     for (size_t i = 0; i < HC_COUNT(known); i++)
-        if (strstr(message, known[i].symptom))
+        if (strstr(why->message, known[i].symptom))
             return known[i].remedy;
     return "check that `bwrap --unshare-all --ro-bind / / true` works for an ordinary user";
 }
 
 hc_status hc_bwrap_explain(const hc_bwrap_failure *why, hc_error **error)
 {
+    const char *otherwise = why->keeps_user ? "" : ", or choose another sandbox";
     if (why->exit_code == HC_INIT_NO_BWRAP)
         return hc_fail(error, HC_ERR_UNSUPPORTED,
                        "this sandbox needs bubblewrap, and no usable bwrap is on PATH; install "
-                       "it (apt install bubblewrap), or choose another sandbox");
-    return hc_fail_provider(error, HC_ERR_UNSUPPORTED,
-                            "bubblewrap cannot make a sandbox (%s); %s, or choose another sandbox",
-                            why->message[0] ? why->message : "it gave no reason",
-                            remedy_for(why->message));
+                       "it (apt install bubblewrap)%s",
+                       otherwise);
+    return hc_fail_provider(
+        error, HC_ERR_UNSUPPORTED, "bubblewrap cannot make a sandbox (%s); %s%s",
+        why->message[0] ? why->message : "it gave no reason", remedy_for(why), otherwise);
 }
 
 static hc_status start_strictest(hc_bwrap *self, const hc_bwrap_config *config, hc_bound bound,
@@ -168,6 +171,7 @@ static hc_status start_strictest(hc_bwrap *self, const hc_bwrap_config *config, 
         /* Before bubblewrap 0.8, the system-call filter alone forbids user namespaces. */
         status = start(self, config, false, bound, &why, error);
     }
+    why.keeps_user = config->keeps_user;
     return status == HC_ERR_SANDBOX_GONE ? hc_bwrap_explain(&why, error) : status;
 }
 

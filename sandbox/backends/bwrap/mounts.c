@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/guest_path.h"
 
@@ -113,8 +114,12 @@ static hc_status check_links(const plan *self, const hc_argv *links, bool are_ne
 
 static hc_status add_links_to(plan *self, const char *path, bool is_listed)
 {
+    char head[PATH_MAX];
+    snprintf(head, sizeof head, "%s", path);
+    while (access(head, F_OK) != 0 && strrchr(head, '/'))
+        *strrchr(head, '/') = '\0';
     hc_needs way = {0};
-    hc_status status = hc_needs_add_file(&way, path, self->error);
+    hc_status status = hc_needs_add_file(&way, head, self->error);
     if (status == HC_OK && is_listed)
         status = check_links(self, &way.links, false);
     for (size_t i = 0; i < way.count; i++)
@@ -160,27 +165,27 @@ static hc_status add_shown(plan *self, const hc_confinement *confinement, const 
     return status == HC_OK ? check_links(self, &needs->links, true) : status;
 }
 
-static hc_status add_folder(plan *self, const char *path)
+static hc_status add_folder(plan *self, mount_kind kind, const char *path)
 {
     char real[PATH_MAX];
     find_real(path, real);
-    add(self, FOLDER, real, NULL);
+    add(self, kind, real, NULL);
     return add_links_to(self, path, false);
 }
 
-/* npx and uvx cannot start without these. One that the host's real folder hides is left out. */
-static void add_caches(plan *self, const char *home)
+/* npx and uvx cannot start without these caches. */
+static hc_status add_home(plan *self, const char *home)
 {
     static const char *const caches[] = {".cache", ".npm", ".local/share/uv"};
     char real[PATH_MAX];
     find_real(home, real);
-    for (size_t i = 0; i < HC_COUNT(caches); i++) {
+    hc_status status = add_folder(self, FOLDER, home);
+    for (size_t i = 0; status == HC_OK && i < HC_COUNT(caches); i++) {
         char *cache = hc_format("%s/%s", strcmp(real, "/") == 0 ? "" : real, caches[i]);
-        self->failed |= !cache;
-        if (cache)
-            add(self, SCRATCH, cache, NULL);
+        status = cache ? add_folder(self, SCRATCH, cache) : hc_fail_memory(self->error);
         free(cache);
     }
+    return status;
 }
 
 static void add_frames(plan *self)
@@ -312,10 +317,9 @@ hc_status hc_bwrap_mounts(const hc_confinement *confinement, const hc_needs *nee
     plan self = {.error = error};
     hc_status status = add_shown(&self, confinement, needs);
     if (status == HC_OK)
-        status = add_folder(&self, directory);
+        status = add_folder(&self, FOLDER, directory);
     if (status == HC_OK)
-        status = add_folder(&self, home);
-    add_caches(&self, home);
+        status = add_home(&self, home);
     add_frames(&self);
     if (status == HC_OK)
         status = add_denied(&self, DENY_WRITE, &confinement->deny_write);
