@@ -299,8 +299,8 @@ static const cli_option files[] = {
 };
 
 static const cli_option sandbox[] = {
-    {"--sandbox", "NAME", "bwrap (the default), local, ssh:HOST or 'exec:COMMAND...'", set_text,
-     FIELD(sandbox_name)},
+    {"--sandbox", "NAME", "bwrap (the default), qemu, local, ssh:HOST or 'exec:COMMAND...'",
+     set_text, FIELD(sandbox_name)},
     {"--sandbox-opt", "KEY=VALUE", "a setting of that sandbox; may be repeated",
      .apply = add_sandbox_option},
     {"--min-isolation", "LEVEL",

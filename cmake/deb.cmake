@@ -21,5 +21,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "bubblewrap, libcurl4 (>= 7.66) | libcurl3-gnutls (>= 7.66), libmicrohttpd12 (>= 0.9.75)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS nodejs)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "nodejs, qemu-system-x86")
 include(CPack)

@@ -20,7 +20,8 @@ static bool egress_is_closed(hc_probe *probe)
 {
     hc_egress egress = hc_sandbox_egress(probe->sandbox);
     /* Behind our own proxy, the network is as closed. */
-    return egress == HC_EGRESS_CLOSED || hc_sandbox_gateway(probe->sandbox) ||
+    return egress == HC_EGRESS_CLOSED ||
+           (egress == HC_EGRESS_ALLOWLIST && hc_sandbox_gateway(probe->sandbox)) ||
            hc_probe_skip(probe, "the sandbox's egress is %s", hc_egress_name(egress));
 }
 

@@ -14,6 +14,7 @@ typedef struct rule {
 } rule;
 
 struct hc_allowlist {
+    bool allows_all;
     size_t count;
     rule rules[];
 };
@@ -101,6 +102,14 @@ hc_status hc_allowlist_new(const char *const *entries, size_t count, hc_allowlis
     return HC_OK;
 }
 
+hc_status hc_allowlist_new_unrestricted(hc_allowlist **allowlist, hc_error **error)
+{
+    hc_status status = hc_allowlist_new(NULL, 0, allowlist, error);
+    if (*allowlist)
+        (*allowlist)->allows_all = true;
+    return status;
+}
+
 hc_allowlist *hc_allowlist_copy(const hc_allowlist *allowlist)
 {
     hc_allowlist *copy = malloc(size_for(allowlist->count));
@@ -122,6 +131,8 @@ static bool names_host(const rule *listed, const hc_host *host)
 hc_host_listing hc_allowlist_find(const hc_allowlist *allowlist, const hc_host *host, uint16_t port)
 {
     hc_host_listing listing = HC_NOT_LISTED;
+    if (allowlist->allows_all)
+        return HC_LISTED;
     for (size_t i = 0; i < allowlist->count; i++) {
         const rule *listed = &allowlist->rules[i];
         if (!names_host(listed, host))

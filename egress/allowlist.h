@@ -23,7 +23,9 @@ typedef enum hc_host_listing {
  * no entries allows nothing. */
 hc_status hc_allowlist_new(const char *const *entries, size_t count, hc_allowlist **allowlist,
                            hc_error **error);
-/* The same check for one entry, where a user gives it. */
+/* Allows every host, address and port, loopback included. */
+hc_status hc_allowlist_new_unrestricted(hc_allowlist **allowlist, hc_error **error);
+/* The check of one entry, where a user gives it. */
 hc_status hc_allowlist_check_entry(const char *entry, hc_error **error);
 /* NULL for want of memory. */
 hc_allowlist *hc_allowlist_copy(const hc_allowlist *allowlist);

@@ -31,7 +31,10 @@ void hc_write_limits(const hc_run_options *options, hc_buffer *out)
 void hc_write_network(const hc_sandbox *sandbox, hc_buffer *out)
 {
     const hc_gateway *gateway = hc_sandbox_gateway(sandbox);
-    if (gateway && *hc_gateway_hosts(gateway))
+    if (gateway && hc_sandbox_egress(sandbox) == HC_EGRESS_UNRESTRICTED)
+        hc_buffer_puts(out, "The network is reachable only through the proxy in HTTP_PROXY and "
+                            "HTTPS_PROXY (no direct sockets or DNS).\n");
+    else if (gateway && *hc_gateway_hosts(gateway))
         hc_buffer_printf(out,
                          "Only these hosts are reachable, through the proxy in HTTP_PROXY and "
                          "HTTPS_PROXY (no direct sockets or DNS): %s.\n",

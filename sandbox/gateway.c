@@ -41,32 +41,50 @@ static char *join_hosts(char *const *hosts, size_t count)
     return hc_buffer_take(&text, NULL);
 }
 
-hc_status hc_gateway_new(char *const *hosts, size_t count, hc_gateway **gateway, hc_error **error)
+/* Takes `text`, which is NULL for want of memory. */
+static hc_status open_gateway(const hc_allowlist *allowlist, char *text, hc_gateway **gateway,
+                              hc_error **error)
 {
-    hc_gateway *made = malloc(sizeof *made);
-    *gateway = NULL;
-    if (!made)
+    hc_gateway *made = text ? malloc(sizeof *made) : NULL;
+    if (!made) {
+        free(text);
         return hc_fail_memory(error);
-    *made = (hc_gateway){.hosts = join_hosts(hosts, count),
-                         .fork_generation = hc_fork_generation(),
-                         .lock = PTHREAD_MUTEX_INITIALIZER};
-    hc_allowlist *allowlist = NULL;
-    hc_status status = made->hosts
-                           ? hc_allowlist_new((const char *const *)hosts, count, &allowlist, error)
-                           : hc_fail_memory(error);
+    }
+    *made = (hc_gateway){
+        .hosts = text, .fork_generation = hc_fork_generation(), .lock = PTHREAD_MUTEX_INITIALIZER};
     /* With no hosts nothing goes upstream, so the host's proxy settings cannot be at fault. */
     static const char *const no_variables[] = {NULL};
     const hc_proxy_config config = {.allowlist = allowlist,
                                     .on_decision = hand_over,
                                     .user = made,
-                                    .environment = count ? NULL : no_variables};
-    if (status == HC_OK)
-        status = hc_proxy_new(&config, &made->proxy, error);
-    hc_allowlist_free(allowlist);
+                                    .environment = *text ? NULL : no_variables};
+    hc_status status = hc_proxy_new(&config, &made->proxy, error);
     if (status == HC_OK)
         *gateway = made;
     else
         hc_gateway_free(made);
+    return status;
+}
+
+hc_status hc_gateway_new(char *const *hosts, size_t count, hc_gateway **gateway, hc_error **error)
+{
+    hc_allowlist *allowlist = NULL;
+    *gateway = NULL;
+    hc_status status = hc_allowlist_new((const char *const *)hosts, count, &allowlist, error);
+    if (status == HC_OK)
+        status = open_gateway(allowlist, join_hosts(hosts, count), gateway, error);
+    hc_allowlist_free(allowlist);
+    return status;
+}
+
+hc_status hc_gateway_new_unrestricted(hc_gateway **gateway, hc_error **error)
+{
+    hc_allowlist *allowlist = NULL;
+    *gateway = NULL;
+    hc_status status = hc_allowlist_new_unrestricted(&allowlist, error);
+    if (status == HC_OK)
+        status = open_gateway(allowlist, hc_format("any host"), gateway, error);
+    hc_allowlist_free(allowlist);
     return status;
 }
 

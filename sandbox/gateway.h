@@ -29,11 +29,13 @@ const char *const *hc_gateway_variables(const hc_gateway *gateway);
 
 /* HC_ERR_INVALID for a bad host. */
 hc_status hc_gateway_new(char *const *hosts, size_t count, hc_gateway **gateway, hc_error **error);
+/* For unrestricted egress from a guest that has no network device. */
+hc_status hc_gateway_new_unrestricted(hc_gateway **gateway, hc_error **error);
 /* Closes every connection. */
 void hc_gateway_free(hc_gateway *gateway);
 /* The sandbox takes it. */
 void hc_sandbox_set_gateway(hc_sandbox *sandbox, hc_gateway *gateway);
-/* NULL unless hostcall itself enforces this sandbox's allowlist. */
+/* NULL unless the sandbox's way out is hostcall's own proxy. */
 hc_gateway *hc_sandbox_gateway(const hc_sandbox *sandbox);
 
 /* The list in words, as "a.example, b.example:8080". */

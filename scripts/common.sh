@@ -97,6 +97,23 @@ need_conda_packages() {
     echo "$*" >"$folder/packages"
 } 9<"$(dirname "$1")"
 
+# For the qemu sandbox: QEMU, and Debian's generic kernel unpacked in build-kernel/. Installing the
+# kernel would change how this machine boots.
+need_virtual_machine() {
+    local folder=$root/build-kernel package
+    need_packages qemu-system-x86 xz-utils zstd
+    flock 9
+    [[ -d $folder ]] && return
+    package=$(apt-cache depends linux-image-amd64 | grep -om1 'linux-image-[0-9].*') ||
+        die "apt knows no kernel; run apt-get update, or unpack a kernel's package into $folder"
+    say "unpacking $package into $folder"
+    rm -rf -- "$folder.part"
+    mkdir "$folder.part"
+    (cd "$folder.part" && apt-get -qq download "$package" >&2 && dpkg-deb -x ./*.deb . && rm ./*.deb) ||
+        die "$package could not be fetched; run apt-get update"
+    mv -- "$folder.part" "$folder"
+} 9<"$root/scripts/common.sh"
+
 need_python_linters() {
     have ruff && have mypy && return
     need_conda_packages "$python_linters" python=3.11 ruff=0.16 mypy=2.3

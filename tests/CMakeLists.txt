@@ -53,6 +53,9 @@ foreach(source IN LISTS unit_tests)
   endif()
 endforeach()
 
+# It is part of a program that the library carries, not of the library.
+target_sources(test_vm_mux PRIVATE "${PROJECT_SOURCE_DIR}/sandbox/agent/vm/mux.c")
+
 # Programs that the end-to-end tests drive.
 file(GLOB drivers CONFIGURE_DEPENDS drivers/*.c)
 foreach(source IN LISTS drivers)

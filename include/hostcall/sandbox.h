@@ -75,7 +75,7 @@ HC_API void hc_sandbox_options_declare_egress(hc_sandbox_options *options, hc_eg
 /* The guest directory under which runs are made. */
 HC_API void hc_sandbox_options_set_work_root(hc_sandbox_options *options, const char *path);
 /* A setting of the chosen backend. One that it does not know is refused. For runs to use an
- * interpreter of a venv or conda environment in bwrap, set "interpreter" to its path. */
+ * interpreter of a venv or conda environment in bwrap or qemu, set "interpreter" to its path. */
 HC_API void hc_sandbox_options_set(hc_sandbox_options *options, const char *key, const char *value);
 
 /* `name` is as for the command's --sandbox; `options` may be NULL. A sandbox stays warm until it

@@ -68,7 +68,10 @@ static hc_status open_behind_gateway(const hc_builtin *row, hc_backend_request *
                                      const hc_spec *spec, hc_bound bound, hc_sandbox **sandbox,
                                      hc_error **error)
 {
-    hc_status status = hc_gateway_new(spec->hosts, spec->host_count, &request->gateway, error);
+    hc_status status =
+        spec->egress == HC_EGRESS_UNRESTRICTED
+            ? hc_gateway_new_unrestricted(&request->gateway, error)
+            : hc_gateway_new(spec->hosts, spec->host_count, &request->gateway, error);
     if (status == HC_OK)
         status = row->open(request, bound, sandbox, error);
     if (status == HC_OK)
@@ -97,7 +100,8 @@ static hc_status acquire(void *state, const hc_key *key, const hc_spec *spec, hc
             return hc_fail(error, HC_ERR_INVALID, "the %s sandbox needs an image, as in %s:IMAGE",
                            self->row->name, self->row->name);
     }
-    if (spec->egress & self->row->egress_modes & HC_EGRESS_ALLOWLIST)
+    if (spec->egress & self->row->egress_modes & HC_EGRESS_ALLOWLIST ||
+        (spec->egress == HC_EGRESS_UNRESTRICTED && self->row->has_only_proxy))
         return open_behind_gateway(self->row, &request, spec, bound, sandbox, error);
     return self->row->open(&request, bound, sandbox, error);
 }

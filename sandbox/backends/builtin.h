@@ -42,6 +42,7 @@ typedef struct hc_builtin {
      * sandbox has the row's isolation, and unrestricted egress. */
     unsigned declared;
     bool takes_image;
+    bool has_only_proxy; /* so it gets a gateway for unrestricted egress too */
     hc_status (*open)(const hc_backend_request *request, hc_bound bound, hc_sandbox **sandbox,
                       hc_error **error);
     /* Optional. Called as the backend opens, with `isolation` set from the row. */

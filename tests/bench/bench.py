@@ -6,6 +6,7 @@ import sys
 import chart
 import egress_timings
 import monty
+import on_qemu
 import options
 import report
 import resources
@@ -14,7 +15,7 @@ import session_timings
 import timings
 from host import Host
 
-ROWS = session_timings.ROWS + timings.ROWS + egress_timings.ROWS + monty.ROWS
+ROWS = session_timings.ROWS + timings.ROWS + egress_timings.ROWS + monty.ROWS + on_qemu.ROWS
 GROUPS = session_resources.GROUPS | resources.GROUPS
 ABILITIES = "what hostcall and Monty can run"
 

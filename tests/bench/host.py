@@ -16,13 +16,14 @@ class Host:
     channel: str = "stream"
     sandbox: str = "bwrap"
     flags: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
 
     def on(self, channel, *flags):
         return replace(self, channel=channel, flags=flags)
 
     def command(self, code, *flags):
         driver = [self.build / "tests/bench_host", "-j", "-s", self.sandbox, *self.flags, *flags]
-        return [*driver, self.channel, code]
+        return [*driver, *self.settings, self.channel, code]
 
     def run(self, code, *flags):
         """The result of each run, with its nanoseconds as `took`."""

@@ -16,6 +16,7 @@
 static const char usage[] =
     "usage: bench_host [OPTION]... CHANNEL CODE\n"
     "  -s SANDBOX   the default is bwrap\n"
+    "  -o KEY=VALUE a setting of the sandbox\n"
     "  -l LANGUAGE  the default is python\n"
     "  -n RUNS      run the code so many times in the one sandbox\n"
     "  -a           start all the runs at once\n"
@@ -36,6 +37,7 @@ static struct {
     bool as_json;
     bool in_session;
     ticking ticking;
+    hc_sandbox_options *settings;
     hc_sandbox *sandbox;
     hc_registry *registry;
     hc_run_options *options;
@@ -321,18 +323,28 @@ static hc_status set_options(const char *channel_name, const char *language_name
 static hc_status open_sandbox(const char *name, hc_error **error)
 {
     bool wrapped = host.ticking.tick_ms >= 0;
-    hc_status status = hc_sandbox_open(name, NULL, hc_within(AMPLE_SECONDS, NULL),
+    hc_status status = hc_sandbox_open(name, host.settings, hc_within(AMPLE_SECONDS, NULL),
                                        wrapped ? &host.ticking.inner : &host.sandbox, error);
     if (status == HC_OK && wrapped)
         status = ticking_sandbox_new(&host.ticking, &host.sandbox, error);
     return status;
 }
 
+static void add_setting(char *pair)
+{
+    const char *key = strsep(&pair, "=");
+    if (!host.settings)
+        host.settings = hc_sandbox_options_new();
+    hc_sandbox_options_set(host.settings, key, pair ? pair : "");
+}
+
 static bool read_flags(int argc, char **argv, const char **sandbox, const char **language)
 {
-    for (int flag; (flag = getopt(argc, argv, "s:l:n:at:ji")) != -1;) {
+    for (int flag; (flag = getopt(argc, argv, "s:o:l:n:at:ji")) != -1;) {
         if (flag == 's')
             *sandbox = optarg;
+        else if (flag == 'o')
+            add_setting(optarg);
         else if (flag == 'l')
             *language = optarg;
         else if (flag == 'n')
@@ -374,6 +386,7 @@ int main(int argc, char **argv)
     hc_error_free(error);
     hc_sandbox_free(host.sandbox);
     hc_sandbox_free(host.ticking.inner);
+    hc_sandbox_options_free(host.settings);
     hc_run_options_free(host.options);
     hc_registry_free(host.registry);
     hc_value_free(host.kept);

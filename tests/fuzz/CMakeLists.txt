@@ -12,6 +12,7 @@ foreach(source IN LISTS targets)
   target_link_libraries(fuzz_${name} PRIVATE hc_fuzz_support)
 endforeach()
 
+target_sources(fuzz_vm_port PRIVATE "${PROJECT_SOURCE_DIR}/sandbox/agent/vm/mux.c")
 target_link_options(fuzz_launcher PRIVATE
                     LINKER:--wrap=hc_script_launcher,--wrap=hc_script_prelude,--wrap=hc_retry_again)
 target_link_options(fuzz_tools_file PRIVATE

@@ -15,6 +15,8 @@
 #include "sandbox/agent/vm/layout.h"
 #include "sandbox/agent/vm/sides.h"
 
+#define MOUNT_OPTIONS "trans=virtio,version=9p2000.L,msize=262144,access=any,cache="
+
 /* The id that the sandbox around QEMU gives to the host's user, so its files are the guest's. */
 enum { GUEST_ID = 1000 };
 enum { PORT_TRIES = 6000, PORT_PAUSE_MICROSECONDS = 5000 };
@@ -41,14 +43,20 @@ static bool load_modules(void)
     }
 }
 
-/* The export cannot change through the machine, so all of it may be cached. It is moved over the
- * old root because a process that has only changed its root may not make a user namespace. */
+static bool mount_export(const char *tag, const char *path, const char *options)
+{
+    return mount(tag, path, "9p", MS_RDONLY | MS_NOSUID | MS_NODEV, options) == 0;
+}
+
+/* Programs are cached, or each start would read them again; shares are not. The export is moved
+ * over the old root because a process that has only changed its root may not make a user namespace.
+ */
 static bool enter_export(void)
 {
     return mkdir("/export", 0755) == 0 &&
-           mount(HC_VM_MOUNT_TAG, "/export", "9p", MS_RDONLY | MS_NOSUID | MS_NODEV,
-                 "trans=virtio,version=9p2000.L,cache=loose,msize=262144,access=any") == 0 &&
-           chdir("/export") == 0 && mount(".", "/", NULL, MS_MOVE, NULL) == 0 && chroot(".") == 0;
+           mount_export(HC_VM_MOUNT_TAG, "/export", MOUNT_OPTIONS "loose") &&
+           chdir("/export") == 0 && mount(".", "/", NULL, MS_MOVE, NULL) == 0 && chroot(".") == 0 &&
+           mount_export(HC_VM_SHARES_TAG, HC_VM_SHARES, MOUNT_OPTIONS "mmap");
 }
 
 /* The driver learns of its port some time after it has loaded. */

@@ -7,7 +7,10 @@
 
 /* The 9p export, which becomes the machine's root. */
 #define HC_VM_MOUNT_TAG "root"
-/* In the export: the bwrap command line, each word with its NUL. Beside it, a file for each
+/* A second export, and where it is mounted. The host may change a share while the machine runs. */
+#define HC_VM_SHARES_TAG "shares"
+#define HC_VM_SHARES "/shares"
+/* In the root: the bwrap command line, each word with its NUL. Beside it, a file for each
  * descriptor that the command inherits, named by its number. */
 #define HC_VM_START "/start"
 #define HC_VM_COMMAND HC_VM_START "/command"

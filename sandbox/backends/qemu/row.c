@@ -49,6 +49,8 @@ static hc_status open_machine(const hc_backend_request *request, hc_bound bound,
 }
 
 const hc_builtin hc_qemu_builtin = {.name = "qemu",
-                                    .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_ALLOWLIST,
+                                    .egress_modes = HC_EGRESS_CLOSED | HC_EGRESS_ALLOWLIST |
+                                                    HC_EGRESS_UNRESTRICTED,
+                                    .has_only_proxy = true,
                                     .open = open_machine,
                                     .find_isolation = find_isolation};
