@@ -44,6 +44,11 @@ def kernel(host):
     return folder / "boot" / machine.kernel().name
 
 
+def failure(result):
+    assert result["exit_status"] != 0, result
+    return result["error"]["message"]
+
+
 def module(kernel, name):
     (path,) = kernel.parents[1].rglob(f"{name}.ko*")
     return path
@@ -93,7 +98,7 @@ def test_an_ordinary_users_program_calls_a_tool_from_another_kernel(host, kernel
 
 def test_emulation_is_refused_where_a_microvm_is_asked_for(host):
     result = host.run("", *machine.flags(accel="tcg"), "--min-isolation", "microvm")
-    assert "gives container isolation, which is below the floor of microvm" in result["log"]
+    assert "gives container isolation, which is below the floor of microvm" in failure(result)
 
 
 @pytest.mark.parametrize(
@@ -102,8 +107,7 @@ def test_emulation_is_refused_where_a_microvm_is_asked_for(host):
 def test_the_default_is_a_microvm_and_never_falls_back(host, kernel, mounts):
     flags = machine.flags(kernel=kernel, accel=None)
     result = run_with_mounts(host, mounts, *flags, "--min-isolation", "microvm")
-    assert result["exit_status"] != 0
-    assert "cannot use /dev/kvm" in result["log"] and "accel=tcg" in result["log"]
+    assert "cannot use /dev/kvm" in failure(result) and "accel=tcg" in failure(result)
 
 
 @pytest.mark.parametrize(
@@ -120,20 +124,20 @@ def test_the_default_is_a_microvm_and_never_falls_back(host, kernel, mounts):
 )
 def test_a_bad_setting_is_named(host, setting, complaint):
     result = host.run("", *machine.flags(accel="tcg"), "--sandbox-opt", setting)
-    assert result["exit_status"] != 0 and complaint in result["log"]
+    assert complaint in failure(result)
 
 
 def test_a_host_without_qemu_is_told_what_to_install(host, kernel):
     mounts = ["--ro-bind", host.write("nothing", ""), QEMU]
     result = run_with_mounts(host, mounts, *machine.flags(kernel=kernel, accel="tcg"))
-    assert "apt install qemu-system-x86" in result["log"]
+    assert "apt install qemu-system-x86" in failure(result)
 
 
 def test_a_host_without_a_kernel_is_told_what_to_install(host):
     modules = ["--tmpfs", "/usr/lib/modules"] if os.path.isdir("/usr/lib/modules") else []
     flags = machine.flags(kernel=None, accel="tcg")
     result = run_with_mounts(host, ["--tmpfs", "/boot", *modules], *flags)
-    assert "needs a kernel" in result["log"] and "apt install linux-image-amd64" in result["log"]
+    assert "needs a kernel" in failure(result) and "apt install linux-image-amd64" in failure(result)
 
 
 @pytest.mark.parametrize(
@@ -148,14 +152,14 @@ def test_a_host_without_a_kernel_is_told_what_to_install(host):
 def test_a_kernel_that_will_not_do_is_explained(host, kernel, cache, spoil, complaint):
     host.become_ordinary_user()
     spoil(kernel)
-    assert complaint in host.run("", *machine.flags(kernel=kernel, accel="tcg"))["log"]
+    assert complaint in failure(host.run("", *machine.flags(kernel=kernel, accel="tcg")))
     assert not cache.exists()
 
 
 def test_the_initramfs_is_made_once_and_again_if_it_is_damaged(host, kernel, cache):
     def initramfs():
         code = "import zlib; sys.exit(f'crc {zlib.crc32(open(\"/initramfs\", \"rb\").read())}')"
-        log = run_fake_qemu(host, kernel, code)["log"]
+        log = failure(run_fake_qemu(host, kernel, code))
         assert "did not start: crc" in log
         return log
 
@@ -178,8 +182,7 @@ def test_the_initramfs_is_made_once_and_again_if_it_is_damaged(host, kernel, cac
 )
 def test_a_bad_frame_ends_the_machine_and_is_named(host, kernel, code, fault):
     result = run_fake_qemu(host, kernel, code)
-    assert result["exit_status"] != 0
-    assert "the guest broke the protocol" in result["log"] and fault in result["log"]
+    assert "the guest broke the protocol" in failure(result) and fault in failure(result)
 
 
 @pytest.mark.full
