@@ -12,7 +12,7 @@ from host import Host
 from timings import Measure, Row, Unavailable, small_calls
 
 sys.path.append(str(Path(__file__).parents[1] / "e2e"))
-import machine  # noqa: E402
+import machine
 
 
 def in_machine(measure: Measure, host: Host, size: int) -> list[float]:
@@ -35,7 +35,7 @@ def boot(host: Host, _size: int) -> list[float]:
 
 def bare_boot(_host: Host, _size: int) -> list[float]:
     """The same kernel and board, up to where the kernel finds no first process and QEMU exits."""
-    board = "-nodefaults -display none -nic none -no-reboot -machine q35,sata=off,smbus=off -cpu max"
+    board = "-nodefaults -display none -no-reboot -machine q35,sata=off,smbus=off -cpu max"
     options = "loglevel=1 panic=-1 reboot=t no_timer_check cryptomgr.notests"
     kernel = ["-m", "2048M", "-kernel", machine.kernel(), "-append", options]
     return timed(["qemu-system-x86_64", *board.split(), "-accel", machine.ACCEL, *kernel])

@@ -22,5 +22,7 @@ def settings(**more):
 
 
 def flags(**more):
-    pairs = (("--sandbox-opt", f"{key}={value}") for key, value in settings(**more).items() if value)
+    pairs = (
+        ("--sandbox-opt", f"{key}={value}") for key, value in settings(**more).items() if value
+    )
     return ["--sandbox", "qemu", *(word for pair in pairs for word in pair)]

@@ -36,7 +36,14 @@ def cache(host):
 def kernel(host):
     """A copy that any user can read, with only the modules that matter."""
     folder = host.dir / "kernel"
-    for pattern in ("vmlinuz-*", "modules.builtin", "virtio*.ko*", "9p*.ko*", "netfs.ko*", "fscache*.ko*"):
+    for pattern in (
+        "vmlinuz-*",
+        "modules.builtin",
+        "virtio*.ko*",
+        "9p*.ko*",
+        "netfs.ko*",
+        "fscache*.ko*",
+    ):
         for path in machine.UNPACKED.rglob(pattern):
             copy = folder / path.relative_to(machine.UNPACKED)
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -58,7 +65,9 @@ def run_with_mounts(host, mounts, *flags):
     """Runs in a mount namespace whose /dev has no kvm, so even the default mode cannot open it."""
     host.become_ordinary_user()
     private = ["--dev-bind", "/", "/", "--dev", "/dev", *mounts, host.command]
-    return host.result(host.spawn(*private, *host.arguments(b"", "--json", *flags), program="bwrap"))
+    return host.result(
+        host.spawn(*private, *host.arguments(b"", "--json", *flags), program="bwrap")
+    )
 
 
 def run_fake_qemu(host, kernel, code, *flags):
@@ -137,7 +146,9 @@ def test_a_host_without_a_kernel_is_told_what_to_install(host):
     modules = ["--tmpfs", "/usr/lib/modules"] if os.path.isdir("/usr/lib/modules") else []
     flags = machine.flags(kernel=None, accel="tcg")
     result = run_with_mounts(host, ["--tmpfs", "/boot", *modules], *flags)
-    assert "needs a kernel" in failure(result) and "apt install linux-image-amd64" in failure(result)
+    assert "needs a kernel" in failure(result) and "apt install linux-image-amd64" in failure(
+        result
+    )
 
 
 @pytest.mark.parametrize(
@@ -158,7 +169,7 @@ def test_a_kernel_that_will_not_do_is_explained(host, kernel, cache, spoil, comp
 
 def test_the_initramfs_is_made_once_and_again_if_it_is_damaged(host, kernel, cache):
     def initramfs():
-        code = "import zlib; sys.exit(f'crc {zlib.crc32(open(\"/initramfs\", \"rb\").read())}')"
+        code = 'import zlib; sys.exit(f\'crc {zlib.crc32(open("/initramfs", "rb").read())}\')'
         log = failure(run_fake_qemu(host, kernel, code))
         assert "did not start: crc" in log
         return log

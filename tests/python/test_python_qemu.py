@@ -6,11 +6,10 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import hostcall
 import machine
 import pytest
 from harness import PATIENCE
-
-import hostcall
 
 pytestmark = [
     pytest.mark.full,
@@ -25,7 +24,10 @@ def double(n: int) -> int:
 
 @pytest.fixture(scope="module")
 def share():
-    with tempfile.TemporaryDirectory(prefix="hostcall-test-") as folder, pytest.MonkeyPatch.context() as patch:
+    with (
+        tempfile.TemporaryDirectory(prefix="hostcall-test-") as folder,
+        pytest.MonkeyPatch.context() as patch,
+    ):
         patch.setenv("XDG_CACHE_HOME", folder)
         os.chmod(folder, 0o755)
         shared = Path(folder, "a, b")
@@ -83,7 +85,9 @@ def test_a_file_that_does_not_fit_is_an_error(sandbox):
 
 def test_a_session_rolls_back_after_a_crash_a_timeout_and_too_much_memory(sandbox):
     deaf = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)\nwhile True: pass"
-    with hostcall.Session(tools=[double], sandbox=sandbox, setup="n = 1", timeout=PATIENCE) as session:
+    with hostcall.Session(
+        tools=[double], sandbox=sandbox, setup="n = 1", timeout=PATIENCE
+    ) as session:
         crashed = session.run("n = 2; import os; os.kill(os.getpid(), 9)")
         stuck = session.run(f"n = 3; {deaf}", timeout=5)
         greedy = session.run("n = 4; hog = b'x' * (370 << 20); import time; time.sleep(200)")
