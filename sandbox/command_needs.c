@@ -379,6 +379,9 @@ static bool add_command(search *self, char *const *argv)
     hc_argv_add(&self->programs, program.text);
     add_version_manager(self, program.text);
     add_interpreter_line(self, program.text);
+    /* pnpm's commands are shell scripts that start node. */
+    if (strstr(program.text, "/node_modules/.bin/"))
+        add_command(self, (char *const[]){"node", NULL});
     for (size_t i = 0; i < HC_COUNT(interpreters); i++)
         if (matches(base_name(program.text), interpreters[i].names))
             interpreters[i].add_arguments(self, program.text, argv + 1);

@@ -6,6 +6,7 @@ target_link_libraries(hc_test_support PUBLIC hostcall_static hc_internal PkgConf
 
 # Regular expressions for the tests that get the label "full", and so run only with --full.
 set(full_only "^test_failure_sweeps\\.memory_that_runs_out" "^test_session_sweeps\\..*whole_life")
+list(APPEND full_only "^test_part_sweeps\\.a_confined_server_loads")
 if(NOT HOSTCALL_SANITIZE) # the build with sanitizers runs these, and also finds their leaks
   list(APPEND full_only "^test_(failure|session)_sweeps\\..*failed_allocation")
 else() # and the other build runs these

@@ -50,6 +50,12 @@ static hc_status open_gateway(hc_confined *self, hc_error **error)
     return status;
 }
 
+static bool runs(const hc_server_config *config, const char *program)
+{
+    const char *slash = strrchr(config->command.words[0], '/');
+    return strcmp(slash ? slash + 1 : config->command.words[0], program) == 0;
+}
+
 static void add_default(hc_argv *variables, const char *name, const char *value)
 {
     if (!hc_environment_find(variables, name, strlen(name)))
@@ -71,6 +77,9 @@ static void list_variables(const hc_server_config *config, hc_argv *variables)
     const char *home = getenv("HOME");
     add_default(variables, "PATH", path ? path : "/usr/local/bin:/usr/bin:/bin");
     add_default(variables, "HOME", home && home[0] == '/' ? home : "/tmp");
+    /* With an empty cache, it would ask the registry for a newer npm at every start. */
+    if (runs(config, "npx"))
+        add_default(variables, "npm_config_update_notifier", "false");
 }
 
 static bool is_shell_variable(const char *assignment)
@@ -210,9 +219,7 @@ const char *hc_confined_hint(const hc_server_config *config)
 {
     if (!config->policy.confined)
         return "";
-    const char *slash = strrchr(config->command.words[0], '/');
-    const char *program = slash ? slash + 1 : config->command.words[0];
-    if (strcmp(program, "npx") == 0 || strcmp(program, "uvx") == 0)
+    if (runs(config, "npx") || runs(config, "uvx"))
         return " in its sandbox (install its package first, or list the registry's hosts in "
                "\"allowHosts\"; list its files in \"read\" or \"write\")";
     return " in its sandbox (list the files that it needs in \"read\" or \"write\")";

@@ -383,7 +383,9 @@ def test_the_official_filesystem_server_is_held_to_its_sandbox(host, layout, ord
         for path in "out/b", "docs/b", "b":
             print(outcome(host_tools.call, "s.write_file", path="{host.dir}/" + path, content="b"))
     """
-    assert host.output(program).split() == ["ok", "failed", "failed"] * 2
+    result = host.run(program)
+    assert result["stdout"].split() == ["ok", "failed", "failed"] * 2, result
+    assert "was refused" not in result["log"]
     assert (host.dir / "out/b").read_text() == "b"
 
 

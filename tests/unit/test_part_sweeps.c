@@ -12,7 +12,9 @@
 
 #include "base/bound.h"
 #include "registry/journal/journal.h"
+#include "sandbox/backends/bwrap/mounts.h"
 #include "sandbox/backends/host.h"
+#include "sandbox/command_needs.h"
 #include "tests/support/census.h"
 #include "tests/support/countdown.h"
 #include "tests/support/ledger_fixture.h"
@@ -208,6 +210,46 @@ TEST(a_tools_file_with_a_server_loads_whole_or_not_at_all)
     write_file("server.sh", server);
     write_tools_file(server_tools);
     sweep(load_tools, HC_OK);
+}
+
+TEST(a_confined_server_loads_whole_or_not_at_all)
+{
+    write_file("server.sh", server);
+    write_tools_file("{'servers': {'s': {'command': 'sh', 'args': ['server.sh'], 'sandbox': {"
+                     "'read': ['tools.json'], 'allowHosts': ['a.invalid', 'b.invalid'],"
+                     "'network': {'deniedDomains': ['b.invalid']}}}}}");
+    sweep(load_tools, HC_OK);
+}
+
+static hc_status list_mounts(FILE *out, hc_error **error)
+{
+    hc_confinement confinement = {0};
+    hc_argv variables = {0}, options = {0};
+    hc_needs needs = {0};
+    hc_argv_printf(&confinement.write, "%s/work", folder);
+    hc_argv_printf(&confinement.deny_read, "%s/work/secret", folder);
+    hc_argv_add(&variables, "PATH=/usr/bin:/bin");
+    arm();
+    hc_status status = hc_needs_add_command(&needs, (char *const[]){"python3", "main.py", NULL},
+                                            &variables, folder, error);
+    if (status == HC_OK)
+        status = hc_bwrap_mounts(&confinement, &needs, folder, folder, &options, error);
+    for (size_t i = 0; status == HC_OK && i < options.count; i++)
+        (void)fprintf(out, "%s\n", options.words[i]);
+    hc_needs_clear(&needs);
+    hc_argv_free(&options);
+    hc_argv_free(&variables);
+    hc_confinement_clear(&confinement);
+    return status;
+}
+
+TEST(a_confined_server_loses_no_mount_and_no_denial)
+{
+    assert_int_equal(mkdir("work", 0700), 0);
+    write_file("work/secret", "");
+    write_file("main.py", "import helper\n");
+    write_file("helper.py", "");
+    sweep(list_mounts, HC_OK);
 }
 
 TEST(a_mistake_in_a_tools_file_is_never_accepted)
@@ -532,6 +574,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tools_file_loads_whole_or_not_at_all),
         cmocka_unit_test(a_tools_file_with_a_server_loads_whole_or_not_at_all),
+        cmocka_unit_test(a_confined_server_loads_whole_or_not_at_all),
+        cmocka_unit_test(a_confined_server_loses_no_mount_and_no_denial),
         cmocka_unit_test(a_mistake_in_a_tools_file_is_never_accepted),
         cmocka_unit_test(stubs_are_whole_or_not_given),
         cmocka_unit_test(a_valid_call_with_bytes_is_answered_or_the_host_takes_the_blame),
