@@ -30,7 +30,8 @@ static hc_splice_pipe *find_empty_pipe(hc_traffic *traffic)
             continue;
         if (!pipe->is_open && hc_private_pipe(pipe->ends) == 0) {
             pipe->is_open = true;
-            fcntl(pipe->ends[0], F_SETPIPE_SZ, PIPE_SIZE);
+            /* A user's pipes share a quota, so only the one that is used most is large. */
+            fcntl(pipe->ends[0], F_SETPIPE_SZ, pipe == traffic->pipes ? SPLICE_SIZE : PIPE_SIZE);
         }
         return pipe->is_open ? pipe : NULL;
     }
