@@ -126,6 +126,7 @@ def test_the_default_is_a_microvm_and_never_falls_back(host, kernel, mounts):
         ("cpus=0.5", "cpus=0.5 must be a whole number from 1 to 255"),
         ("memory=64m", "not a size of at least 256m"),
         ("workspace=big", "the qemu setting workspace=big"),
+        ("workspace=4g", "does not fit in a machine of 2048 MiB; raise the qemu setting memory"),
         ("disk=1g", 'no setting "disk"; it has accel, kernel, cpus, workspace, memory'),
         ("kernel=/nonexistent", "cannot read the kernel /nonexistent"),
         ("kernel=/bin/sh", "/bin/sh is not a Linux kernel image"),

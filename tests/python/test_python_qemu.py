@@ -2,6 +2,8 @@
 
 import os
 import platform
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -94,3 +96,18 @@ def test_a_session_rolls_back_after_a_crash_a_timeout_and_too_much_memory(sandbo
         assert [crashed.state, stuck.state, greedy.state] == ["rolled_back"] * 3
         assert (stuck.status, greedy.status) == ("timeout", "limit")
         assert session.run("import host_tools; host_tools.double(n=n)").value == 2
+
+
+def test_a_run_by_name_has_the_hosts_venv_and_time_zone(share, monkeypatch):
+    venv = share.parent / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    (next(venv.glob("lib/*/site-packages")) / "private.py").write_text("answer = 42")
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    result = hostcall.run(
+        "import private, time; print(private.answer, time.tzname[0])",
+        sandbox="qemu",
+        settings=machine.settings(),
+        interpreter=venv / "bin/python",
+        timeout=PATIENCE,
+    )
+    assert result.check().stdout == "42 JST\n"

@@ -1,6 +1,8 @@
 #include "sandbox/agent/vm/bridge.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -41,6 +43,7 @@ void bridge_attach(mux_channel *channel, lane_id lane, int fd)
 
 void bridge_attach_socket(mux_channel *channel, int socket)
 {
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     bridge_attach(channel, LANE_INPUT, socket);
     bridge_attach(channel, LANE_OUTPUT, fcntl(socket, F_DUPFD_CLOEXEC, 0));
 }

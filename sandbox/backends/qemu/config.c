@@ -1,5 +1,6 @@
 #include "sandbox/backends/qemu/config.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "sandbox/backends/settings.h"
@@ -46,22 +47,43 @@ static uint64_t memory_for_processes(uint64_t machine_bytes)
     return machine_bytes - machine_bytes / 16 - 128 * HC_MIB;
 }
 
+static bool has_setting(const hc_backend_request *request, const char *key)
+{
+    for (size_t i = 0; i < request->setting_count; i++)
+        if (strcmp(request->settings[i].key, key) == 0)
+            return true;
+    return false;
+}
+
+/* Files are in the machine's memory. A full workspace should be an error for the program that
+ * writes, and not the end of the machine. */
+static hc_status fit_guest(const hc_backend_request *request, hc_qemu_config *config,
+                           hc_error **error)
+{
+    hc_bwrap_config *guest = &config->guest;
+    guest->network = false;
+    guest->memory_bytes = memory_for_processes(config->memory_bytes);
+    if (!has_setting(request, "processes"))
+        guest->processes = DEFAULT_PROCESSES;
+    if (!has_setting(request, "workspace") && guest->workspace_bytes > config->memory_bytes / 4)
+        guest->workspace_bytes = config->memory_bytes / 4;
+    if (guest->workspace_bytes > guest->memory_bytes)
+        return hc_fail(error, HC_ERR_INVALID,
+                       "a workspace of %" PRIu64 " MiB does not fit in a machine of %" PRIu64
+                       " MiB; raise the qemu setting memory",
+                       guest->workspace_bytes / HC_MIB, config->memory_bytes / HC_MIB);
+    return HC_OK;
+}
+
 hc_status hc_qemu_config_read(const hc_backend_request *request, hc_qemu_config *config,
                               hc_error **error)
 {
     static const char *const own_keys[] = {"accel", "kernel", "cpus", NULL};
     *config = (hc_qemu_config){.memory_bytes = 2048 * HC_MIB, .cpus = 1};
     hc_status status = hc_qemu_read_accel(request, &config->is_emulated, error);
-    bool limits_processes = false;
-    for (size_t i = 0; status == HC_OK && i < request->setting_count; i++) {
+    for (size_t i = 0; status == HC_OK && i < request->setting_count; i++)
         status = read_setting(&request->settings[i], config, error);
-        limits_processes |= strcmp(request->settings[i].key, "processes") == 0;
-    }
     if (status == HC_OK)
         status = hc_bwrap_config_read(request, own_keys, &config->guest, error);
-    config->guest.network = false;
-    config->guest.memory_bytes = memory_for_processes(config->memory_bytes);
-    if (!limits_processes)
-        config->guest.processes = DEFAULT_PROCESSES;
-    return status;
+    return status == HC_OK ? fit_guest(request, config, error) : status;
 }
