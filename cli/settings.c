@@ -147,8 +147,8 @@ hc_status settings_open_sandbox(const cli_settings *settings, hc_cancel *cancel,
     if (strncmp(name, "local", strlen("local")) != 0)
         return reword(error, "",
                       "; choose another --sandbox, opt down with --min-isolation and --egress, or "
-                      "state what hostcall cannot verify with --declare-isolation and "
-                      "--declare-egress");
+                      "(for k8s, ssh, exec and attached sandboxes) state what hostcall cannot "
+                      "verify with --declare-isolation and --declare-egress");
     return reword(error, "",
                   "; choose another --sandbox, or opt down with --min-isolation and --egress "
                   "(--sandbox local needs --min-isolation os_process --egress unrestricted)");

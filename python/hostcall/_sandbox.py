@@ -93,8 +93,9 @@ def _advice_on_opening(name: str) -> str:
             '"local", min_isolation="os_process", egress="unrestricted")'
         )
     return (
-        "opt down with min_isolation and egress of hostcall.open_sandbox, or state what hostcall "
-        "cannot verify with its declare_isolation and declare_egress"
+        "opt down with min_isolation and egress of hostcall.open_sandbox, or (for k8s, ssh, exec "
+        "and attached sandboxes) state what hostcall cannot verify with its declare_isolation and "
+        "declare_egress"
     )
 
 
