@@ -32,11 +32,11 @@
 #define HC_API __attribute__((visibility("default")))
 
 /* The release that these headers belong to. */
-#define HC_VERSION "1.0.0"
+#define HC_VERSION "1.1.0"
 
 HC_BEGIN_DECLS
 
-/* The release of the library that is running, such as "1.0.0". */
+/* The release of the library that is running, such as "1.1.0". */
 HC_API const char *hc_version(void);
 
 /* Later releases may add statuses, and values to other enumerations, at the end. */

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "include"
-RECORD = ROOT / "tests/compat/1.0/libhostcall.abi"
+RECORD = ROOT / "tests/compat/libhostcall.abi"
 
 # The caller states the size of the first two, and the library allocates the others.
 GROWABLE = ["hc_sandbox_ops", "hc_backend_ops", "hc_exec", "hc_stream"]
