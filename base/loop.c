@@ -73,15 +73,15 @@ static int occupy_closed_streams(void)
     return 0;
 }
 
-static int check_room_for_first_loop(void)
+int hc_check_descriptor_room(unsigned count)
 {
-    int fds[FIRST_LOOP_FDS];
-    int count = 0;
-    while (count < FIRST_LOOP_FDS && (fds[count] = open_placeholder()) >= 0)
-        count++;
-    int failure = count < FIRST_LOOP_FDS ? -errno : 0;
-    while (count > 0)
-        close(fds[--count]);
+    if (count == 0)
+        return 0;
+    int fd = open_placeholder();
+    if (fd < 0)
+        return -errno;
+    int failure = hc_check_descriptor_room(count - 1);
+    close(fd);
     return failure;
 }
 
@@ -104,7 +104,7 @@ static int init_loop(uv_loop_t *uv)
     if (failure || has_pipe)
         return failure ? failure : init_or_undo(uv);
     pthread_mutex_lock(&first_loop);
-    failure = has_pipe ? 0 : check_room_for_first_loop();
+    failure = has_pipe ? 0 : hc_check_descriptor_room(FIRST_LOOP_FDS);
     if (!failure)
         failure = init_or_undo(uv);
     if (!failure)

@@ -58,4 +58,7 @@ void hc_loop_expect_task(hc_loop *loop);
 void hc_loop_post(hc_loop *loop, hc_task *task);
 void hc_loop_post_no_memory(hc_loop *loop);
 
+/* Whether `count` more descriptors could be opened now: 0, or a negated errno. */
+int hc_check_descriptor_room(unsigned count);
+
 #endif

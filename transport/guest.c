@@ -8,6 +8,9 @@
 #include "sandbox/tracking.h"
 #include "shim/shim.h"
 
+/* The most that one exec of a built-in backend has open at once. */
+enum { EXEC_FDS = 10 };
+
 static const hc_channel_ops *const best_first[] = {&hc_stream_channel, &hc_exchange_channel,
                                                    &hc_poll_channel};
 
@@ -83,7 +86,11 @@ hc_status hc_guest_init(hc_guest *guest, const hc_guest_config *config, hc_error
     };
     if (!guest->launch.sandbox)
         return hc_fail_memory(error);
-    return hc_loop_open(&guest->loop, config->loop_callbacks, config->owner, config->cancel, error);
+    hc_status status =
+        hc_loop_open(&guest->loop, config->loop_callbacks, config->owner, config->cancel, error);
+    /* A guest that could not be stopped would cost the whole sandbox, so it is not started. */
+    int failure = status == HC_OK ? hc_check_descriptor_room(EXEC_FDS) : 0;
+    return failure ? hc_fail_errno(error, -failure, "cannot start the program") : status;
 }
 
 void hc_guest_clear(hc_guest *guest)
