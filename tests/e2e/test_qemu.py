@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import machine
@@ -29,7 +30,7 @@ time.sleep(300)
 @pytest.fixture(autouse=True)
 def cache(host):
     host.env["XDG_CACHE_HOME"] = str(host.dir / "cache")
-    return host.dir / "cache/hostcall"
+    return host.dir / "cache/hostcall/qemu"
 
 
 @pytest.fixture
@@ -61,6 +62,13 @@ def module(kernel, name):
     return path
 
 
+def hide_payload(kernel):
+    """Leaves the image bootable, but with nothing that hostcall can find to unpack."""
+    with kernel.open("r+b") as image:
+        image.seek(0x24C)
+        image.write(bytes(4))
+
+
 def run_with_mounts(host, mounts, *flags):
     """Runs in a mount namespace whose /dev has no kvm, so even the default mode cannot open it."""
     host.become_ordinary_user()
@@ -73,6 +81,7 @@ def run_with_mounts(host, mounts, *flags):
 def run_fake_qemu(host, kernel, code, *flags):
     fake = host.write("qemu", FAKE_QEMU.format(code))
     fake.chmod(0o755)
+    hide_payload(kernel)
     settings = machine.flags(kernel=kernel, accel="tcg")
     return run_with_mounts(host, ["--ro-bind", fake, QEMU], *settings, *flags)
 
@@ -102,7 +111,8 @@ def test_an_ordinary_users_program_calls_a_tool_from_another_kernel(host, kernel
     code = "import os; print(host_tools.echo(n=1), os.uname().release, os.getuid())"
     release = kernel.name.removeprefix("vmlinuz-")
     assert host.output(code, *machine.flags(kernel=kernel)) == f"{{'n': 1}} {release} 1000"
-    assert (len(list(cache.iterdir())), list(host.tmp.iterdir())) == (1, [])
+    assert sorted(path.name.split("-")[0] for path in cache.iterdir()) == ["initramfs", "kernel"]
+    assert list(host.tmp.iterdir()) == []
 
 
 def test_emulation_is_refused_where_a_microvm_is_asked_for(host):
@@ -114,6 +124,7 @@ def test_emulation_is_refused_where_a_microvm_is_asked_for(host):
     "mounts", [[], ["--dev-bind", "/dev/null", "/dev/kvm"]], ids=["missing", "unusable"]
 )
 def test_the_default_is_a_microvm_and_never_falls_back(host, kernel, mounts):
+    hide_payload(kernel)
     flags = machine.flags(kernel=kernel, accel=None)
     result = run_with_mounts(host, mounts, *flags, "--min-isolation", "microvm")
     assert "cannot use /dev/kvm" in failure(result) and "accel=tcg" in failure(result)
@@ -176,10 +187,14 @@ def test_the_initramfs_is_made_once_and_again_if_it_is_damaged(host, kernel, cac
         return log
 
     first = initramfs()
-    (cached,) = cache.iterdir()
+    (cached,) = cache.glob("initramfs-*")
+    outdated = cache / "kernel-outdated"
+    outdated.touch()
+    os.utime(outdated, (0, 0))
     whole = cached.read_bytes()
     cached.write_bytes(whole[:-100])
     assert (initramfs(), cached.read_bytes()) == (first, whole)
+    assert not outdated.exists()
     module(kernel, "9p").unlink()
     assert initramfs() == first
 
@@ -219,10 +234,11 @@ def test_qemu_is_confined_and_dies_with_a_killed_host(host):
 
 
 @pytest.mark.full
-def test_an_installed_kernel_with_compressed_modules_is_found(host, kernel):
+def test_an_installed_kernel_boots_with_itself_and_its_modules_packed(host, kernel):
     for name, packer in {"9p": ["xz"], "9pnet": ["zstd", "-q", "--rm"], "netfs": ["gzip"]}.items():
         if (path := module(kernel, name)).suffix == ".ko":
             subprocess.run([*packer, path], check=True)
+    hide_payload(kernel)
     mounts = ["--tmpfs", "/boot", "--symlink", kernel, f"/boot/{kernel.name}"]
     mounts += ["--symlink", "/bin/sh", "/boot/vmlinuz-99"]
     result = run_with_mounts(host, mounts, *machine.flags(kernel=None, accel="tcg"))
@@ -257,8 +273,12 @@ print(socket.if_nameindex(), socket.socket().connect_ex(("127.0.0.1", {unlisted.
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("boot", range(20))
-def test_twenty_boots_of_twenty_succeed(host, boot):
-    program = host.write("program.sh", f"echo {boot}")
-    done = host.invoke("run", program, *host.flags, *machine.flags())
-    assert (done.returncode, done.stdout) == (0, b"%d\n" % boot), done.stderr
+def test_twenty_boots_of_twenty_succeed(host):
+    program = host.write("program.sh", "echo booted")
+
+    def boot(_):
+        done = host.invoke("run", program, *host.flags, *machine.flags())
+        return done.returncode, done.stdout, done.stderr
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(boot, range(20))) == [(0, b"booted\n", b"")] * 20

@@ -1,5 +1,6 @@
 #include "sandbox/backends/qemu/cache.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
@@ -7,12 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "sandbox/backends/bwrap/control.h"
 #include "sandbox/backends/qemu/boot_file.h"
 
-enum { DIGEST_BYTES = 16 };
+enum { DIGEST_BYTES = 16, KEPT_SECONDS = 30 * 24 * 60 * 60 };
 
 void hc_cache_name(hc_cache_entry *entry, const char *kind, const hc_buffer *const *sources)
 {
@@ -30,8 +32,8 @@ void hc_cache_name(hc_cache_entry *entry, const char *kind, const hc_buffer *con
     bool has_cache = cache && cache[0] == '/';
     const char *base = has_cache ? cache : getenv("HOME");
     if (!has_sodium || !base || base[0] != '/' ||
-        snprintf(entry->path, PATH_MAX, "%s%s/hostcall/%s-%s", base, has_cache ? "" : "/.cache",
-                 kind, name) >= PATH_MAX)
+        snprintf(entry->path, PATH_MAX, "%s%s/hostcall/qemu/%s-%s", base,
+                 has_cache ? "" : "/.cache", kind, name) >= PATH_MAX)
         entry->path[0] = '\0';
 }
 
@@ -69,6 +71,20 @@ static void make_parents(char *path)
     }
 }
 
+/* Each upgrade of the kernel would leave its files for ever. One that is still in use is made
+ * again. */
+static void remove_old_entries(const char *path)
+{
+    DIR *folder = opendir(path);
+    struct stat file;
+    for (const struct dirent *each; folder && (each = readdir(folder));)
+        if (fstatat(dirfd(folder), each->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+            file.st_mtime < time(NULL) - KEPT_SECONDS)
+            unlinkat(dirfd(folder), each->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
 /* The file gets its name only once it is whole, so a host that is killed leaves nothing. Its digest
  * follows it, which shows the damage of a power cut without an fsync. */
 void hc_cache_store(const hc_cache_entry *entry, const hc_buffer *content)
@@ -78,6 +94,7 @@ void hc_cache_store(const hc_cache_entry *entry, const hc_buffer *content)
     hc_cache_entry folder = *entry;
     make_parents(folder.path);
     *strrchr(folder.path, '/') = '\0';
+    remove_old_entries(folder.path);
     unsigned char digest[DIGEST_BYTES];
     crypto_generichash(digest, sizeof digest, (unsigned char *)content->data, content->size, NULL,
                        0);

@@ -1,4 +1,4 @@
-/* Files that are made once for each user, in $XDG_CACHE_HOME/hostcall or ~/.cache/hostcall. The
+/* Files that are made once for each user, in hostcall/qemu in $XDG_CACHE_HOME or ~/.cache. The
  * cache only saves time: a file that is missing, damaged or somebody else's is made again, and one
  * that cannot be written is made each time. */
 #ifndef HC_SANDBOX_BACKENDS_QEMU_CACHE_H

@@ -1,5 +1,6 @@
 #include "sandbox/backends/qemu/kernel.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <glob.h>
 #include <stdio.h>
@@ -8,9 +9,18 @@
 #include <sys/utsname.h>
 
 #include "sandbox/backends/qemu/boot_file.h"
+#include "sandbox/backends/qemu/cache.h"
 
 /* From the x86 boot protocol. */
-enum { SETUP_AT = 0x200, MAGIC_AT = 0x202, VERSION_POINTER_AT = 0x20e, HEADER_BYTES = 0x268 };
+enum {
+    SETUP_SECTORS_AT = 0x1f1,
+    SETUP_AT = 0x200,
+    MAGIC_AT = 0x202,
+    VERSION_POINTER_AT = 0x20e,
+    PAYLOAD_AT = 0x248,
+    HEADER_BYTES = 0x268,
+    SECTOR_BYTES = 512,
+};
 
 static int newest_first(const void *left, const void *right)
 {
@@ -65,4 +75,44 @@ hc_status hc_kernel_read(const char *path, hc_kernel *kernel, hc_error **error)
         return hc_fail(error, HC_ERR_INVALID, "%s is not a Linux kernel image for x86; %s", path,
                        HC_QEMU_KERNEL_REMEDY);
     return HC_OK;
+}
+
+static void copy_payload(const hc_buffer *image, hc_buffer *payload)
+{
+    struct {
+        uint32_t offset;
+        uint32_t size;
+    } place;
+    memcpy(&place, image->data + PAYLOAD_AT, sizeof place);
+    size_t start =
+        ((size_t)(uint8_t)image->data[SETUP_SECTORS_AT] + 1) * SECTOR_BYTES + place.offset;
+    if (place.size <= sizeof(uint32_t) || start + place.size > image->size)
+        return;
+    /* It ends with its unpacked size, which only gzip takes for part of its own format. */
+    bool is_gzip = image->data[start] == '\x1f';
+    hc_buffer_append(payload, image->data + start, place.size - (is_gzip ? 0 : sizeof(uint32_t)));
+}
+
+/* QEMU boots an ELF file through the entry point that Xen's PVH note names. */
+static bool is_bootable_elf(const hc_buffer *file)
+{
+    static const char pvh_note[] = "\x12\0\0\0Xen";
+    return strncmp(hc_buffer_text(file), ELFMAG, SELFMAG) == 0 &&
+           memmem(file->data, file->size, pvh_note, sizeof pvh_note);
+}
+
+void hc_kernel_unpack(hc_kernel *kernel, hc_bound bound)
+{
+    hc_cache_entry entry;
+    hc_cache_name(&entry, "kernel", (const hc_buffer *[]){&kernel->image, NULL});
+    if (hc_cache_load(&entry, &kernel->image))
+        return;
+    hc_buffer payload = {0};
+    copy_payload(&kernel->image, &payload);
+    if (hc_qemu_unpack(&payload, kernel->path, bound, NULL) == HC_OK && is_bootable_elf(&payload)) {
+        hc_buffer_free(&kernel->image);
+        kernel->image = hc_buffer_move(&payload);
+        hc_cache_store(&entry, &kernel->image);
+    }
+    hc_buffer_free(&payload);
 }

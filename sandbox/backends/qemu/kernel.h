@@ -19,6 +19,10 @@ void hc_kernel_list_installed(hc_argv *paths);
 /* Free `kernel->image` afterwards, whatever the status. */
 hc_status hc_kernel_read(const char *path, hc_kernel *kernel, hc_error **error);
 
+/* Replaces the image with the ELF file inside it, if QEMU can boot that, and caches it. The machine
+ * then need not unpack its kernel, which under emulation is over half of a boot. */
+void hc_kernel_unpack(hc_kernel *kernel, hc_bound bound);
+
 /* Calls `take` with each module that is not built in, unpacked, and after those that it needs. */
 hc_status hc_kernel_each_module(const hc_kernel *kernel,
                                 void (*take)(void *user, const hc_buffer *module), void *user,

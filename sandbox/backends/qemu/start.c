@@ -52,6 +52,8 @@ static hc_status prepare_kernel(const char *path, hc_bound bound, boot_files *fi
     hc_status status = hc_kernel_read(path, &kernel, error);
     if (status == HC_OK)
         status = hc_qemu_initramfs(&kernel, bound, &files->initramfs, error);
+    if (status == HC_OK)
+        hc_kernel_unpack(&kernel, bound);
     files->kernel = kernel.image;
     if (status != HC_OK) {
         hc_buffer_free(&files->kernel);
