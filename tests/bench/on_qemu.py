@@ -1,5 +1,6 @@
 """The rows that time the qemu sandbox, beside a bare QEMU boot and beside bwrap."""
 
+import os
 import subprocess
 import sys
 import time
@@ -22,23 +23,31 @@ def in_machine(measure: Measure, host: Host, size: int) -> list[float]:
     return measure(replace(host, sandbox="qemu", settings=tuple(settings)), size)
 
 
-def timed(command: list[str | Path]) -> list[float]:
+def timed(host: Host, command: list[str | Path]) -> list[float]:
+    environment = {**os.environ, "XDG_CACHE_HOME": str(host.build.absolute() / "cache")}
     began = time.perf_counter_ns()
-    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    subprocess.run(command, check=True, env=environment, stdin=subprocess.DEVNULL)
     return [time.perf_counter_ns() - began]
+
+
+def unpacked_kernels(host: Host) -> list[Path]:
+    return sorted(host.build.glob("cache/hostcall/qemu/kernel-*"), key=os.path.getmtime)
 
 
 def boot(host: Host, _size: int) -> list[float]:
     """Opens the sandbox, runs nothing in it, and closes it."""
-    return timed(host.command("", "-n", "0"))
+    command = host.command("", "-n", "0")
+    if not unpacked_kernels(host):
+        timed(host, command)
+    return timed(host, command)
 
 
-def bare_boot(_host: Host, _size: int) -> list[float]:
+def bare_boot(host: Host, _size: int) -> list[float]:
     """The same kernel and board, up to where the kernel finds no first process and QEMU exits."""
     board = "-nodefaults -display none -no-reboot -machine q35,sata=off,smbus=off -cpu max"
     options = "loglevel=1 panic=-1 reboot=t no_timer_check cryptomgr.notests"
-    kernel = ["-m", "2048M", "-kernel", machine.kernel(), "-append", options]
-    return timed(["qemu-system-x86_64", *board.split(), "-accel", machine.ACCEL, *kernel])
+    kernel = ["-m", "2048M", "-kernel", unpacked_kernels(host)[-1], "-append", options]
+    return timed(host, ["qemu-system-x86_64", *board.split(), "-accel", machine.ACCEL, *kernel])
 
 
 def row(work: str, measure: Measure, size: int, beside: str, baseline: Measure) -> Row:
