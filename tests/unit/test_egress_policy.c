@@ -96,8 +96,8 @@ TEST(an_entry_lists_its_host_and_ports_and_no_others)
 TEST(a_bad_entry_gets_a_message_that_names_the_cause)
 {
     static const char *const cases[][2] = {
-        {"https://pypi.org/simple", "\"https://pypi.org/simple\": it is a URL"},
-        {"pypi.org/simple", "it has a path"},
+        {"https://example.org/simple", "\"https://example.org/simple\": it is a URL"},
+        {"example.org/simple", "it has a path"},
         {"a.test,b.test", "it is a list"},
         {"a.test b.test", "it has a space"},
         {"a.test\r", "control character"},
