@@ -130,9 +130,10 @@ typedef struct pattern {
 /* Of an entry that has been checked. */
 static pattern parse_pattern(const char *entry)
 {
+    size_t size = hc_allowlist_trim(&entry);
     pattern parsed = {.is_wildcard = entry[0] == '*'};
-    entry += parsed.is_wildcard ? 2 : 0;
-    (void)hc_authority_parse(entry, strlen(entry), &parsed.host, &parsed.port);
+    size_t skipped = parsed.is_wildcard ? strlen("*.") : 0;
+    (void)hc_authority_parse(entry + skipped, size - skipped, &parsed.host, &parsed.port);
     return parsed;
 }
 
@@ -200,6 +201,19 @@ hc_status hc_config_read_sandbox(hc_config *config, const hc_value *entry,
     hc_argv_free(&in.denied_hosts);
     hc_buffer_free(&in.text);
     return status;
+}
+
+hc_status hc_config_check_stray_sandbox_keys(hc_config *config, const hc_value *entry)
+{
+    static const char *const keys[] = {"read", "write", "allowHosts"};
+    for (size_t i = 0; i < HC_COUNT(keys); i++) {
+        const hc_value *list = hc_value_get(entry, keys[i]);
+        if (hc_value_type(list) == HC_ARRAY)
+            return hc_config_refuse(
+                config, list, "\"%s\" belongs in \"sandbox\"; write \"sandbox\": {\"%s\": [...]}",
+                keys[i], keys[i]);
+    }
+    return HC_OK;
 }
 
 /* VS Code keeps these settings in an entry whose sandbox is switched off. */

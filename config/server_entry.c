@@ -494,7 +494,9 @@ static hc_status read_entry(reader *in, const char *name)
         .known = known, .ignored = ignored, .others = HC_IGNORE_BUT_RESTRICTIONS};
     bool disabled = false;
     bool enabled = true;
-    hc_status status = hc_config_sort_keys(in->config, in->entry, &keys);
+    hc_status status = hc_config_check_stray_sandbox_keys(in->config, in->entry);
+    if (status == HC_OK)
+        status = hc_config_sort_keys(in->config, in->entry, &keys);
     if (status == HC_OK)
         status = hc_config_flag(in->config, in->entry, "disabled", &disabled);
     if (status == HC_OK)

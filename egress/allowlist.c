@@ -44,14 +44,25 @@ static const char *fault_of_form(const char *entry)
     return NULL;
 }
 
+size_t hc_allowlist_trim(const char **entry)
+{
+    static const char blanks[] = " \t\r\n";
+    *entry += strspn(*entry, blanks);
+    size_t size = strlen(*entry);
+    while (size > 0 && strchr(blanks, (*entry)[size - 1]))
+        size--;
+    return size;
+}
+
 static const char *parse_rule(const char *entry, rule *parsed)
 {
+    size_t size = hc_allowlist_trim(&entry);
     const char *fault = fault_of_form(entry);
     if (fault)
         return fault;
     parsed->is_wildcard = entry[0] == '*';
-    const char *authority = parsed->is_wildcard ? entry + 2 : entry;
-    fault = hc_authority_parse(authority, strlen(authority), &parsed->host, &parsed->port);
+    size_t skipped = parsed->is_wildcard ? strlen("*.") : 0;
+    fault = hc_authority_parse(entry + skipped, size - skipped, &parsed->host, &parsed->port);
     if (!fault && parsed->is_wildcard && parsed->host.is_address)
         return "a * goes with a name, not with an address";
     return fault;

@@ -25,6 +25,9 @@ hc_status hc_allowlist_new(const char *const *entries, size_t count, hc_allowlis
                            hc_error **error);
 /* Allows every host, address and port, loopback included. */
 hc_status hc_allowlist_new_unrestricted(hc_allowlist **allowlist, hc_error **error);
+/* Blanks around an entry are ignored, as a split list or a file with CRLF leaves them. Moves *entry
+ * past those at its start, and returns its size without those at its end. */
+size_t hc_allowlist_trim(const char **entry);
 /* The check of one entry, where a user gives it. */
 hc_status hc_allowlist_check_entry(const char *entry, hc_error **error);
 /* NULL for want of memory. */

@@ -86,6 +86,20 @@ static hc_dial_outcome await_connection(hc_dial *dial)
     return failure ? try_next_address(dial, failure) : HC_DIAL_CONNECTED;
 }
 
+/* The guest reads this, so it names no address that a lookup gave. */
+static void explain_refusal(hc_dial *dial, const hc_address *forbidden)
+{
+    const char *kind = hc_address_special_kind(forbidden);
+    if (strcmp(dial->host->text, "localhost") == 0)
+        snprintf(dial->reason, sizeof dial->reason,
+                 "its address is %s, so the allowlist must also have %s:%u", kind,
+                 hc_address_is_ipv4(forbidden) ? "127.0.0.1" : "[::1]", dial->port);
+    else
+        snprintf(dial->reason, sizeof dial->reason,
+                 "its address is %s, so the allowlist must also have that address, with port %u",
+                 kind, dial->port);
+}
+
 /* Leaves only the permitted addresses. False if that is not enough to go on. */
 static bool check_addresses(hc_dial *dial)
 {
@@ -103,9 +117,7 @@ static bool check_addresses(hc_dial *dial)
     found->count = kept;
     if (!may_go_on) {
         dial->address = hc_host_of_address(&forbidden);
-        snprintf(dial->reason, sizeof dial->reason,
-                 "its address is %s, and is not itself on the allowlist",
-                 hc_address_special_kind(&forbidden));
+        explain_refusal(dial, &forbidden);
     }
     return may_go_on;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "sandbox/gateway.h"
+#include "shim/language.h"
 
 static void write_size(uint64_t bytes, hc_buffer *out)
 {
@@ -28,7 +29,7 @@ void hc_write_limits(const hc_run_options *options, hc_buffer *out)
     hc_buffer_puts(out, ".\n");
 }
 
-void hc_write_network(const hc_sandbox *sandbox, hc_buffer *out)
+void hc_write_network(const hc_sandbox *sandbox, hc_language language, hc_buffer *out)
 {
     const hc_gateway *gateway = hc_sandbox_gateway(sandbox);
     if (gateway && hc_sandbox_egress(sandbox) == HC_EGRESS_UNRESTRICTED)
@@ -41,6 +42,9 @@ void hc_write_network(const hc_sandbox *sandbox, hc_buffer *out)
                          hc_gateway_hosts(gateway));
     else if (gateway)
         hc_buffer_puts(out, "No network host is reachable.\n");
+    if (gateway && *hc_gateway_hosts(gateway) &&
+        hc_languages_share_interpreter(language, HC_JAVASCRIPT))
+        hc_buffer_puts(out, "Before Node 22.21, fetch ignores the proxy and fails; run curl.\n");
 }
 
 hc_status hc_compose_prompt(hc_registry *registry, const char *only, const hc_run_options *options,
@@ -72,7 +76,7 @@ hc_status hc_run_prompt(hc_sandbox *sandbox, hc_registry *registry, const char *
     hc_buffer packages = {0};
     if (sandbox) {
         hc_write_packages(sandbox, options, cancel, &packages);
-        hc_write_network(sandbox, &packages);
+        hc_write_network(sandbox, options->language, &packages);
     }
     status =
         hc_cancel_requested(cancel)

@@ -7,8 +7,8 @@
 /* One line. */
 void hc_write_limits(const hc_run_options *options, hc_buffer *out);
 
-/* One line if hostcall enforces an allowlist in this sandbox; otherwise nothing. */
-void hc_write_network(const hc_sandbox *sandbox, hc_buffer *out);
+/* Whole lines if the sandbox's network is hostcall's proxy; otherwise nothing. */
+void hc_write_network(const hc_sandbox *sandbox, hc_language language, hc_buffer *out);
 
 /* Asks the guest which well-known packages a program with these options would find, and writes a
  * line if there are any. False, with nothing written, if the guest gave no answer in time. */

@@ -36,8 +36,11 @@ static bool hand_over(const hc_proxy_decision *decision, void *user)
 static char *join_hosts(char *const *hosts, size_t count)
 {
     hc_buffer text = {0};
-    for (size_t i = 0; i < count; i++)
-        hc_buffer_printf(&text, "%s%s", i ? ", " : "", hosts[i]);
+    for (size_t i = 0; i < count; i++) {
+        const char *host = hosts[i];
+        int size = (int)hc_allowlist_trim(&host);
+        hc_buffer_printf(&text, "%s%.*s", i ? ", " : "", size, host);
+    }
     return hc_buffer_take(&text, NULL);
 }
 

@@ -74,7 +74,7 @@ hc_status hc_family_init(hc_family *family, hc_sandbox *sandbox, hc_registry *re
                                      &family->home, error);
     if (status != HC_OK)
         return status;
-    hc_write_network(family->sandbox, &family->network);
+    hc_write_network(family->sandbox, options->language, &family->network);
     if (family->network.failed)
         return hc_fail_memory(error);
     family->leaseholder = (hc_launch){.sandbox = family->sandbox,

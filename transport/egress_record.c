@@ -61,18 +61,20 @@ void hc_egress_record_start(hc_egress_record *record, hc_sandbox *sandbox, hc_le
     hc_gateway_watch(hc_sandbox_gateway(sandbox), &record->watcher);
 }
 
-static void note_refusals(const hc_egress_log *log, const char *hosts, hc_notes *notes)
+/* Of a tunnel that was refused or failed, many clients show only the status. */
+static void note_setbacks(const hc_egress_log *log, const char *hosts, hc_notes *notes)
 {
-    size_t refused = 0;
+    size_t refused = 0, failed = 0;
     for (size_t i = 0; i < log->count; i++) {
         const hc_proxy_decision *decision = &log->entries[i].decision;
-        if (decision->allowed || ++refused > MAX_NOTED)
+        size_t *count = decision->allowed ? &failed : &refused;
+        if (!decision->reason || ++*count > MAX_NOTED)
             continue;
         bool is_ipv6 = strchr(decision->host, ':') != NULL;
-        hc_notes_add(notes, "a request to %s%s%s:%u%s was refused: %s", is_ipv6 ? "[" : "",
-                     decision->host, is_ipv6 ? "]" : "", decision->port,
+        hc_notes_add(notes, "a request to %s%s%s:%u%s %s: %s", is_ipv6 ? "[" : "", decision->host,
+                     is_ipv6 ? "]" : "", decision->port,
                      log->entries[i].shared ? ", perhaps by another program in the sandbox," : "",
-                     decision->reason);
+                     decision->allowed ? "failed" : "was refused", decision->reason);
     }
     if (refused)
         hc_notes_add(notes, "%sthe allowlist has %s",
@@ -93,6 +95,6 @@ void hc_egress_record_finish(hc_egress_record *record, hc_outcome *outcome)
     for (size_t i = 0; i < log->count; i++)
         if (hc_value_append(outcome->egress, entry_value(&log->entries[i])) != HC_OK)
             outcome->egress_omitted += log->entries[i].count;
-    note_refusals(log, hc_gateway_hosts(gateway), &outcome->notes);
+    note_setbacks(log, hc_gateway_hosts(gateway), &outcome->notes);
     hc_egress_log_clear(log);
 }

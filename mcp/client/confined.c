@@ -23,20 +23,21 @@ struct hc_confined {
     int answers; /* on which its exit code comes */
     hc_gateway *gateway;
     hc_gateway_watcher watcher;
-    hc_egress_log refusals; /* so that each is logged once; only for the proxy's thread */
+    hc_egress_log logged; /* so that each is logged once; only for the proxy's thread */
 };
 
-static bool log_refusal(const hc_egress_entry *entry, void *user)
+static bool log_setback(const hc_egress_entry *entry, void *user)
 {
     hc_confined *self = user;
     const hc_proxy_decision *decision = &entry->decision;
     bool is_ipv6 = strchr(decision->host, ':') != NULL;
-    if (decision->allowed || !hc_egress_log_is_new(&self->refusals, entry))
+    if (!decision->reason || !hc_egress_log_is_new(&self->logged, entry))
         return true;
-    hc_egress_log_add(&self->refusals, entry);
-    hc_log(HC_LOG_WARNING, "server \"%s\" was refused %s%s%s:%u: %s; see its \"allowHosts\"",
-           self->config->name, is_ipv6 ? "[" : "", decision->host, is_ipv6 ? "]" : "",
-           (unsigned)decision->port, decision->reason);
+    hc_egress_log_add(&self->logged, entry);
+    hc_log(HC_LOG_WARNING, "server \"%s\" %s %s%s%s:%u: %s%s", self->config->name,
+           decision->allowed ? "did not reach" : "was refused", is_ipv6 ? "[" : "", decision->host,
+           is_ipv6 ? "]" : "", (unsigned)decision->port, decision->reason,
+           decision->allowed ? "" : "; see its \"allowHosts\"");
     return true;
 }
 
@@ -45,7 +46,7 @@ static hc_status open_gateway(hc_confined *self, hc_error **error)
 {
     const hc_argv *hosts = &self->config->confinement.hosts;
     hc_status status = hc_gateway_new(hosts->words, hosts->count, &self->gateway, error);
-    self->watcher = (hc_gateway_watcher){.on_decision = log_refusal, .user = self};
+    self->watcher = (hc_gateway_watcher){.on_decision = log_setback, .user = self};
     hc_gateway_watch(self->gateway, &self->watcher);
     return status;
 }
@@ -211,7 +212,7 @@ void hc_confined_free(hc_confined *confined)
     hc_descriptor_close(&confined->answers);
     hc_gateway_unwatch(&confined->watcher);
     hc_gateway_free(confined->gateway);
-    hc_egress_log_clear(&confined->refusals);
+    hc_egress_log_clear(&confined->logged);
     free(confined);
 }
 

@@ -34,7 +34,7 @@ static void write_packages(hc_job *job, const hc_run_options *options, hc_buffer
         return;
     hc_buffer line = {0};
     if (pooled->sandbox)
-        hc_write_network(pooled->sandbox, &line);
+        hc_write_network(pooled->sandbox, options->language, &line);
     bool answered =
         pooled->sandbox && hc_write_packages(pooled->sandbox, options, job->cancel, &line);
     hc_buffer_puts(text, hc_buffer_text(&line));

@@ -5,6 +5,7 @@ import json
 import os
 import resource
 import shutil
+import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -172,6 +173,8 @@ def test_vs_codes_settings_of_the_entry_and_of_the_file_both_apply(host, sites):
         ({"sandboxed": True}, 'did you mean "sandbox'),
         ({"sandbox": {"allowHost": []}}, 'did you mean "allowHosts"'),
         ({"sandbox": {"filesystem": {"denyReads": []}}}, 'did you mean "denyRead"'),
+        ({"sandbox": True, "allowHosts": []}, '"allowHosts" belongs in "sandbox"'),
+        ({"write": ["."]}, '"write" belongs in "sandbox"'),
         ({"sandbox": {"network": True}}, '"network" must be an object'),
         ({"sandbox": {"read": "tmp"}}, '"read" must be a list of paths'),
         ({"sandbox": {"write": [""]}}, "an empty item"),
@@ -186,6 +189,10 @@ def test_vs_codes_settings_of_the_entry_and_of_the_file_both_apply(host, sites):
         ({"sandbox": {"write": ["."], "filesystem": {"denyWrite": ["no"]}}}, "cannot be enforced"),
         (
             {"sandbox": {"allowHosts": ["*.a.test"], "network": {"deniedDomains": ["B.a.test"]}}},
+            "cannot be enforced",
+        ),
+        (
+            {"sandbox": {"allowHosts": [" *.a.test"], "network": {"deniedDomains": ["b.a.test "]}}},
             "cannot be enforced",
         ),
     ],
@@ -209,6 +216,15 @@ def test_the_stderr_of_a_server_that_fails_is_shown_with_a_hint(host):
     configure(host, sandbox=True, args=["-c", "open('probe.py')"])
     message = refusal(host)
     assert "status 1 in its sandbox" in message and "FileNotFoundError" in message
+
+
+def test_a_listed_host_that_is_down_is_warned_of_once(host):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        authority = f"127.0.0.1:{closed.getsockname()[1]}"
+        configure(host, sandbox={"allowHosts": [authority]})
+        log = check(host, {f"fetch('http://{authority}/{path}')": 502 for path in "ab"})
+    assert log.count(f'server "s" did not reach {authority}: cannot connect') == 1
 
 
 def test_the_list_of_tools_says_which_are_confined(host):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import textwrap
 
 import pytest
@@ -78,7 +79,19 @@ def test_a_listed_name_does_not_lead_to_the_hosts_loopback(host, listed):
     name = f"localhost:{listed.server_port}"
     result = host.run(program(f"print(fetch('http://{name}'))"), *allowing(name))
     assert (result["stdout"], listed.asked) == ("403\n", [])
-    assert "loopback" in result["egress"][0]["reason"]
+    reason = result["egress"][0]["reason"]
+    assert "loopback" in reason and reason.endswith(f"must also have {listed.authority}")
+    advised = allowing(name, reason.split()[-1])
+    assert host.output(program(f"print(fetch('http://{name}'))"), *advised) == "page"
+
+
+def test_the_notes_say_why_a_listed_host_was_not_reached(host):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        authority = f"127.0.0.1:{closed.getsockname()[1]}"
+        result = host.run(program(f"print(fetch('http://{authority}'))"), *allowing(authority))
+    note = f"a request to {authority} failed: cannot connect to it: Connection refused"
+    assert (result["stdout"], result["notes"]) == ("502\n", [note])
 
 
 def test_the_guest_has_no_network_but_its_own_loopback(host, listed):
@@ -179,9 +192,15 @@ def test_a_sandbox_that_cannot_enforce_the_list_refuses_it(host, flags, code):
 
 
 def test_the_prompt_names_the_hosts(host):
-    flags = allowing("a.invalid", "*.b.invalid:8080")
+    flags = allowing("a.invalid", " *.b.invalid:8080\r")
     done = host.invoke("tools", "--tools", host.tools_file(), "--format", "prompt", *flags)
     assert b": a.invalid, *.b.invalid:8080.\n" in done.stdout
+    assert b"Node" not in done.stdout
+
+
+def test_a_javascript_prompt_says_what_fetch_needs(host):
+    flags = ["--format", "prompt", "--lang", "js", *allowing("a.invalid")]
+    assert b"Node 22.21" in host.invoke("tools", "--tools", host.tools_file(), *flags).stdout
 
 
 def test_a_server_names_the_hosts_and_tells_the_model_of_a_refusal(host, listed, unlisted):
