@@ -254,7 +254,7 @@ def test_every_conformance_suite_passes(host, listed, unlisted):
     done = host.invoke("check", "--json", "--timeout", "300", *flags, *egress)
     assert done.returncode == 0, done.stdout
     suites = json.loads(done.stdout)["suites"]
-    assert len(suites) == 7 and not unlisted.asked, suites
+    assert len(suites) == 7 and listed.asked and not unlisted.asked, suites
 
 
 @pytest.mark.full
@@ -282,3 +282,11 @@ def test_twenty_boots_of_twenty_succeed(host):
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(boot, range(20))) == [(0, b"booted\n", b"")] * 20
+
+
+@pytest.mark.full
+def test_a_machine_whose_memory_is_filled_with_files_says_so(host):
+    code = "for f in /dev/shm/f /tmp/f f; do head -c 100000000 /dev/zero >$f; done; sleep 300"
+    flags = machine.flags(memory="256m", workspace="100m")
+    done = host.invoke("run", host.write("program.sh", code), "--json", *host.flags, *flags)
+    assert "raise the setting `memory`); open" in json.loads(done.stdout)["error"]["message"]

@@ -201,7 +201,9 @@ int run_inside(int port, int first_process)
         if (!bridge_step(&self, others, 2))
             return EXIT_FAILURE;
         if (others[0].revents) {
-            fputs("its first process ended, as it does when files fill the memory\n", stderr);
+            fputs(
+                "its first process ended; if files filled the memory, raise the setting `memory`\n",
+                stderr);
             return EXIT_FAILURE;
         }
         if (others[1].revents)

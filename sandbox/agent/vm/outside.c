@@ -123,6 +123,11 @@ static int report_end(int output)
     } else {
         while (console_size < sizeof console - 1 && read_console(output))
             continue;
+        /* The kernel says this after /init has given its reason. */
+        const char *restart = strstr(console, "reboot: Restarting");
+        if (restart)
+            console_size = (size_t)(restart - console);
+        console[console_size] = '\0';
         while (console_size && console[console_size - 1] == ' ')
             console[--console_size] = '\0';
         fputs(console_size ? console : "QEMU ended without a message", stderr);

@@ -90,7 +90,7 @@ static void add_qemu(const hc_qemu_config *config, hc_argv *command)
     hc_argv_printf(command, "%" PRIu64, config->cpus);
     HC_ARGV_ADD(command, "-kernel", "/kernel", "-initrd", "/initramfs", "-append");
     hc_argv_add(command, "console=ttyS0 loglevel=1 panic=-1 reboot=t no_timer_check "
-                         "cryptomgr.notests LD_LIBRARY_PATH=" HC_QEMU_LIBRARIES);
+                         "printk.time=0 cryptomgr.notests LD_LIBRARY_PATH=" HC_QEMU_LIBRARIES);
     add_9p_device(command, HC_VM_MOUNT_TAG, EXPORT);
     add_9p_device(command, HC_VM_SHARES_TAG, HC_VM_SHARES);
     HC_ARGV_ADD(command, "-serial", "file:/proc/self/fd/2", "-chardev");
