@@ -62,7 +62,7 @@ def main():
     for name, measure in GROUPS.items():
         for figure in measure(host, chosen.smoke) if chosen.word in name else []:
             verdict = report.verdict(figure.value, figure.most, chosen.smoke)
-            uses.add(figure.name, f"{figure.value:.2f}", figure.unit, verdict)
+            uses.add(figure.name, f"{figure.value:z.2f}", figure.unit, verdict)
 
     abilities = report.Table(("A program that", -37), ("hostcall", -8), ("Monty", -5))
     if chosen.word in ABILITIES:
