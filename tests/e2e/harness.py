@@ -133,8 +133,8 @@ class Host:
         self._processes.append(process)
         return process
 
-    def finish(self, process, feed=None):
-        stdout, stderr = process.communicate(feed, timeout=2 * PATIENCE)
+    def finish(self, process, feed=None, seconds=2 * PATIENCE):
+        stdout, stderr = process.communicate(feed, timeout=seconds)
         assert_no_sanitizer_report(stderr or b"")
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 

@@ -251,7 +251,9 @@ def test_every_conformance_suite_passes(host, listed, unlisted):
     urls = ["--allowed-url", listed.url, "--denied-url", unlisted.url]
     egress = ["--egress", "allowlist", "--allow-host", listed.authority, *urls]
     flags = machine.flags(memory="512m", processes=48, workspace="64m")
-    done = host.invoke("check", "--json", "--timeout", "300", *flags, *egress)
+    # Emulation beside another stage of CI gets a small part of one processor.
+    check = host.spawn("check", "--json", "--timeout", "900", *flags, *egress)
+    done = host.finish(check, seconds=1800)
     assert done.returncode == 0, done.stdout
     suites = json.loads(done.stdout)["suites"]
     assert len(suites) == 7 and listed.asked and not unlisted.asked, suites

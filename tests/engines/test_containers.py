@@ -116,6 +116,8 @@ os.system("data/run")
 
 def test_a_timeout_stops_its_own_run_and_not_its_neighbour(host, attach, channel):
     inside = attach()
+    # It waits through every try below, which on a busy machine outlasts a tool's default timeout.
+    host.add_tool("wait_for", "wait_for", timeout=PATIENCE)
     neighbour = host.start(
         """
         import subprocess
