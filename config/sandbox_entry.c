@@ -121,24 +121,15 @@ static hc_status read_settings(reader *in, const hc_value *sandbox)
     return status;
 }
 
-typedef struct pattern {
-    bool is_wildcard;
-    hc_host host;
-    uint16_t port;
-} pattern;
-
-/* Of an entry that has been checked. */
-static pattern parse_pattern(const char *entry)
+static hc_host_rule rule_of(const char *checked_entry)
 {
-    size_t size = hc_allowlist_trim(&entry);
-    pattern parsed = {.is_wildcard = entry[0] == '*'};
-    size_t skipped = parsed.is_wildcard ? strlen("*.") : 0;
-    (void)hc_authority_parse(entry + skipped, size - skipped, &parsed.host, &parsed.port);
-    return parsed;
+    hc_host_rule rule = {0};
+    (void)hc_allowlist_read_rule(checked_entry, &rule, NULL);
+    return rule;
 }
 
 /* Whether `outer` names every host that `inner` does. */
-static bool covers(const pattern *outer, const pattern *inner)
+static bool covers(const hc_host_rule *outer, const hc_host_rule *inner)
 {
     return (outer->is_wildcard && hc_host_is_below(&inner->host, &outer->host)) ||
            (outer->is_wildcard == inner->is_wildcard &&
@@ -149,10 +140,10 @@ static bool covers(const pattern *outer, const pattern *inner)
 static hc_status check_denials(reader *in, const char *entry, bool *is_denied)
 {
     const char *exception = NULL;
-    const pattern allowed = parse_pattern(entry);
+    const hc_host_rule allowed = rule_of(entry);
     for (size_t i = 0; i < in->denied_hosts.count; i++) {
         const char *denial = in->denied_hosts.words[i];
-        const pattern denied = strcmp(denial, "*") == 0 ? allowed : parse_pattern(denial);
+        const hc_host_rule denied = strcmp(denial, "*") == 0 ? allowed : rule_of(denial);
         bool shares_port = !denied.port || denied.port == allowed.port ||
                            (!allowed.port && (denied.port == 80 || denied.port == 443));
         if (covers(&denied, &allowed) && (!denied.port || denied.port == allowed.port))

@@ -7,16 +7,10 @@
 
 enum { MAX_QUOTED = 300 };
 
-typedef struct rule {
-    hc_host host;
-    uint16_t port; /* 0: HTTP's and HTTPS's */
-    bool is_wildcard;
-} rule;
-
 struct hc_allowlist {
     bool allows_all;
     size_t count;
-    rule rules[];
+    hc_host_rule rules[];
 };
 
 /* What people write in place of one host. */
@@ -54,7 +48,7 @@ size_t hc_allowlist_trim(const char **entry)
     return size;
 }
 
-static const char *parse_rule(const char *entry, rule *parsed)
+static const char *parse_rule(const char *entry, hc_host_rule *parsed)
 {
     size_t size = hc_allowlist_trim(&entry);
     const char *fault = fault_of_form(entry);
@@ -68,7 +62,7 @@ static const char *parse_rule(const char *entry, rule *parsed)
     return fault;
 }
 
-static hc_status read_rule(const char *entry, rule *parsed, hc_error **error)
+hc_status hc_allowlist_read_rule(const char *entry, hc_host_rule *parsed, hc_error **error)
 {
     const char *fault = parse_rule(entry, parsed);
     if (!fault)
@@ -85,13 +79,13 @@ static hc_status read_rule(const char *entry, rule *parsed, hc_error **error)
 
 hc_status hc_allowlist_check_entry(const char *entry, hc_error **error)
 {
-    rule unused;
-    return read_rule(entry, &unused, error);
+    hc_host_rule unused;
+    return hc_allowlist_read_rule(entry, &unused, error);
 }
 
 static size_t size_for(size_t count)
 {
-    return sizeof(hc_allowlist) + count * sizeof(rule);
+    return sizeof(hc_allowlist) + count * sizeof(hc_host_rule);
 }
 
 hc_status hc_allowlist_new(const char *const *entries, size_t count, hc_allowlist **allowlist,
@@ -103,7 +97,7 @@ hc_status hc_allowlist_new(const char *const *entries, size_t count, hc_allowlis
         return hc_fail_memory(error);
     made->count = count;
     for (size_t i = 0; i < count; i++) {
-        hc_status status = read_rule(entries[i], &made->rules[i], error);
+        hc_status status = hc_allowlist_read_rule(entries[i], &made->rules[i], error);
         if (status != HC_OK) {
             free(made);
             return status;
@@ -132,7 +126,7 @@ void hc_allowlist_free(hc_allowlist *allowlist)
     free(allowlist);
 }
 
-static bool names_host(const rule *listed, const hc_host *host)
+static bool names_host(const hc_host_rule *listed, const hc_host *host)
 {
     if (listed->is_wildcard)
         return hc_host_is_below(host, &listed->host);
@@ -145,7 +139,7 @@ hc_host_listing hc_allowlist_find(const hc_allowlist *allowlist, const hc_host *
     if (allowlist->allows_all)
         return HC_LISTED;
     for (size_t i = 0; i < allowlist->count; i++) {
-        const rule *listed = &allowlist->rules[i];
+        const hc_host_rule *listed = &allowlist->rules[i];
         if (!names_host(listed, host))
             continue;
         if (listed->port ? port == listed->port : port == HC_HTTP_PORT || port == HC_HTTPS_PORT)

@@ -13,6 +13,13 @@
 /* It never changes, so threads may share it. */
 typedef struct hc_allowlist hc_allowlist;
 
+/* One entry, parsed. */
+typedef struct hc_host_rule {
+    hc_host host;
+    uint16_t port; /* 0: HTTP's and HTTPS's */
+    bool is_wildcard;
+} hc_host_rule;
+
 typedef enum hc_host_listing {
     HC_NOT_LISTED,
     HC_LISTED_FOR_OTHER_PORTS,
@@ -28,6 +35,8 @@ hc_status hc_allowlist_new_unrestricted(hc_allowlist **allowlist, hc_error **err
 /* Blanks around an entry are ignored, as a split list or a file with CRLF leaves them. Moves *entry
  * past those at its start, and returns its size without those at its end. */
 size_t hc_allowlist_trim(const char **entry);
+/* Fails as hc_allowlist_new does. */
+hc_status hc_allowlist_read_rule(const char *entry, hc_host_rule *parsed, hc_error **error);
 /* The check of one entry, where a user gives it. */
 hc_status hc_allowlist_check_entry(const char *entry, hc_error **error);
 /* NULL for want of memory. */
